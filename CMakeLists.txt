@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(Ingot VERSION 0.1.0 DESCRIPTION "Neural networks on whichever processor a machine has" LANGUAGES CXX)
+
+option(INGOT_RUNTIME_ONLY "Build Ingot::runtime alone, without the packages that the upper half needs" OFF)
+option(INGOT_DOWNLOADS "Download models from Hugging Face (needs libcurl and OpenSSL)" ON)
+option(INGOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+ingot_add_library(ingot_runtime runtime)
+add_subdirectory(src/runtime)
+
+if(NOT INGOT_RUNTIME_ONLY)
+  ingot_add_library(ingot ingot)
+  target_link_libraries(ingot PUBLIC ingot_runtime)
+  add_subdirectory(src/io)
+  add_subdirectory(src/text)
+endif()
+
+if(INGOT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,20 @@
+# Ingot's own language and warning settings. They are private, so a project that links Ingot inherits none of them.
+function(ingot_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # Options structs are made to be initialized in part, which -Wextra would report.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                                           -Wno-missing-field-initializers $<$<BOOL:${INGOT_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+# A library that users link as Ingot::<name>. Each folder of src/ adds its own sources and packages to it.
+function(ingot_add_library target name)
+  add_library(${target})
+  add_library(Ingot::${name} ALIAS ${target})
+  ingot_configure_target(${target})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                       PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+                                             VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
+endfunction()

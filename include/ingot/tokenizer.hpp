@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+using TokenId = std::int32_t;
+
+struct EncodeOptions {
+  bool add_special_tokens = true;    ///< Adds what the model expects around a text, such as its start token.
+  bool parse_special_tokens = true;  ///< If false, text that spells a special token stays ordinary text.
+};
+
+struct DecodeOptions {
+  bool skip_special_tokens = false;
+};
+
+/// Turns text into a model's token ids and back. Immutable: copies share it, and any thread may use it.
+class Tokenizer {
+ public:
+  /// Reads tokenizer.json, and tokenizer_config.json if there is one, from a model's folder.
+  /// Throws Error: bad_file, or unsupported with the name of the part.
+  static Tokenizer load(const std::filesystem::path& folder);
+
+  /// Throws Error (invalid_argument), with the byte's offset, if `text` is not UTF-8.
+  std::vector<TokenId> encode(std::string_view text, const EncodeOptions& options = {}) const;
+
+  /// Always valid UTF-8: bytes that form no character become U+FFFD.
+  std::string decode(std::span<const TokenId> tokens, const DecodeOptions& options = {}) const;
+
+  /// The bytes that a token stands for, which may be part of a character. They live as long as the tokenizer.
+  /// Empty for an id that it does not know: models often have more rows than their tokenizer has tokens.
+  std::string_view bytes(TokenId token) const noexcept;
+
+  bool is_special(TokenId token) const noexcept;
+
+  /// The id of a token as tokenizer.json spells it.
+  std::optional<TokenId> find(std::string_view spelling) const;
+
+  /// One more than the largest id.
+  std::int64_t size() const noexcept;
+
+ private:
+  struct State;
+  explicit Tokenizer(std::shared_ptr<const State> state);
+
+  std::shared_ptr<const State> state_;
+};
+
+/// Decodes tokens one at a time into whole UTF-8 characters. The pieces, joined, equal Tokenizer::decode.
+/// Nothing is allocated after construction. A returned view is valid until the next call.
+class TokenDecoder {
+ public:
+  explicit TokenDecoder(Tokenizer tokenizer, const DecodeOptions& options = {});
+
+  /// The text that `token` completes; empty while a character is unfinished.
+  std::string_view push(TokenId token);
+
+  /// U+FFFD if a character is still unfinished, else nothing. The decoder can then start on another text.
+  std::string_view finish();
+
+ private:
+  Tokenizer tokenizer_;
+  DecodeOptions options_;
+  std::string pending_;
+  std::string text_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,55 @@
+#include "io/json.hpp"
+
+#include "io/file.hpp"
+#include "runtime/fail.hpp"
+
+namespace ingot::io {
+namespace {
+
+// Copying or printing a value recurses, so depth is bounded before anything is built. The parser's own callback could
+// do this, but makes parsing quadratic in the number of objects.
+bool is_nested_too_deeply(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == '[' || c == '{') {
+      if (++depth > max_json_depth) return true;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Json parse_json_object(std::string_view text, std::string_view origin) {
+  if (is_nested_too_deeply(text)) {
+    fail(ErrorCode::bad_file, "{}: JSON is nested more than {} levels deep", origin, max_json_depth);
+  }
+  try {
+    Json value = Json::parse(text);
+    if (!value.is_object())
+      fail(ErrorCode::bad_file, "{}: expected a JSON object, found {}", origin, value.type_name());
+    return value;
+  } catch (const Json::exception& error) {
+    const std::string_view reason = error.what();  // "[json.exception.parse_error.101] parse error at line 1, ..."
+    fail(ErrorCode::bad_file, "{}: not valid JSON, or cut off: {}", origin, reason.substr(reason.find(' ') + 1, 200));
+  }
+}
+
+Json read_json_object(const std::filesystem::path& path) {
+  const InputFile file{path};
+  if (file.size() > max_json_bytes) {
+    fail(ErrorCode::bad_file, "{}: {} bytes is over the limit of {} for JSON", path.string(), file.size(),
+         max_json_bytes);
+  }
+  return parse_json_object(file.read_text(0, file.size()), path.string());
+}
+
+}  // namespace ingot::io

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# A test program for one folder of src/, whose name labels its tests. Tests may include private headers.
+function(ingot_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_test ${arg_SOURCES})
+  ingot_configure_target(${name}_test)
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${name}_test PRIVATE INGOT_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} fmt::fmt GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
+endfunction()
+
+if(NOT INGOT_RUNTIME_ONLY)
+  find_package(nlohmann_json REQUIRED)
+  add_subdirectory(io)
+  add_subdirectory(text)
+endif()
