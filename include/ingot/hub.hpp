@@ -11,11 +11,22 @@ struct PullOptions {
   std::string revision = "main";  ///< A branch, tag or commit.
   bool weights = true;            ///< If false, only the configuration and the tokenizer.
   bool update = false;            ///< Asks the hub for a newer commit even when the cache has all that is needed.
-  Monitor monitor;                ///< Stage "download", in bytes over all files.
+  /// Stage "download", in bytes over all files. `done` starts at what the cache holds and never falls. If the cache
+  /// holds everything, nothing is reported.
+  Monitor monitor;
 };
 
-/// The folder of a Hugging Face model ("owner/name") in the cache that the Python tools use; what is missing there is
-/// downloaded first. Throws Error: network, bad_file, invalid_argument, unsupported or cancelled.
+/// The folder of a Hugging Face model ("owner/name") in the cache that the Python tools use, with its configuration,
+/// tokenizer and safetensors weights, all from one commit. A cached model needs no network. Otherwise what is missing
+/// is downloaded and checked against its digest; if that is interrupted, the next call resumes it.
+///
+/// Any number of threads and processes may pull at once. Each call reads HF_HOME, HF_TOKEN, HF_HUB_OFFLINE and the
+/// other variables in docs/downloads.md. Throws Error:
+/// - invalid_argument: a malformed name, revision or variable;
+/// - network: the hub is unreachable, has no such model or denies access, or offline mode forbids asking it;
+/// - bad_file: a file is damaged, or the cache cannot be written;
+/// - unsupported: the model has no config.json or no safetensors, or Ingot was built without downloads;
+/// - cancelled.
 std::filesystem::path pull(std::string_view name, const PullOptions& options = {});
 
 }  // namespace ingot

@@ -1,0 +1,10 @@
+target_sources(ingot PRIVATE cache.cpp model_files.cpp names.cpp output_file.cpp pull.cpp settings.cpp)
+
+if(INGOT_DOWNLOADS)
+  find_package(CURL REQUIRED)
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+  target_sources(ingot PRIVATE digest.cpp download.cpp http.cpp partial_blob.cpp remote.cpp waiting.cpp)
+  target_link_libraries(ingot PRIVATE CURL::libcurl OpenSSL::Crypto)
+else()
+  target_sources(ingot PRIVATE download_disabled.cpp)
+endif()

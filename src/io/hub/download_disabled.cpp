@@ -1,0 +1,13 @@
+#include "io/hub/download.hpp"
+#include "runtime/fail.hpp"
+
+namespace ingot::hub {
+
+std::filesystem::path download(const Cache& /*cache*/, std::string_view name, const PullOptions& /*options*/,
+                               std::string_view need) {
+  fail(ErrorCode::unsupported,
+       "{0}: {1}, and downloads are off in this build; run `hf download {0}`, or build with -DINGOT_DOWNLOADS=ON", name,
+       need);
+}
+
+}  // namespace ingot::hub

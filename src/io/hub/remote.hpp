@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <ingot/monitor.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/hub/http.hpp"
+#include "io/hub/partial_blob.hpp"
+#include "io/hub/settings.hpp"
+
+namespace ingot::hub {
+
+/// A file on the hub. `commit` and `digest` are hexadecimal, so safe in a path.
+struct RemoteFile {
+  std::string name;
+  std::string commit;
+  std::string digest;
+  std::uint64_t size = 0;
+};
+
+/// One model's repository on the hub. Failures that may pass are retried; the others throw Error (network).
+class Remote {
+ public:
+  /// `monitor` outlives this object.
+  Remote(NetworkSettings settings, std::string_view name, const Monitor& monitor);
+
+  /// Nothing if the revision exists but has no such file.
+  std::optional<RemoteFile> find(std::string_view revision, const std::string& file);
+
+  /// Extends `blob` to the file's size, and tells `on_bytes` each size that it reaches.
+  void read(const RemoteFile& file, PartialBlob& blob, const std::function<void(std::uint64_t)>& on_bytes);
+
+ private:
+  std::string url(std::string_view revision, std::string_view file) const;
+  Response follow(Request request);
+  void read_once(const RemoteFile& file, PartialBlob& blob, const std::function<void(std::uint64_t)>& on_bytes);
+  void back_off(std::string_view file, const TransientFailure& failure, int failures) const;
+  RemoteFile describe(const Response& response, std::string_view revision, const std::string& file);
+  std::string explain_refusal(const Response& response, std::string_view revision, std::string_view file) const;
+
+  NetworkSettings settings_;
+  std::string name_;
+  const Monitor& monitor_;
+  HttpClient client_;
+  bool exists_ = false;  ///< Whether a file of the repository has been found.
+};
+
+}  // namespace ingot::hub
