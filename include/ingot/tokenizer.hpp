@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -49,7 +50,10 @@ class Tokenizer {
 
  private:
   struct State;
+  friend class TokenDecoder;
+
   explicit Tokenizer(std::shared_ptr<const State> state);
+  std::size_t longest_token() const noexcept;
 
   std::shared_ptr<const State> state_;
 };

@@ -1,0 +1,2 @@
+ingot_add_test(text SOURCES decode_test.cpp encode_test.cpp load_test.cpp
+                    LIBRARIES ingot nlohmann_json::nlohmann_json rapidcheck)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <ingot/tokenizer.hpp>
+#include <string_view>
+#include <vector>
+
+#include "io/json.hpp"
+#include "text/added_tokens.hpp"
+#include "text/normalizer.hpp"
+#include "text/string_list.hpp"
+#include "text/vocabulary.hpp"
+
+namespace ingot::text {
+
+/// The "decoder" of tokenizer.json, applied once to every token: a table of what each id stands for.
+class Decoder {
+ public:
+  Decoder(const io::Json& settings, const Vocabulary& vocabulary, const AddedTokens& added,
+          const Normalizer& normalizer);
+
+  std::string_view bytes(TokenId token) const noexcept { return has(token) ? bytes_[token] : std::string_view{}; }
+  bool is_special(TokenId token) const noexcept { return has(token) && special_[token]; }
+  std::int64_t size() const noexcept { return std::ssize(special_); }
+  std::size_t longest_token() const noexcept { return longest_token_; }
+
+ private:
+  bool has(TokenId token) const noexcept { return token >= 0 && token < size(); }
+
+  StringList bytes_;
+  std::vector<bool> special_;
+  std::size_t longest_token_ = 0;
+};
+
+}  // namespace ingot::text

@@ -1,0 +1,111 @@
+#include <ingot/tokenizer.hpp>
+#include <utility>
+
+#include "text/added_tokens.hpp"
+#include "text/bpe.hpp"
+#include "text/decoder.hpp"
+#include "text/json_fields.hpp"
+#include "text/normalizer.hpp"
+#include "text/post_processor.hpp"
+#include "text/pre_tokenizer.hpp"
+#include "text/tokenizer_config.hpp"
+#include "text/tokenizer_file.hpp"
+#include "text/utf8.hpp"
+
+namespace ingot {
+namespace {
+
+text::AddedTokens read_added_tokens(const io::Json& settings, const text::Vocabulary& vocabulary) {
+  text::AddedTokens tokens;
+  if (settings.is_null()) return tokens;
+  for (const io::Json& token : text::elements(settings)) {
+    tokens.add(text::read_added_token(token), text::read_token_id(token.at("id")), vocabulary);
+  }
+  return tokens;
+}
+
+}  // namespace
+
+struct Tokenizer::State {
+  State(const io::Json& settings, const text::TokenizerConfig& config, text::Bpe bpe, text::AddedTokens added)
+      : model{std::move(bpe)},
+        added_tokens{std::move(added)},
+        normalizer{text::optional_field(settings, "normalizer")},
+        raw_finder{added_tokens},
+        normalized_finder{added_tokens, normalizer},
+        pre_tokenizer{text::optional_field(settings, "pre_tokenizer"), config},
+        decoder{text::optional_field(settings, "decoder"), model.vocabulary(), added_tokens, normalizer},
+        post_processor{text::read_post_processor(text::optional_field(settings, "post_processor"), decoder.size())},
+        splits_special_tokens{config.splits_special_tokens()} {}
+
+  text::Bpe model;
+  text::AddedTokens added_tokens;
+  text::Normalizer normalizer;
+  text::AddedTokenFinder raw_finder;
+  text::AddedTokenFinder normalized_finder;
+  text::PreTokenizer pre_tokenizer;
+  text::Decoder decoder;
+  text::PostProcessor post_processor;
+  bool splits_special_tokens;
+};
+
+Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_{std::move(state)} {}
+
+// "truncation" and "padding" are not read: `transformers` turns both off unless a call asks for them.
+Tokenizer Tokenizer::load(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / "tokenizer.json";
+  const text::TokenizerFile file{path};
+  const text::TokenizerConfig config{folder};
+
+  auto model = text::naming_file(path, [&] { return text::Bpe{file}; });
+  auto added = text::naming_file(
+      path, [&] { return read_added_tokens(text::optional_field(file.settings, "added_tokens"), model.vocabulary()); });
+  config.add_tokens(added, model.vocabulary());
+  return Tokenizer{text::naming_file(
+      path, [&] { return std::make_shared<const State>(file.settings, config, std::move(model), std::move(added)); })};
+}
+
+std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {
+  const std::size_t invalid = text::find_invalid_utf8(text);
+  require(invalid == std::string_view::npos, "encode: the text is not UTF-8 at byte {}", invalid);
+
+  const State& state = *state_;
+  const bool find_special = options.parse_special_tokens && !state.splits_special_tokens;
+  std::vector<TokenId> tokens;
+  text::Bpe::Workspace workspace;
+
+  if (options.add_special_tokens) tokens = state.post_processor.before;
+  state.raw_finder.encode(text, find_special, tokens, [&](std::string_view raw) {
+    state.normalized_finder.encode(state.normalizer.normalize(raw), find_special, tokens, [&](std::string_view plain) {
+      state.pre_tokenizer.split(plain, [&](std::string_view word) { state.model.encode(word, workspace, tokens); });
+    });
+  });
+  if (options.add_special_tokens) {
+    tokens.insert(tokens.end(), state.post_processor.after.begin(), state.post_processor.after.end());
+  }
+  return tokens;
+}
+
+std::string Tokenizer::decode(std::span<const TokenId> tokens, const DecodeOptions& options) const {
+  TokenDecoder decoder{*this, options};
+  std::string text;
+  for (const TokenId token : tokens) text += decoder.push(token);
+  text += decoder.finish();
+  return text;
+}
+
+std::string_view Tokenizer::bytes(TokenId token) const noexcept { return state_->decoder.bytes(token); }
+
+bool Tokenizer::is_special(TokenId token) const noexcept { return state_->decoder.is_special(token); }
+
+std::optional<TokenId> Tokenizer::find(std::string_view spelling) const {
+  const auto& added = state_->added_tokens.by_content();
+  const auto found = added.find(spelling);
+  return found == added.end() ? state_->model.vocabulary().find(spelling) : found->second.id;
+}
+
+std::int64_t Tokenizer::size() const noexcept { return state_->decoder.size(); }
+
+std::size_t Tokenizer::longest_token() const noexcept { return state_->decoder.longest_token(); }
+
+}  // namespace ingot
