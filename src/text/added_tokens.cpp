@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "text/json_fields.hpp"
@@ -84,7 +85,7 @@ AddedTokenFinder::AddedTokenFinder(const AddedTokens& tokens, const Normalizer& 
 }
 
 void AddedTokenFinder::index() {
-  std::ranges::stable_sort(tokens_, {}, &AddedToken::content);
+  std::ranges::sort(tokens_, {}, [](const AddedToken& token) { return std::tie(token.content, token.id); });
   for (const AddedToken& token : tokens_) first_bytes_.set(static_cast<unsigned char>(token.content.front()));
 }
 

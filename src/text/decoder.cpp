@@ -36,7 +36,7 @@ Decoder::Decoder(const Json& settings, const Vocabulary& vocabulary, const Added
     std::string spelling{token ? token->content : vocabulary.spelling(id)};
     if (token && token->normalized) spelling = normalizer.normalize(spelling);
     bytes_.push_back(byte_level_bytes(spelling));
-    special_.push_back(token && token->special);
+    special_.push_back(token != nullptr && token->special);
     longest_token_ = std::max(longest_token_, bytes_[id].size());
     ++id;
   }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <ranges>
 #include <span>
 
 #include "text/json_fields.hpp"
@@ -28,7 +30,12 @@ void order_marks(CodePoints& characters) {
   for (auto run = characters.begin(); run != characters.end();) {
     run = std::find_if(run, characters.end(), combining_class);
     const auto end = std::find_if_not(run, characters.end(), combining_class);
-    if (!std::ranges::is_sorted(run, end, {}, combining_class)) std::ranges::stable_sort(run, end, {}, combining_class);
+    if (!std::ranges::is_sorted(run, end, {}, combining_class)) {
+      // A stable sort. Clang 19 warns about libstdc++ 12's std::stable_sort.
+      std::multimap<int, utf8proc_int32_t> marks;
+      for (auto mark = run; mark != end; ++mark) marks.emplace(combining_class(*mark), *mark);
+      std::ranges::copy(std::views::values(marks), run);
+    }
     run = end;
   }
 }

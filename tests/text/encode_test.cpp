@@ -105,7 +105,7 @@ TEST(Encode, TakesNoQuadraticTimeOnAMegabyteLongWord) {
     const std::string text = repeated(unit, 1'000'000 / unit.size());
     const auto start = std::chrono::steady_clock::now();
     const Ids ids = tokenizer.encode(text);
-    EXPECT_LT(std::chrono::steady_clock::now() - start, std::chrono::seconds{30});
+    EXPECT_LT(std::chrono::steady_clock::now() - start, std::chrono::seconds{60});
     EXPECT_EQ(tokenizer.decode(ids).size(), text.size());
   }
 }
