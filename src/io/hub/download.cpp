@@ -111,7 +111,7 @@ class Download {
       if (!cached) missing.emplace_back(file, held);
     }
     for (auto& [file, counted] : missing) {
-      const OnBytes report = [&, &counted = counted](std::uint64_t held) {
+      const OnBytes report = [&](std::uint64_t held) {
         if (held > counted) progress.done += held - std::exchange(counted, held);
         options_.monitor.report(progress);
       };
