@@ -1,0 +1,20 @@
+if(INGOT_DOWNLOADS)
+  # Homebrew describes cpp-httplib to CMake, Debian only to pkg-config.
+  find_package(httplib CONFIG QUIET)
+  if(NOT httplib_FOUND)
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+    add_library(httplib::httplib ALIAS PkgConfig::httplib)
+  endif()
+  ingot_add_test(hub SOURCES cache_test.cpp download_test.cpp interruption_test.cpp mock_hub.cpp
+                     LIBRARIES ingot httplib::httplib Threads::Threads)
+
+  add_executable(killed_update killed_update.cpp)
+  ingot_configure_target(killed_update)
+  target_link_libraries(killed_update PRIVATE ingot)
+  add_dependencies(hub_test killed_update)
+  target_compile_definitions(hub_test PRIVATE INGOT_KILLED_UPDATE="$<TARGET_FILE:killed_update>")
+else()
+  ingot_add_test(hub SOURCES cache_test.cpp LIBRARIES ingot)
+endif()
+target_compile_definitions(hub_test PRIVATE INGOT_DOWNLOADS=$<BOOL:${INGOT_DOWNLOADS}>)
