@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstdint>
+#include <ingot/handle.hpp>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+/// A backend. Later releases may add more.
+enum class DeviceType { cpu, cuda, metal, opencl };
+
+/// "cpu", "cuda", "metal" or "opencl".
+std::string_view to_string(DeviceType type) noexcept;
+
+/// What a device is and can do. Read once per process. A size that is not known is 0.
+struct Capabilities {
+  std::string name;
+  std::uint64_t total_memory = 0;  ///< Bytes; for the CPU, within the container's limit.
+  int compute_units = 0;           ///< For the CPU, the cores left by affinity and the container's quota.
+  bool unified_memory = false;     ///< The device works in the host's memory.
+  bool fp64 = false;
+  std::vector<std::string> instruction_sets;  ///< The CPU's vector extensions that the system has enabled.
+};
+
+/// The buffers of this process on one device, in bytes.
+struct MemoryStatistics {
+  std::uint64_t in_use = 0;
+  std::uint64_t peak = 0;
+};
+
+/// A processor that exists on this machine: a cheap value that owns nothing. Any thread may use it.
+class Device {
+ public:
+  /// The CPU, which every machine has. Starts no GPU driver.
+  static constexpr Device cpu() noexcept { return {DeviceType::cpu, 0}; }
+
+  /// Parses "cuda:1" in any letter case; a type alone means ordinal 0.
+  /// Throws Error (invalid_argument), with the valid ids, if there is no such device.
+  static Device get(std::string_view id);
+  static Device get(DeviceType type, int ordinal = 0);
+
+  static int count();
+  static int count(DeviceType type);
+
+  /// In the order of DeviceType, then of ordinals.
+  static std::vector<Device> enumerate();
+  static std::vector<Device> enumerate(DeviceType type);
+
+  /// The device expected to run networks fastest.
+  static Device best();
+
+  /// Where the calling thread puts new things: the device of its innermost DeviceScope, or else best().
+  static Device current();
+
+  constexpr DeviceType type() const noexcept { return type_; }
+  constexpr int ordinal() const noexcept { return ordinal_; }
+  friend constexpr bool operator==(Device, Device) noexcept = default;
+
+  /// Such as "cpu:0".
+  std::string id() const;
+
+  /// Valid, and unchanged, until the process ends.
+  const Capabilities& capabilities() const;
+
+  /// Bytes that could be allocated now.
+  std::uint64_t free_memory() const;
+  MemoryStatistics memory_statistics() const;
+
+ private:
+  friend struct detail::Access;
+  constexpr Device(DeviceType type, int ordinal) noexcept : type_{type}, ordinal_{ordinal} {}
+
+  DeviceType type_;
+  int ordinal_;
+};
+
+/// Makes a device current on the calling thread until the scope ends.
+class DeviceScope {
+ public:
+  explicit DeviceScope(Device device) noexcept;
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  Device device_;
+  const Device* outer_;
+};
+
+/// Finds the devices. Each backend is probed once, when it is first asked for, from whichever thread asks.
+/// One that is absent or broken has no devices and a reason; it never throws.
+class DeviceRegistry {
+ public:
+  static DeviceRegistry& instance();
+  DeviceRegistry(const DeviceRegistry&) = delete;
+  DeviceRegistry& operator=(const DeviceRegistry&) = delete;
+
+  /// Every backend that this release knows.
+  static std::span<const DeviceType> types() noexcept;
+
+  /// In ordinal order. Valid until the process ends.
+  std::span<const Device> devices(DeviceType type) const;
+
+  /// Why a backend has no devices; empty if it has some.
+  std::string_view unavailable_reason(DeviceType type) const;
+
+ private:
+  friend struct detail::Access;
+  struct State;
+  DeviceRegistry();
+  ~DeviceRegistry();
+
+  std::unique_ptr<State> state_;
+};
+
+/// The threads that work for the CPU device, the calling one included. All host threads share them, in turn.
+int cpu_threads();
+
+/// Resizes that pool, after the work under way. 0 restores the default, one thread per usable core.
+/// Throws Error (invalid_argument) outside 0 to 1024.
+void set_cpu_threads(int threads);
+
+}  // namespace ingot

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What the operating system says of the machine.
+namespace ingot::cpu {
+
+std::string processor_name();
+
+/// Vector extensions that both the processor and the system support, under the compilers' names.
+std::vector<std::string> instruction_sets();
+
+/// Cores in the affinity mask, within the container's quota.
+int usable_cores();
+
+/// Physical memory, within the container's limit.
+std::uint64_t usable_memory();
+
+/// What the system could give now without swapping.
+std::uint64_t available_memory();
+
+struct ContainerLimits {
+  std::optional<int> cores;  ///< The quota rounded down, and at least 1.
+  std::optional<std::uint64_t> memory;
+};
+
+/// The tightest limits of this process's control groups and their ancestors, version 1 or 2. Tests move the `root`.
+ContainerLimits container_limits(const std::filesystem::path& root = "/");
+
+}  // namespace ingot::cpu
