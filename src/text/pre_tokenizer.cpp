@@ -29,14 +29,10 @@ Behavior read_behavior(const std::string& name) {
 
 bool joins(Behavior behavior, bool left_is_delimiter, bool right_is_delimiter) {
   switch (behavior) {
-    case Behavior::contiguous:
-      return left_is_delimiter == right_is_delimiter;
-    case Behavior::merged_with_previous:
-      return !left_is_delimiter && right_is_delimiter;
-    case Behavior::merged_with_next:
-      return left_is_delimiter && !right_is_delimiter;
-    default:
-      return false;
+    case Behavior::contiguous: return left_is_delimiter == right_is_delimiter;
+    case Behavior::merged_with_previous: return !left_is_delimiter && right_is_delimiter;
+    case Behavior::merged_with_next: return left_is_delimiter && !right_is_delimiter;
+    default: return false;
   }
 }
 

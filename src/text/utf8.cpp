@@ -13,16 +13,11 @@ bool is_continuation(unsigned char byte) { return (byte & 0xC0) == 0x80; }
 // The second byte is what rules out overlong forms, surrogates and values above U+10FFFF.
 bool may_follow_lead(unsigned char lead, unsigned char second) {
   switch (lead) {
-    case 0xE0:
-      return second >= 0xA0;
-    case 0xED:
-      return second < 0xA0;
-    case 0xF0:
-      return second >= 0x90;
-    case 0xF4:
-      return second < 0x90;
-    default:
-      return true;
+    case 0xE0: return second >= 0xA0;
+    case 0xED: return second < 0xA0;
+    case 0xF0: return second >= 0x90;
+    case 0xF4: return second < 0x90;
+    default: return true;
   }
 }
 

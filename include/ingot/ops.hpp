@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <ingot/tensor.hpp>
+#include <optional>
+#include <string_view>
+
+// An op checks its operands, then runs on their device, on the calling thread's current stream, or is appended to the
+// Program being recorded. Wrong shapes, or operands on two devices, throw Error (invalid_argument); a type that the
+// device has no kernel for throws Error (unsupported). Arithmetic is in f32 unless an op says otherwise.
+namespace ingot {
+
+/// The kernels that CPU ops use: "avx512_bf16", "avx512", "avx2", "neon" or "portable". The fastest that the processor
+/// runs is chosen once, unless the environment variable INGOT_CPU_PATH names another.
+std::string_view cpu_path();
+
+/// Elementwise. Shapes broadcast as in NumPy: they are lined up at the last axis, and a size of 1 repeats.
+Tensor add(const Tensor& a, const Tensor& b);
+Tensor multiply(const Tensor& a, const Tensor& b);
+inline Tensor operator+(const Tensor& a, const Tensor& b) { return add(a, b); }
+inline Tensor operator*(const Tensor& a, const Tensor& b) { return multiply(a, b); }
+
+/// Of all elements, as a scalar; or along one axis, which is removed.
+Tensor sum(const Tensor& x);
+Tensor sum(const Tensor& x, int axis);
+
+/// A view with the same number of elements.
+Tensor reshape(const Tensor& x, const Shape& shape);
+
+/// A copy with two axes swapped. Any type of whole bytes.
+Tensor transpose(const Tensor& x, int first_axis = -2, int second_axis = -1);
+
+/// A copy of [begin, end) along an axis. Any type of whole bytes.
+Tensor slice(const Tensor& x, int axis, std::int64_t begin, std::int64_t end);
+
+/// Between any two types; `x` itself if it has the type already. To a float it rounds to nearest, with ties to even.
+/// To an integer it rounds toward zero and saturates, and NaN becomes 0.
+Tensor convert(const Tensor& x, ElementType type);
+
+/// A frozen copy of a matrix [out, in], in the layout that its device multiplies fastest. It serves `linear` and
+/// `embedding`, both at once, and no other op.
+Tensor pack(const Tensor& matrix, Weights format);
+
+/// x [..., in] times the transpose of weight [out, in], plus bias [out]. The weight is f32 or bf16, packed or not.
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
+
+/// The f32 rows of table [rows, width] that the i32 `ids` name, as [..., width]. The table is f32 or bf16, packed or
+/// not. An id out of range is a failure of the stream.
+Tensor embedding(const Tensor& table, const Tensor& ids);
+
+/// Over the last axis. The bias may be null.
+Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, float epsilon);
+Tensor rms_norm(const Tensor& x, const Tensor& weight, float epsilon);
+
+/// Later releases may add more.
+enum class Activation {
+  gelu,
+  gelu_tanh,
+  silu,
+  geglu,       ///< gelu(gate) * up
+  geglu_tanh,  ///< gelu_tanh(gate) * up
+  swiglu,      ///< silu(gate) * up
+};
+
+constexpr bool is_gated(Activation activation) noexcept {
+  return activation == Activation::geglu || activation == Activation::geglu_tanh || activation == Activation::swiglu;
+}
+
+/// The first form takes the plain activations and the second the gated ones.
+Tensor activate(const Tensor& x, Activation activation);
+Tensor activate(const Tensor& gate, const Tensor& up, Activation activation);
+
+/// The cosines and sines of i32 positions [tokens] times frequencies [half], as [tokens, 2, half].
+Tensor rope_rotations(const Tensor& positions, const Tensor& frequencies);
+
+/// Rotates each head of x [tokens, heads, 2 * half], pairing element i with element i + half.
+Tensor rope(const Tensor& x, const Tensor& rotations);
+
+struct KvCacheOptions {
+  std::int64_t capacity = 0;  ///< In tokens.
+  std::int64_t heads = 0;
+  std::int64_t head_size = 0;
+  ElementType type = ElementType::f32;  ///< f32 or bf16.
+};
+
+/// The keys and values of one attention layer, by position, in the device's own layout. Copies share them.
+class KvCache {
+ public:
+  explicit KvCache(const KvCacheOptions& options, Device device = Device::current());
+
+  KvCacheOptions options() const;
+
+  /// A new cache of at least this capacity, which starts with this one's contents.
+  KvCache grown(std::int64_t capacity) const;
+
+ private:
+  friend struct detail::Access;
+
+  Tensor state_;
+};
+
+struct AttentionOptions {
+  std::optional<float> scale;  ///< Of the scores; by default 1 / sqrt(head size).
+};
+
+/// Causal grouped-query attention. Stores keys and values [tokens, cache heads, head size] in the cache at the i32
+/// `positions` [tokens]; then each of queries [tokens, heads, head size] attends to the cache up to its own position.
+/// A negative position marks padding: nothing is stored, and the result is zeros. One past the cache's capacity is a
+/// failure of the stream.
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
+                 const KvCache& cache, const AttentionOptions& options = {});
+
+}  // namespace ingot

@@ -1,0 +1,3 @@
+target_sources(ingot PRIVATE
+  attention.cpp dispatch.cpp fusion.cpp gradients.cpp network_ops.cpp plain_ops.cpp plan.cpp program.cpp tape.cpp)
+add_subdirectory(cpu)

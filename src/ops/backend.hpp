@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <ingot/ops.hpp>
+#include <ingot/stream.hpp>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ops/node.hpp"
+
+namespace ingot::ops {
+
+/// Nodes resolved to kernels and addresses. Their memory must outlive it.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  virtual void run(const Stream& stream) = 0;
+};
+
+/// The ops of one type of device. Shapes have been checked above it.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Of a packed matrix. It is filled in runs of rows that start at multiples of `pack_row_step`.
+  virtual std::uint64_t packed_bytes(const Shape& shape, ElementType type) const = 0;
+
+  /// Of a cache. The bytes of a smaller cache are the first bytes of a larger one.
+  virtual std::uint64_t cache_bytes(const KvCacheOptions& options) const = 0;
+
+  /// Throws Error (unsupported) if there is no kernel for the node's types.
+  virtual void check(const Node& node) const = 0;
+
+  /// Adds what the kernels need before memory is planned: nodes that change a layout, and outputs to work in.
+  virtual std::vector<Node> prepare(std::vector<Node> nodes) const = 0;
+
+  /// Every tensor of the prepared nodes now has its memory.
+  virtual std::unique_ptr<Executable> compile(std::span<const Node> nodes) const = 0;
+};
+
+inline constexpr std::int64_t pack_row_step = 64;
+
+const Backend& backend_for(Device device);
+
+}  // namespace ingot::ops

@@ -1,0 +1,73 @@
+// Tiles for processors that multiply pairs of bf16 and add both products to an f32 lane. A line of the bf16 layout of
+// layout.hpp is one such operand as it stands; the other is a pair of elements of x, broadcast.
+#include <immintrin.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "ops/cpu/paths.hpp"
+#include "ops/cpu/tile_table.hpp"
+
+#define INGOT_AVX512_BF16 __attribute__((target("avx512f,avx512bw,avx512vl,avx512bf16")))
+
+namespace ingot::cpu::avx512_bf16 {
+namespace {
+
+constexpr std::int64_t lanes = 16;
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array would drop the vector types' attributes
+template <int rows, int panels>
+struct Product {
+  INGOT_AVX512_BF16 static void run(const Tile& given) {
+    const Tile tile = given;  // A copy cannot alias the output.
+    __m512 sums[rows][panels];
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
+        sums[row][p] =
+            tile.addend ? _mm512_loadu_ps(tile.addend + row * tile.addend_stride + p * lanes) : _mm512_setzero_ps();
+      }
+    }
+
+    const auto* x = static_cast<const BFloat16*>(tile.x);
+    const std::byte* line = tile.weights;
+    for (const BFloat16* end = x + tile.depth; x < end; x += 2, line += line_bytes) {
+      __m512bh weights[panels];
+      INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
+        weights[p] = reinterpret_cast<__m512bh>(_mm512_load_si512(line + p * tile.panel_bytes));
+      }
+      INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+        std::int32_t pair = 0;
+        std::memcpy(&pair, x + row * tile.x_stride, sizeof pair);
+        const auto factor = reinterpret_cast<__m512bh>(_mm512_set1_epi32(pair));
+        INGOT_UNROLLED for (int p = 0; p < panels; ++p) sums[row][p] =
+            _mm512_dpbf16_ps(sums[row][p], factor, weights[p]);
+      }
+    }
+
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
+        _mm512_storeu_ps(tile.out + row * tile.out_stride + p * lanes, sums[row][p]);
+      }
+    }
+  }
+};
+// NOLINTEND(modernize-avoid-c-arrays)
+
+INGOT_AVX512_BF16 void narrow(const float* x, BFloat16* out, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; i += lanes) {
+    const auto present = static_cast<__mmask16>((1U << std::min(lanes, count - i)) - 1);
+    const __m256bh rounded = _mm512_cvtneps_pbh(_mm512_maskz_loadu_ps(present, x + i));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + i), reinterpret_cast<__m256i>(rounded));
+  }
+}
+
+}  // namespace
+
+Kernels load_kernels() {
+  Kernels kernels = avx512::load_kernels();
+  kernels.dot_tiles = tile_table<Product, max_tile_panels>();
+  kernels.narrow = narrow;
+  return kernels;
+}
+
+}  // namespace ingot::cpu::avx512_bf16

@@ -1,0 +1,107 @@
+#include "ops/cpu/backend.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ops/cpu/cache_layout.hpp"
+#include "ops/cpu/lowering.hpp"
+#include "ops/packing.hpp"
+#include "runtime/cpu/driver.hpp"
+#include "runtime/fail.hpp"
+#include "tensor/state.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+using ops::Node;
+
+template <class... Ops>
+bool is(const Node& node) {
+  return (std::holds_alternative<Ops>(node.op) || ...);
+}
+
+bool has_kernel(const Node& node, std::size_t input, ElementType type) {
+  if (is<ops::Convert, ops::Pack>(node)) return true;
+  if (is<ops::Copy>(node)) return element_bits(type) >= 8;
+  const bool is_index = (is<ops::Embedding>(node) && input == 1) || (is<ops::RopeRotations>(node) && input == 0) ||
+                        (is<ops::Attention>(node) && input == 3);
+  if (is_index) return type == ElementType::i32;
+  const bool is_stored = (is<ops::Embedding>(node) && input == 0) || (is<ops::Attention>(node) && input == 4) ||
+                         (is<ops::Linear>(node) && input == ops::Linear::first_product);
+  return type == ElementType::f32 || (is_stored && type == ElementType::bf16);
+}
+
+class Executable final : public ops::Executable {
+ public:
+  explicit Executable(std::span<const Node> nodes) {
+    for (const Node& node : nodes) std::visit([&](const auto& op) { lower(op, node, tasks_); }, node.op);
+  }
+
+  void run(const Stream& stream) override { submit(stream, tasks_); }
+
+ private:
+  Tasks tasks_;
+};
+
+class Backend final : public ops::Backend {
+ public:
+  std::uint64_t packed_bytes(const Shape& shape, ElementType type) const override {
+    const Shape padded{divide_up(shape[0], panel_rows), divide_up(shape[1], line_depth(type)), line_bytes};
+    return padded.count();
+  }
+
+  std::uint64_t cache_bytes(const KvCacheOptions& options) const override {
+    return CacheLayout{nullptr, options}.bytes();
+  }
+
+  void check(const Node& node) const override {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!node.inputs[i] || has_kernel(node, i, node.inputs[i].type())) continue;
+      fail(ErrorCode::unsupported, "{}: there is no kernel for an operand of {} on {}; convert it first", node.name,
+           node.inputs[i], node.device().id());
+    }
+  }
+
+  std::vector<Node> prepare(std::vector<Node> nodes) const override {
+    std::vector<Node> prepared;
+    for (Node& node : nodes) {
+      if (is<ops::Attention>(node)) node.outputs.push_back(attention_workspace(node));
+      if (is<ops::Linear>(node)) pack_plain_weights(node, prepared);
+      prepared.push_back(std::move(node));
+    }
+    return prepared;
+  }
+
+  std::unique_ptr<ops::Executable> compile(std::span<const Node> nodes) const override {
+    return std::make_unique<Executable>(nodes);
+  }
+
+ private:
+  /// Trainable weights keep the plain layout, so they are packed into the arena just before each use.
+  static void pack_plain_weights(Node& linear, std::vector<Node>& before) {
+    for (std::size_t i = ops::Linear::first_product; i < linear.inputs.size(); i += 2) {
+      Tensor& weight = linear.inputs[i];
+      if (weight.is_packed()) continue;
+      const Tensor packed = ops::packed_matrix(weight.shape(), weight.type(), weight.device());
+      before.push_back({"pack", ops::Pack{}, {std::exchange(weight, packed)}, {packed}});
+    }
+  }
+};
+
+}  // namespace
+
+const ops::Backend& backend() {
+  static const Backend instance;
+  return instance;
+}
+
+std::byte* bytes_of(const Tensor& tensor) { return tensor ? address_of(tensor::storage_of(tensor).buffer()) : nullptr; }
+
+int pieces_for(std::int64_t items, std::int64_t elements) {
+  constexpr std::int64_t least_elements = 8192;
+  constexpr std::int64_t pieces_per_thread = 4;
+  const std::int64_t most = std::min(items, cpu_threads() * pieces_per_thread);
+  return static_cast<int>(std::max<std::int64_t>(1, std::min(most, items * elements / least_elements)));
+}
+
+}  // namespace ingot::cpu

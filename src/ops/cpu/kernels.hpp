@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ops/cpu/layout.hpp"
+#include "ops/node.hpp"
+
+// The innermost loops, which are all that differs between instruction sets. None allocates, throws or starts a thread.
+namespace ingot::cpu {
+
+inline constexpr int max_tile_rows = 6;
+inline constexpr int max_tile_panels = 4;
+
+/// out = addend + x * weightsᵀ, for a few rows of x and whole panels. The sums stay in registers.
+/// Strides are between rows, in elements.
+struct Tile {
+  const void* x;  ///< f32, or bf16 for Kernels::dot_tiles.
+  std::int64_t x_stride;
+  const std::byte* weights;
+  std::int64_t panel_bytes;
+  std::int64_t depth;
+  const float* addend;  ///< May be null, or `out` itself.
+  std::int64_t addend_stride;
+  float* out;
+  std::int64_t out_stride;
+};
+
+using TileKernel = void (*)(const Tile&);
+
+struct TileKernels {
+  int panels = 0;  ///< The most that one tile covers.
+  /// Indexed by panels - 1, then rows - 1.
+  std::array<std::array<TileKernel, max_tile_rows>, max_tile_panels> by_size{};
+};
+
+/// The largest score so far and the sum of exp(score - largest), for one query.
+struct RunningSoftmax {
+  float maximum;
+  float sum;
+};
+
+struct Kernels {
+  TileKernels f32_tiles;
+  TileKernels bf16_tiles;
+
+  /// Where the processor multiplies pairs of bf16: tiles whose x is bf16 too, and the rounding of a row of x for them,
+  /// which pads it with zeros to a multiple of 16.
+  TileKernels dot_tiles;
+  void (*narrow)(const float* x, BFloat16* out, std::int64_t count) = nullptr;
+
+  /// out = op(x) * factor. The factor may be null, and `out` may be either input.
+  void (*activate)(ops::Activate op, const float* x, const float* factor, float* out, std::int64_t count) = nullptr;
+
+  /// One row. The bias may be null.
+  void (*norm)(ops::Norm op, const float* x, const float* weight, const float* bias, float* out,
+               std::int64_t count) = nullptr;
+
+  /// One head of 2 * half elements; `rotation` holds the cosines, then the sines.
+  void (*rotate)(const float* x, const float* rotation, float* out, std::int64_t half) = nullptr;
+
+  /// Takes more scores into `running` and turns them into weights relative to its new maximum. Rescales `mixed`, the
+  /// sum of the earlier values times their weights, to match.
+  void (*softmax_step)(RunningSoftmax& running, std::span<float> scores, std::span<float> mixed) = nullptr;
+};
+
+/// A set of kernels, and the instruction sets that it needs, under the names of Capabilities.
+struct KernelPath {
+  std::string_view name;
+  std::vector<std::string> needs;
+  Kernels (*load)();
+};
+
+/// The fastest path for a processor, or the one named by `forced` unless that is empty.
+/// Throws Error (unsupported) if the processor cannot run that one.
+KernelPath choose_path(std::span<const std::string> instruction_sets, std::string_view forced);
+
+/// The kernels of this process, chosen once, with the environment variable INGOT_CPU_PATH as `forced`.
+const Kernels& kernels();
+
+}  // namespace ingot::cpu

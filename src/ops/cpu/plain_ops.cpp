@@ -1,0 +1,117 @@
+// Ops over dense tensors of any shape. They move far more memory than they compute, so plain loops serve every path.
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+
+#include "ops/cpu/lowering.hpp"
+#include "runtime/arithmetic.hpp"
+#include "tensor/axes.hpp"
+#include "tensor/conversion.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+/// Walks an operand along the rows of a result, whose last axis is the row.
+struct Walk {
+  Shape shape;
+  ops::Strides strides;
+
+  std::int64_t length() const { return shape.rank() == 0 ? 1 : shape.sizes().back(); }
+  std::int64_t step() const { return shape.rank() == 0 ? 0 : strides[shape.rank() - 1]; }
+
+  std::int64_t start_of(std::int64_t row) const {
+    std::int64_t offset = 0;
+    for (int axis = shape.rank() - 2; axis >= 0; --axis) {
+      offset += row % shape.sizes()[axis] * strides[axis];
+      row /= shape.sizes()[axis];
+    }
+    return offset;
+  }
+};
+
+template <class Combine>
+Task binary_task(const ops::Binary& op, const ops::Node& node, Combine combine) {
+  const float* a = data_of(node.inputs[0]);
+  const float* b = data_of(node.inputs[1]);
+  float* out = data_of(node.outputs[0]);
+  const Shape& shape = node.outputs[0].shape();
+  if (node.inputs[0].shape() == node.inputs[1].shape()) {
+    return for_each_run(shape.count(), [=](Interval run) {
+      std::transform(a + run.begin, a + run.end, b + run.begin, out + run.begin, combine);
+    });
+  }
+  const Walk a_walk{shape, op.a_strides};
+  const Walk b_walk{shape, op.b_strides};
+  return for_each(row_count(shape), a_walk.length(), [=](std::int64_t row) {
+    const std::int64_t length = a_walk.length();
+    const float* a_row = a + a_walk.start_of(row);
+    const float* b_row = b + b_walk.start_of(row);
+    for (std::int64_t i = 0; i < length; ++i) {
+      out[row * length + i] = combine(a_row[i * a_walk.step()], b_row[i * b_walk.step()]);
+    }
+  });
+}
+
+template <std::size_t element_bytes>
+Task copy_task(const ops::Copy& op, const ops::Node& node) {
+  using Element = std::array<std::byte, element_bytes>;
+  const Element* x = data_of<Element>(node.inputs[0]);
+  Element* out = data_of<Element>(node.outputs[0]);
+  const Walk walk{node.outputs[0].shape(), op.strides};
+  return for_each(row_count(walk.shape), walk.length(), [=, offset = op.offset](std::int64_t row) {
+    const std::int64_t length = walk.length();
+    const std::int64_t step = walk.step();
+    const Element* source = x + offset + walk.start_of(row);
+    if (step == 1) {
+      std::copy_n(source, length, out + row * length);
+    } else {
+      for (std::int64_t i = 0; i < length; ++i) out[row * length + i] = source[i * step];
+    }
+  });
+}
+
+}  // namespace
+
+void lower(const ops::Binary& op, const ops::Node& node, Tasks& tasks) {
+  tasks.push_back(op.kind == ops::Binary::Kind::add ? binary_task(op, node, std::plus{})
+                                                    : binary_task(op, node, std::multiplies{}));
+}
+
+void lower(const ops::Sum& op, const ops::Node& node, Tasks& tasks) {
+  constexpr std::int64_t strip = 64;  // Neighbouring sums are made together, so that whole cache lines are used.
+  const float* x = data_of(node.inputs[0]);
+  float* out = data_of(node.outputs[0]);
+  const std::int64_t strips = divide_up(op.inner, strip);
+  tasks.push_back(for_each(op.outer * strips, op.length * std::min(strip, op.inner), [=](std::int64_t item) {
+    const std::int64_t outer = item / strips;
+    const std::int64_t first = item % strips * strip;
+    const std::int64_t width = std::min(op.inner - first, +strip);
+    std::array<double, strip> sums{};
+    for (std::int64_t i = 0; i < op.length; ++i) {
+      const float* row = x + (outer * op.length + i) * op.inner + first;
+      for (std::int64_t j = 0; j < width; ++j) sums[j] += row[j];
+    }
+    for (std::int64_t j = 0; j < width; ++j) out[outer * op.inner + first + j] = static_cast<float>(sums[j]);
+  }));
+}
+
+void lower(const ops::Copy& op, const ops::Node& node, Tasks& tasks) {
+  switch (element_bits(node.inputs[0].type())) {
+    case 8: tasks.push_back(copy_task<1>(op, node)); break;
+    case 16: tasks.push_back(copy_task<2>(op, node)); break;
+    case 32: tasks.push_back(copy_task<4>(op, node)); break;
+    default: tasks.push_back(copy_task<8>(op, node)); break;
+  }
+}
+
+void lower(const ops::Convert& /*op*/, const ops::Node& node, Tasks& tasks) {
+  const std::byte* x = bytes_of(node.inputs[0]);
+  std::byte* out = bytes_of(node.outputs[0]);
+  const ElementType from = node.inputs[0].type();
+  const ElementType to = node.outputs[0].type();
+  tasks.push_back(for_each_run(node.inputs[0].shape().count(),
+                               [=](Interval run) { tensor::convert_elements(x, from, out, to, run.begin, run.end); }));
+}
+
+}  // namespace ingot::cpu

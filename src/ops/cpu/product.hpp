@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ops/cpu/layout.hpp"
+
+namespace ingot::cpu {
+
+/// Rows of f32 that lie `stride` elements apart.
+template <class T>
+struct Rows {
+  T* data = nullptr;
+  std::int64_t stride = 0;
+
+  T* operator[](std::int64_t row) const { return data + row * stride; }
+
+  /// The part from this element on. Null rows stay null.
+  Rows from(std::int64_t row, std::int64_t column) const { return {data ? (*this)[row] + column : nullptr, stride}; }
+
+  operator Rows<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {data, stride};
+  }
+};
+
+/// out [rows, columns] = addend + x [rows, depth] * the transpose of weights [columns, depth].
+struct Product {
+  Rows<const float> x;
+  Panels weights;
+  Rows<const float> addend;  ///< May be null, or `out` itself; a stride of 0 makes it a bias.
+  Rows<float> out;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t depth = 0;
+};
+
+/// The most columns for which `multiply` keeps the weights in the second-level cache while the rows pass.
+inline constexpr std::int64_t cached_columns = 128;
+
+/// On the calling thread.
+void multiply(const Product& product);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,61 @@
+// Ops that treat each row, or each element, on its own.
+#include <cmath>
+
+#include "ops/cpu/kernels.hpp"
+#include "ops/cpu/lowering.hpp"
+#include "tensor/axes.hpp"
+
+namespace ingot::cpu {
+
+void lower(const ops::Norm& op, const ops::Node& node, Tasks& tasks) {
+  const float* x = data_of(node.inputs[0]);
+  const float* weight = data_of(node.inputs[1]);
+  const float* bias = data_of(node.inputs[2]);
+  float* out = data_of(node.outputs[0]);
+  const std::int64_t width = node.inputs[0].shape()[-1];
+  tasks.push_back(for_each(row_count(node.inputs[0].shape()), width, [=, norm = kernels().norm](std::int64_t row) {
+    norm(op, x + row * width, weight, bias, out + row * width, width);
+  }));
+}
+
+void lower(const ops::Activate& op, const ops::Node& node, Tasks& tasks) {
+  const float* x = data_of(node.inputs[0]);
+  const float* factor = data_of(node.inputs[1]);
+  float* out = data_of(node.outputs[0]);
+  tasks.push_back(for_each_run(node.inputs[0].shape().count(), [=, activate = kernels().activate](Interval run) {
+    activate(op, x + run.begin, factor ? factor + run.begin : nullptr, out + run.begin, run.size());
+  }));
+}
+
+void lower(const ops::RopeRotations& /*op*/, const ops::Node& node, Tasks& tasks) {
+  constexpr std::int64_t cost_of_a_sine = 16;
+  const auto* positions = data_of<std::int32_t>(node.inputs[0]);
+  const float* frequencies = data_of(node.inputs[1]);
+  float* out = data_of(node.outputs[0]);
+  const std::int64_t half = node.inputs[1].shape()[0];
+  tasks.push_back(for_each(node.inputs[0].shape()[0], half * cost_of_a_sine, [=](std::int64_t token) {
+    float* cosines = out + token * 2 * half;
+    for (std::int64_t i = 0; i < half; ++i) {
+      // In f32, as in the training of the models, although far positions lose precision by it.
+      const float angle = static_cast<float>(positions[token]) * frequencies[i];
+      cosines[i] = std::cos(angle);
+      cosines[half + i] = std::sin(angle);
+    }
+  }));
+}
+
+void lower(const ops::Rope& /*op*/, const ops::Node& node, Tasks& tasks) {
+  const float* x = data_of(node.inputs[0]);
+  const float* rotations = data_of(node.inputs[1]);
+  float* out = data_of(node.outputs[0]);
+  const Shape& shape = node.inputs[0].shape();
+  const std::int64_t heads = shape[1];
+  const std::int64_t size = shape[2];
+  tasks.push_back(for_each(shape[0], heads * size, [=, rotate = kernels().rotate](std::int64_t token) {
+    for (std::int64_t head = token * heads; head < (token + 1) * heads; ++head) {
+      rotate(x + head * size, rotations + token * size, out + head * size, size / 2);
+    }
+  }));
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <utility>
+
+#include "ops/cpu/kernels.hpp"
+
+namespace ingot::cpu {
+
+/// The kernels `Family<rows, panels>::run` for every size of tile up to `most_panels`.
+template <template <int, int> class Family, int most_panels>
+TileKernels tile_table() {
+  TileKernels table{.panels = most_panels};
+  [&table]<int... i>(std::integer_sequence<int, i...>) {
+    ((table.by_size[i / max_tile_rows][i % max_tile_rows] = Family<i % max_tile_rows + 1, i / max_tile_rows + 1>::run),
+     ...);
+  }(std::make_integer_sequence<int, most_panels * max_tile_rows>{});
+  return table;
+}
+
+}  // namespace ingot::cpu
+
+/// A loop over a tile's rows or vectors must be unrolled, or the sums leave the registers.
+#define INGOT_UNROLLED _Pragma("GCC unroll 16")

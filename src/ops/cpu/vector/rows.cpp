@@ -1,0 +1,181 @@
+// Kernels over one contiguous row of f32, of any length and alignment.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "ops/cpu/vector/path.hpp"
+
+// clang-format off: it must follow highway.h
+#include <hwy/contrib/math/math-inl.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::INGOT_PATH {
+namespace {
+
+constexpr hn::ScalableTag<float> wide;
+constexpr hn::CappedTag<float, 1> single;
+constexpr std::int64_t lanes = hn::MaxLanes(wide);
+
+/// Calls `body(tag, index)` for whole vectors, then for single elements.
+template <class Body>
+HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
+  std::int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) body(wide, i);
+  for (; i < count; ++i) body(single, i);
+}
+
+/// The sum of the lanes of `term(tag, index)` over a row.
+template <class Term>
+HWY_INLINE float sum_of(std::int64_t count, const Term& term) {
+  auto sums = hn::Zero(wide);
+  std::int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) sums = hn::Add(sums, term(wide, i));
+  float total = hn::GetLane(hn::SumOfLanes(wide, sums));
+  for (; i < count; ++i) total += hn::GetLane(term(single, i));
+  return total;
+}
+
+/// exp(x) for x <= 0. Results near the subnormals, which some processors are slow to multiply, become 0.
+template <class Tag, class Vector>
+HWY_INLINE Vector decay(Tag tag, Vector x) {
+  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(tag, -80.0F)), hn::Exp(tag, x));
+}
+
+template <class Tag, class Vector>
+HWY_INLINE Vector sigmoid(Tag tag, Vector x) {
+  const Vector one = hn::Set(tag, 1.0F);
+  const Vector tail = decay(tag, hn::Neg(hn::Abs(x)));
+  return hn::Div(hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), tail, one), hn::Add(one, tail));
+}
+
+/// Each curve is x * gate(x), so its slope is gate(x) + x * gate'(x).
+template <class Vector>
+struct Gate {
+  Vector value;
+  Vector slope;
+};
+
+/// The normal distribution, by formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7 of it.
+template <class Tag, class Vector>
+HWY_INLINE Gate<Vector> normal_gate(Tag tag, Vector x) {
+  constexpr float inverse_root_two = 1 / std::numbers::sqrt2_v<float>;
+  const Vector one = hn::Set(tag, 1.0F);
+  const Vector bell = decay(tag, hn::Mul(hn::Mul(x, x), hn::Set(tag, -0.5F)));
+  const Vector t = hn::Div(one, hn::MulAdd(hn::Abs(x), hn::Set(tag, 0.3275911F * inverse_root_two), one));
+  Vector series = hn::Zero(tag);
+  for (const float coefficient : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
+    series = hn::Mul(hn::Add(series, hn::Set(tag, coefficient / 2)), t);
+  }
+  const Vector tail = hn::Mul(series, bell);
+  return {hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), tail, hn::Sub(one, tail)),
+          hn::Mul(bell, hn::Set(tag, std::numbers::inv_sqrtpi_v<float> * inverse_root_two))};
+}
+
+/// sigmoid(linear * x + cubic * x³). Since (1 + tanh(u)) / 2 is sigmoid(2u), the tanh form of GELU is one of these.
+template <class Tag, class Vector>
+HWY_INLINE Gate<Vector> logistic_gate(Tag tag, Vector x, float linear, float cubic) {
+  const Vector square = hn::Min(hn::Mul(x, x), hn::Set(tag, 1e6F));  // The gate is flat long before this overflows.
+  const Vector value = sigmoid(tag, hn::Mul(x, hn::MulAdd(square, hn::Set(tag, cubic), hn::Set(tag, linear))));
+  const Vector inner_slope = hn::MulAdd(square, hn::Set(tag, 3 * cubic), hn::Set(tag, linear));
+  return {value, hn::Mul(hn::NegMulAdd(value, value, value), inner_slope)};
+}
+
+template <ops::Curve curve, class Tag, class Vector>
+HWY_INLINE Gate<Vector> gate_of(Tag tag, Vector x) {
+  if constexpr (curve == ops::Curve::gelu) {
+    return normal_gate(tag, x);
+  } else if constexpr (curve == ops::Curve::gelu_tanh) {
+    constexpr float scale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+    return logistic_gate(tag, x, scale, scale * 0.044715F);
+  } else {
+    const Vector value = sigmoid(tag, x);
+    return {value, hn::NegMulAdd(value, value, value)};
+  }
+}
+
+template <ops::Curve curve>
+void activate_with(bool slope, const float* x, const float* factor, float* out, std::int64_t count) {
+  for_each_vector(count, [=](auto tag, std::int64_t i) HWY_ATTR {
+    const auto input = hn::LoadU(tag, x + i);
+    const auto gate = gate_of<curve>(tag, input);
+    const auto result = slope ? hn::MulAdd(input, gate.slope, gate.value) : hn::Mul(input, gate.value);
+    hn::StoreU(factor ? hn::Mul(result, hn::LoadU(tag, factor + i)) : result, tag, out + i);
+  });
+}
+
+void activate(ops::Activate op, const float* x, const float* factor, float* out, std::int64_t count) {
+  switch (op.curve) {
+    case ops::Curve::gelu: activate_with<ops::Curve::gelu>(op.slope, x, factor, out, count); break;
+    case ops::Curve::gelu_tanh: activate_with<ops::Curve::gelu_tanh>(op.slope, x, factor, out, count); break;
+    case ops::Curve::silu: activate_with<ops::Curve::silu>(op.slope, x, factor, out, count); break;
+  }
+}
+
+void norm(ops::Norm op, const float* x, const float* weight, const float* bias, float* out, std::int64_t count) {
+  const auto length = static_cast<float>(count);
+  const auto element = [=](auto tag, std::int64_t i) HWY_ATTR { return hn::LoadU(tag, x + i); };
+  const float mean = op.centred ? sum_of(count, element) / length : 0;
+  const auto centred = [=](auto tag, std::int64_t i) HWY_ATTR { return hn::Sub(element(tag, i), hn::Set(tag, mean)); };
+  const auto square = [=](auto tag, std::int64_t i) HWY_ATTR { return hn::Mul(centred(tag, i), centred(tag, i)); };
+  const float scale = 1 / std::sqrt(sum_of(count, square) / length + op.epsilon);
+  for_each_vector(count, [=](auto tag, std::int64_t i) HWY_ATTR {
+    const auto scaled = hn::Mul(centred(tag, i), hn::Set(tag, scale));
+    const auto shift = bias ? hn::LoadU(tag, bias + i) : hn::Zero(tag);
+    hn::StoreU(hn::MulAdd(scaled, hn::LoadU(tag, weight + i), shift), tag, out + i);
+  });
+}
+
+void rotate(const float* x, const float* rotation, float* out, std::int64_t half) {
+  for_each_vector(half, [=](auto tag, std::int64_t i) HWY_ATTR {
+    const auto first = hn::LoadU(tag, x + i);
+    const auto second = hn::LoadU(tag, x + half + i);
+    const auto cosine = hn::LoadU(tag, rotation + i);
+    const auto sine = hn::LoadU(tag, rotation + half + i);
+    hn::StoreU(hn::NegMulAdd(second, sine, hn::Mul(first, cosine)), tag, out + i);
+    hn::StoreU(hn::MulAdd(first, sine, hn::Mul(second, cosine)), tag, out + half + i);
+  });
+}
+
+float maximum_of(const float* x, std::int64_t count, float least) {
+  auto maxima = hn::Set(wide, least);
+  std::int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) maxima = hn::Max(maxima, hn::LoadU(wide, x + i));
+  float maximum = hn::GetLane(hn::MaxOfLanes(wide, maxima));
+  for (; i < count; ++i) maximum = std::max(maximum, x[i]);
+  return maximum;
+}
+
+void softmax_step(RunningSoftmax& running, std::span<float> scores, std::span<float> mixed) {
+  const float maximum = maximum_of(scores.data(), std::ssize(scores), running.maximum);
+  if (maximum > running.maximum && running.sum > 0) {
+    const float shrink = hn::GetLane(decay(single, hn::Set(single, running.maximum - maximum)));
+    running.sum *= shrink;
+    for_each_vector(std::ssize(mixed), [shrink, sums = mixed.data()](auto tag, std::int64_t i) HWY_ATTR {
+      hn::StoreU(hn::Mul(hn::LoadU(tag, sums + i), hn::Set(tag, shrink)), tag, sums + i);
+    });
+  }
+  running.maximum = maximum;
+  running.sum += sum_of(std::ssize(scores), [maximum, row = scores.data()](auto tag, std::int64_t i) HWY_ATTR {
+    const auto weight = decay(tag, hn::Sub(hn::LoadU(tag, row + i), hn::Set(tag, maximum)));
+    hn::StoreU(weight, tag, row + i);
+    return weight;
+  });
+}
+
+}  // namespace
+}  // namespace ingot::cpu::INGOT_PATH
+HWY_AFTER_NAMESPACE();
+
+namespace ingot::cpu::INGOT_PATH {
+
+Kernels load_kernels() {
+  return {.f32_tiles = f32_tiles(),
+          .bf16_tiles = bf16_tiles(),
+          .activate = activate,
+          .norm = norm,
+          .rotate = rotate,
+          .softmax_step = softmax_step};
+}
+
+}  // namespace ingot::cpu::INGOT_PATH

@@ -1,0 +1,102 @@
+// Tiles of a matrix product over the packed layout of layout.hpp: each lane of a sum is one output column, and each
+// element of x is broadcast against a line of weights.
+#include "ops/cpu/tile_table.hpp"
+#include "ops/cpu/vector/path.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::INGOT_PATH {
+namespace {
+
+constexpr hn::CappedTag<float, panel_rows> floats;
+constexpr hn::RebindToUnsigned<decltype(floats)> words;
+using Vector = hn::Vec<decltype(floats)>;
+
+constexpr int lanes = hn::MaxLanes(floats);
+constexpr int vectors_per_panel = panel_rows / lanes;
+
+// Six rows of sums take 12 of AVX2's 16 registers, and 24 of the 32 that AVX-512 and NEON have.
+constexpr int panels_per_tile = vectors_per_panel == 1 ? max_tile_panels : 1;
+
+/// Loads the first or second of two neighbouring columns.
+template <class Weight, int column>
+HWY_INLINE Vector load_column(const std::byte* pair) {
+  if constexpr (std::is_same_v<Weight, float>) {
+    return hn::Load(floats, reinterpret_cast<const float*>(pair + column * line_bytes));
+  } else {
+    const auto both = hn::Load(words, reinterpret_cast<const std::uint32_t*>(pair));
+    return hn::BitCast(floats, column == 0 ? hn::ShiftLeft<16>(both) : hn::And(both, hn::Set(words, 0xFFFF0000U)));
+  }
+}
+
+template <class Weight, int rows, int panels>
+struct Product {
+  static constexpr int vectors = panels * vectors_per_panel;
+  static constexpr std::int64_t pair_bytes = 2 * panel_rows * sizeof(Weight);
+
+  // A small tile has too few sums to hide the latency of a multiply-add, so its odd columns get sums of their own.
+  static constexpr bool has_odd_sums = rows * vectors <= 6;
+
+  using Sums = Vector[rows][vectors];  // NOLINT(modernize-avoid-c-arrays): std::array would lose the target attribute
+
+  static HWY_INLINE void start(Sums& sums, const float* addend, std::int64_t stride) {
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
+        sums[row][v] = addend ? hn::LoadU(floats, addend + row * stride + v * lanes) : hn::Zero(floats);
+      }
+    }
+  }
+
+  template <int column>
+  static HWY_INLINE void add_column(Sums& sums, const Tile& tile, const float* x, const std::byte* pair) {
+    Vector weights[vectors];  // NOLINT(modernize-avoid-c-arrays)
+    INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
+      const std::byte* panel = pair + v / vectors_per_panel * tile.panel_bytes;
+      weights[v] = load_column<Weight, column>(panel + v % vectors_per_panel * sizeof(Vector));
+    }
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      const Vector factor = hn::Set(floats, x[row * tile.x_stride + column]);
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = hn::MulAdd(factor, weights[v], sums[row][v]);
+    }
+  }
+
+  static void run(const Tile& given) {
+    const Tile tile = given;  // A copy cannot alias the output.
+    Sums sums;
+    Sums odd_sums;
+    start(sums, tile.addend, tile.addend_stride);
+    start(odd_sums, nullptr, 0);
+
+    const auto* x = static_cast<const float*>(tile.x);
+    const std::byte* pair = tile.weights;
+    for (const float* end = x + tile.depth / 2 * 2; x != end; x += 2, pair += pair_bytes) {
+      add_column<0>(sums, tile, x, pair);
+      add_column<1>(has_odd_sums ? odd_sums : sums, tile, x, pair);
+    }
+    if (tile.depth % 2 != 0) add_column<0>(sums, tile, x, pair);
+
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
+        const Vector total = has_odd_sums ? hn::Add(sums[row][v], odd_sums[row][v]) : sums[row][v];
+        hn::StoreU(total, floats, tile.out + row * tile.out_stride + v * lanes);
+      }
+    }
+  }
+};
+
+template <int rows, int panels>
+using F32Product = Product<float, rows, panels>;
+
+template <int rows, int panels>
+using Bf16Product = Product<BFloat16, rows, panels>;
+
+}  // namespace
+}  // namespace ingot::cpu::INGOT_PATH
+HWY_AFTER_NAMESPACE();
+
+namespace ingot::cpu::INGOT_PATH {
+
+TileKernels f32_tiles() { return tile_table<F32Product, panels_per_tile>(); }
+
+TileKernels bf16_tiles() { return tile_table<Bf16Product, panels_per_tile>(); }
+
+}  // namespace ingot::cpu::INGOT_PATH

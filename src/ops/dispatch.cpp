@@ -1,0 +1,87 @@
+#include "ops/dispatch.hpp"
+
+#include <utility>
+
+#include "ops/backend.hpp"
+#include "ops/cpu/backend.hpp"
+#include "ops/plan.hpp"
+#include "runtime/fail.hpp"
+
+namespace ingot::ops {
+namespace {
+
+thread_local Recording* recording = nullptr;
+
+bool may_be_packed(const Node& node, std::size_t input) {
+  if (std::holds_alternative<Linear>(node.op)) return input == Linear::first_product;
+  if (std::holds_alternative<Embedding>(node.op)) return input == 0;
+  return std::holds_alternative<Attention>(node.op) && input + 1 == node.inputs.size();
+}
+
+void check_operands(const Node& node) {
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    const Tensor& input = node.inputs[i];
+    if (!input) continue;
+    if (input.device() != node.device()) {
+      fail(ErrorCode::invalid_argument, "{}: one operand is on {} and another on {}", node.name, node.device().id(),
+           input.device().id());
+    }
+    require(!input.is_packed() || may_be_packed(node, i),
+            "{}: {} can only be the weight of linear or the table of embedding", node.name, input);
+  }
+}
+
+}  // namespace
+
+const Backend& backend_for(Device device) {
+  if (device.type() != DeviceType::cpu) fail(ErrorCode::unsupported, "there are no ops for {}", device.id());
+  return cpu::backend();
+}
+
+Tensor dispatch(Node node) {
+  check_operands(node);
+  backend_for(node.device()).check(node);
+  if (recording) {
+    recording->append(node);
+  } else {
+    Plan{{node}, node.outputs, node.device()}.run();
+  }
+  show_to_tape(node);
+  return node.outputs.front();
+}
+
+Tensor dispatch(std::string_view name, const Op& op, std::vector<Tensor> inputs, const Shape& shape, ElementType type) {
+  const Tensor result = tensor::placeholder(shape, type, inputs.front().device());
+  return dispatch({name, op, std::move(inputs), {result}});
+}
+
+Recording::Recording(Device device) : device_{device} {
+  require(recording == nullptr, "Program: this thread is already recording another");
+  recording = this;
+  tensor::host_access_refused() = true;
+}
+
+Recording::~Recording() {
+  recording = nullptr;
+  tensor::host_access_refused() = false;
+}
+
+void Recording::append(Node node) {
+  if (node.device() != device_) {
+    fail(ErrorCode::invalid_argument, "{}: its operands are on {} but the Program is for {}", node.name,
+         node.device().id(), device_.id());
+  }
+  for (const Tensor& input : node.inputs) {
+    if (input) require_known(input);
+  }
+  for (const Tensor& output : node.outputs) results_.insert(&tensor::storage_of(output));
+  nodes_.push_back(std::move(node));
+}
+
+void Recording::require_known(const Tensor& tensor) const {
+  const tensor::Storage& storage = tensor::storage_of(tensor);
+  require(storage.has_memory() || results_.contains(&storage),
+          "Program: {} was a step inside another Program and has no value", tensor);
+}
+
+}  // namespace ingot::ops

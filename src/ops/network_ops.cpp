@@ -1,0 +1,101 @@
+#include <ingot/ops.hpp>
+#include <ingot/tape.hpp>
+
+#include "ops/backend.hpp"
+#include "ops/dispatch.hpp"
+#include "ops/packing.hpp"
+#include "runtime/fail.hpp"
+
+namespace ingot {
+namespace {
+
+using ops::dispatch;
+
+ops::Curve curve_of(Activation activation) {
+  switch (activation) {
+    case Activation::gelu:
+    case Activation::geglu: return ops::Curve::gelu;
+    case Activation::gelu_tanh:
+    case Activation::geglu_tanh: return ops::Curve::gelu_tanh;
+    case Activation::silu:
+    case Activation::swiglu: return ops::Curve::silu;
+  }
+  fail(ErrorCode::invalid_argument, "activate: {} is not an Activation", static_cast<int>(activation));
+}
+
+Tensor norm(std::string_view name, const ops::Norm& op, const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  require(x.shape().rank() >= 1 && weight.shape() == Shape{x.shape()[-1]}, "{}: the weight, {}, does not fit {}", name,
+          weight, x);
+  require(!bias || bias.shape() == weight.shape(), "{}: the bias, {}, does not fit {}", name, bias, x);
+  require(op.epsilon >= 0, "{}: epsilon is {}", name, op.epsilon);
+  return dispatch(name, op, {x, weight, bias}, x.shape());
+}
+
+}  // namespace
+
+Tensor ops::packed_matrix(const Shape& shape, ElementType type, Device device) {
+  return tensor::packed_placeholder(shape, type, device, backend_for(device).packed_bytes(shape, type));
+}
+
+void ops::pack_rows(const Tensor& packed, std::int64_t first_row, const Tensor& rows) {
+  dispatch({"pack", Pack{first_row}, {convert(rows, packed.type())}, {packed}});
+}
+
+Tensor pack(const Tensor& matrix, Weights format) {
+  require(matrix.shape().rank() == 2 && !matrix.is_packed(), "pack: {} is not a plain matrix", matrix);
+  Tensor packed = ops::packed_matrix(matrix.shape(), tensor::element_type_for(format), matrix.device());
+  const Tape::Pause frozen;
+  ops::pack_rows(packed, 0, matrix);
+  return packed;
+}
+
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  require(x.shape().rank() >= 1 && weight.shape().rank() == 2 && x.shape()[-1] == weight.shape()[1],
+          "linear: x is {} and the weight is {}, but they must be [..., in] and [out, in]", x, weight);
+  const std::int64_t out = weight.shape()[0];
+  require(!bias || bias.shape() == Shape{out}, "linear: the bias, {}, does not fit the weight, {}", bias, weight);
+  return dispatch("linear", ops::Linear{}, {x, {}, weight, bias}, x.shape().with(-1, out));
+}
+
+Tensor embedding(const Tensor& table, const Tensor& ids) {
+  require(table.shape().rank() == 2, "embedding: the table, {}, is not a matrix", table);
+  std::vector<std::int64_t> sizes{ids.shape().sizes().begin(), ids.shape().sizes().end()};
+  sizes.push_back(table.shape()[1]);
+  return dispatch("embedding", ops::Embedding{}, {table, ids}, Shape{sizes});
+}
+
+Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, float epsilon) {
+  return norm("layer_norm", {.centred = true, .epsilon = epsilon}, x, weight, bias);
+}
+
+Tensor rms_norm(const Tensor& x, const Tensor& weight, float epsilon) {
+  return norm("rms_norm", {.centred = false, .epsilon = epsilon}, x, weight, {});
+}
+
+Tensor activate(const Tensor& x, Activation activation) {
+  require(!is_gated(activation), "activate: a gated activation takes two tensors");
+  return dispatch("activate", ops::Activate{curve_of(activation)}, {x, {}}, x.shape());
+}
+
+Tensor activate(const Tensor& gate, const Tensor& up, Activation activation) {
+  require(is_gated(activation), "activate: an activation that is not gated takes one tensor");
+  require(gate.shape() == up.shape(), "activate: the gate is {} but up is {}", gate, up);
+  return dispatch("activate", ops::Activate{curve_of(activation)}, {gate, up}, gate.shape());
+}
+
+Tensor rope_rotations(const Tensor& positions, const Tensor& frequencies) {
+  require(positions.shape().rank() == 1 && frequencies.shape().rank() == 1,
+          "rope_rotations: the positions, {}, and the frequencies, {}, must be vectors", positions, frequencies);
+  return dispatch("rope_rotations", ops::RopeRotations{}, {positions, frequencies},
+                  {positions.shape()[0], 2, frequencies.shape()[0]});
+}
+
+Tensor rope(const Tensor& x, const Tensor& rotations) {
+  const Shape& shape = x.shape();
+  require(shape.rank() == 3 && shape[2] % 2 == 0 && rotations.shape() == Shape{shape[0], 2, shape[2] / 2},
+          "rope: x is {} and the rotations are {}, but they must be [tokens, heads, 2 * half] and [tokens, 2, half]", x,
+          rotations);
+  return dispatch("rope", ops::Rope{}, {x, rotations}, shape);
+}
+
+}  // namespace ingot

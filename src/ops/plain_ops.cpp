@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <ingot/ops.hpp>
+#include <utility>
+
+#include "ops/dispatch.hpp"
+#include "runtime/fail.hpp"
+#include "tensor/axes.hpp"
+
+namespace ingot {
+namespace {
+
+using ops::dispatch;
+using ops::Strides;
+
+/// The strides that read a dense tensor of `shape` as one of `rank` axes, repeating along those that it lacks.
+Strides strides_of(const Shape& shape, int rank) {
+  Strides strides{};
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] != 1) strides[axis + rank - shape.rank()] = count_between(shape, axis + 1, shape.rank());
+  }
+  return strides;
+}
+
+Tensor binary(std::string_view name, ops::Binary::Kind kind, const Tensor& a, const Tensor& b) {
+  const bool a_is_longer = a.shape().rank() >= b.shape().rank();
+  Shape shape = (a_is_longer ? a : b).shape();
+  const Shape& shorter = (a_is_longer ? b : a).shape();
+  for (int axis = -shorter.rank(); axis < 0; ++axis) {
+    if (shape[axis] == 1) shape = shape.with(axis, shorter[axis]);
+    require(shorter[axis] == shape[axis] || shorter[axis] == 1, "{}: {} and {} do not broadcast", name, a, b);
+  }
+  const ops::Binary op{kind, strides_of(a.shape(), shape.rank()), strides_of(b.shape(), shape.rank())};
+  return dispatch(name, op, {a, b}, shape);
+}
+
+int checked_axis(std::string_view name, const Tensor& x, int axis) {
+  require(axis >= -x.shape().rank() && axis < x.shape().rank(), "{}: {} has no axis {}", name, x, axis);
+  return axis_index(x.shape(), axis);
+}
+
+}  // namespace
+
+Tensor add(const Tensor& a, const Tensor& b) { return binary("add", ops::Binary::Kind::add, a, b); }
+
+Tensor multiply(const Tensor& a, const Tensor& b) { return binary("multiply", ops::Binary::Kind::multiply, a, b); }
+
+Tensor sum(const Tensor& x) { return dispatch("sum", ops::Sum{1, x.shape().count(), 1}, {x}, {}); }
+
+Tensor sum(const Tensor& x, int axis) {
+  const Shape& shape = x.shape();
+  axis = checked_axis("sum", x, axis);
+  std::vector<std::int64_t> sizes{shape.sizes().begin(), shape.sizes().end()};
+  sizes.erase(sizes.begin() + axis);
+  const ops::Sum op{count_between(shape, 0, axis), shape[axis], count_between(shape, axis + 1, shape.rank())};
+  return dispatch("sum", op, {x}, Shape{sizes});
+}
+
+Tensor reshape(const Tensor& x, const Shape& shape) {
+  if (x.is_packed() || x.shape().count() != shape.count()) {
+    fail(ErrorCode::invalid_argument, "reshape: {} cannot be seen as {}", x, to_string(shape));
+  }
+  Tensor view = tensor::make({shape, x.type(), tensor::state_of(x).storage});
+  ops::show_to_tape({"reshape", ops::Reshape{}, {x}, {view}});
+  return view;
+}
+
+Tensor transpose(const Tensor& x, int first_axis, int second_axis) {
+  const Shape& shape = x.shape();
+  const int first = checked_axis("transpose", x, first_axis);
+  const int second = checked_axis("transpose", x, second_axis);
+  ops::Copy op{.strides = strides_of(shape, shape.rank()), .swapped_axes = std::pair{first, second}};
+  std::swap(op.strides[first], op.strides[second]);
+  return dispatch("transpose", op, {x}, shape.with(first, 1).with(second, shape[first]).with(first, shape[second]),
+                  x.type());
+}
+
+Tensor slice(const Tensor& x, int axis, std::int64_t begin, std::int64_t end) {
+  axis = checked_axis("slice", x, axis);
+  require(0 <= begin && begin <= end && end <= x.shape()[axis], "slice: [{}, {}) is not within axis {} of {}", begin,
+          end, axis, x);
+  const Strides strides = strides_of(x.shape(), x.shape().rank());
+  return dispatch("slice", ops::Copy{strides, begin * strides[axis]}, {x}, x.shape().with(axis, end - begin), x.type());
+}
+
+Tensor convert(const Tensor& x, ElementType type) {
+  return x.type() == type && !x.is_packed() ? x : dispatch("convert", ops::Convert{}, {x}, x.shape(), type);
+}
+
+}  // namespace ingot

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ops/backend.hpp"
+
+namespace ingot::ops {
+
+/// Nodes that are ready to run. Results in `kept` get memory of their own, and the others share one arena.
+class Plan {
+ public:
+  Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device);
+
+  /// On the current stream.
+  void run();
+
+ private:
+  Device device_;
+  std::vector<Node> nodes_;  ///< They keep the operands alive.
+  Tensor arena_;
+  std::unique_ptr<Executable> executable_;  ///< Null in a dry run.
+};
+
+}  // namespace ingot::ops

@@ -1,0 +1,53 @@
+#include <ingot/program.hpp>
+#include <ingot/tape.hpp>
+#include <utility>
+
+#include "ops/dispatch.hpp"
+#include "ops/fusion.hpp"
+#include "ops/plan.hpp"
+#include "runtime/fail.hpp"
+
+namespace ingot {
+
+struct Program::State {
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  ops::Plan plan;
+};
+
+Program::Program(const std::vector<TensorSpec>& inputs, const Body& body, Device device) {
+  std::vector<Tensor> slots;
+  slots.reserve(inputs.size());
+  for (const TensorSpec& input : inputs) slots.push_back(Tensor::empty(input.shape, input.type, device));
+
+  const Tape::Pause outer_tapes;  // What they would see here has no values.
+  ops::Recording recording{device};
+  std::vector<Tensor> outputs = body(slots);
+  for (const Tensor& output : outputs) recording.require_known(output);
+  ops::Plan plan{ops::fuse(recording.take_nodes(), outputs), outputs, device};
+  state_ = std::make_unique<State>(State{std::move(slots), std::move(outputs), std::move(plan)});
+}
+
+Program::~Program() = default;
+Program::Program(Program&& other) noexcept = default;
+Program& Program::operator=(Program&& other) noexcept = default;
+
+std::span<const Tensor> Program::run(std::span<const Tensor> inputs) {
+  require(!tensor::host_access_refused(), "Program: one cannot run while another is being recorded");
+  const std::vector<Tensor>& slots = state_->inputs;
+  require(inputs.size() == slots.size(), "Program: it takes {} inputs, not {}", slots.size(), inputs.size());
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    require(inputs[i] && inputs[i].shape() == slots[i].shape() && inputs[i].type() == slots[i].type(),
+            "Program: input {} was recorded as {} but is {}", i, slots[i], inputs[i]);
+  }
+  if (tensor::DryRun::active()) return state_->outputs;
+
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (&tensor::storage_of(inputs[i]) == &tensor::storage_of(slots[i])) continue;
+    Stream::current(slots[i].device()).copy(slots[i].buffer(), inputs[i].buffer());
+  }
+  state_->plan.run();
+  return state_->outputs;
+}
+
+}  // namespace ingot

@@ -1,0 +1,1 @@
+target_sources(ingot PRIVATE conversion.cpp element_type.cpp shape.cpp storage.cpp tensor.cpp)
