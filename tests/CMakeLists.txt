@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 include(GoogleTest)
+
+# What the tsan preset builds. Its test filter names the same labels.
+add_custom_target(threaded_tests)
 
 # A test program for one folder of src/, whose name labels its tests. Tests may include private headers.
 function(ingot_add_test name)
@@ -11,10 +13,17 @@ function(ingot_add_test name)
   target_compile_definitions(${name}_test PRIVATE INGOT_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} fmt::fmt GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
+  if(name MATCHES "^(runtime|tensor|ops|models)$")
+    add_dependencies(threaded_tests ${name}_test)
+  endif()
 endfunction()
 
-if(NOT INGOT_RUNTIME_ONLY)
+if(NOT INGOT_RUNTIME_ONLY AND NOT INGOT_OPS_ONLY)
   find_package(nlohmann_json REQUIRED)
+  find_package(rapidcheck REQUIRED)
   add_subdirectory(io)
   add_subdirectory(text)
+  add_subdirectory(nn)
+  add_subdirectory(models)
+  add_subdirectory(cli)
 endif()
