@@ -1,0 +1,78 @@
+"""Checks the format and lint of the given files and folders, or of the whole checkout. `./dev lint` runs it."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import tidy
+from tidy import ROOT
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ingot"
+
+
+def project_files() -> list[Path]:
+    """The files that git tracks or would add."""
+    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
+    return sorted({ROOT / name for name in names if (ROOT / name).is_file()})
+
+
+def choose(files: list[Path], arguments: list[str]) -> list[Path]:
+    chosen: set[Path] = set()
+    for argument in arguments:
+        found = {file for file in files if file.is_relative_to(Path(argument).resolve())}
+        if not found:
+            sys.exit(f"{argument}: not a file or folder of the project")
+        chosen |= found
+    return sorted(chosen)
+
+
+def python_tool(name: str) -> Path:
+    """A program of requirements.txt, which is installed on first use."""
+    requirements = ROOT / ".ci" / "requirements.txt"
+    folder = CACHE / f"venv-{hashlib.sha256(sys.version.encode() + requirements.read_bytes()).hexdigest()[:16]}"
+    if not (folder / "complete").exists():
+        print("Installing with pip:", *requirements.read_text().split(), flush=True)
+        subprocess.check_call([sys.executable, "-m", "venv", "--clear", folder])
+        subprocess.check_call([folder / "bin" / "pip", "install", "--quiet", "--requirement", requirements])
+        (folder / "complete").touch()
+    return folder / "bin" / name
+
+
+def passes(*command: str | Path) -> bool:
+    return subprocess.call(command, cwd=ROOT) == 0
+
+
+def is_bash(file: Path) -> bool:
+    return not file.suffix and file.read_bytes().startswith(b"#!/usr/bin/env bash")
+
+
+def main() -> int:
+    files = project_files()
+    configurations = [file for file in files if file.name == ".clang-tidy"]
+    if sys.argv[1:]:
+        files = choose(files, sys.argv[1:])
+
+    results: dict[str, bool] = {}
+    if scripts := [file for file in files if is_bash(file)]:
+        results["shellcheck"] = passes("shellcheck", *scripts)
+    if python := [file for file in files if file.suffix == ".py"]:
+        results["ruff format"] = passes(python_tool("ruff"), "format", "--diff", *python)
+        results["ruff check"] = passes(python_tool("ruff"), "check", *python)
+    if typed := [file for file in python if not file.name.startswith("test_")]:
+        results["mypy"] = passes(python_tool("mypy"), *typed)
+    if cpp := [file for file in files if file.suffix in {".cpp", ".hpp"}]:
+        results["clang-format"] = passes("clang-format-19", "--dry-run", "--Werror", *cpp)
+        results["clang-tidy"] = tidy.passes(cpp, configurations, CACHE / "tidy")
+
+    if not results:
+        sys.exit("none of these files is C++, Python or Bash")
+    for tool, passed in results.items():
+        print(f"{tool}: {'ok' if passed else 'FAILED'}")
+    return 0 if all(results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
