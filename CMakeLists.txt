@@ -8,6 +8,13 @@ option(INGOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
 option(INGOT_WERROR "Treat compiler warnings as errors" OFF)
 
+# Whether everything above the ops is built: files, text, layers, models and the programs.
+if(INGOT_RUNTIME_ONLY OR INGOT_OPS_ONLY)
+  set(INGOT_MODELS OFF)
+else()
+  set(INGOT_MODELS ON)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
 
@@ -24,7 +31,7 @@ if(NOT INGOT_RUNTIME_ONLY)
   add_subdirectory(src/ops)
 endif()
 
-if(NOT INGOT_RUNTIME_ONLY AND NOT INGOT_OPS_ONLY)
+if(INGOT_MODELS)
   add_subdirectory(src/io)
   add_subdirectory(src/text)
   add_subdirectory(src/nn)
@@ -35,6 +42,8 @@ if(NOT INGOT_RUNTIME_ONLY AND NOT INGOT_OPS_ONLY)
     add_subdirectory(bench)
   endif()
 endif()
+
+include(cmake/install.cmake)
 
 if(INGOT_TESTS)
   enable_testing()

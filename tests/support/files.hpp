@@ -13,9 +13,7 @@
 namespace ingot::test {
 
 /// A path under tests/data.
-inline std::filesystem::path data_path(const std::filesystem::path& relative) {
-  return std::filesystem::path{INGOT_TEST_DATA} / relative;
-}
+std::filesystem::path data_path(const std::filesystem::path& relative);
 
 inline std::string read_file(const std::filesystem::path& path) {
   const std::ifstream file{path, std::ios::binary};

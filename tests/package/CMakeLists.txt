@@ -1,0 +1,7 @@
+add_test(NAME Package.ServesAProjectFromAMovedPrefix
+         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DCONFIG=$<CONFIG>
+                 -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/scratch -DGENERATOR=${CMAKE_GENERATOR}
+                 -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS} -DMODELS=${INGOT_MODELS}
+                 -DPROGRAM=$<$<TARGET_EXISTS:ingot_cli>:${CMAKE_INSTALL_BINDIR}/ingot>
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.cmake)
+set_tests_properties(Package.ServesAProjectFromAMovedPrefix PROPERTIES LABELS package)
