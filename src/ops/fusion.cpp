@@ -16,7 +16,7 @@ bool same_value(const Tensor& a, const Tensor& b) { return key(a) == key(b) && a
 /// A Linear with nothing after its products.
 bool is_bare(const Node& node) {
   const auto* linear = std::get_if<Linear>(&node.op);
-  return linear && !node.outputs.empty() && !linear->curve && !node.inputs[1];
+  return linear != nullptr && !node.outputs.empty() && !linear->curve && !node.inputs[1];
 }
 
 void append_products(Node& to, const Node& from) {

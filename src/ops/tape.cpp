@@ -22,7 +22,7 @@ Identity identity(const Tensor& value) { return &tensor::state_of(value); }
 thread_local std::vector<const Tape*> tapes;
 
 void remove_newest(const Tape* entry) {
-  const auto found = std::find(tapes.rbegin(), tapes.rend(), entry);
+  const auto found = std::ranges::find(std::views::reverse(tapes), entry);
   if (found != tapes.rend()) tapes.erase(std::next(found).base());
 }
 

@@ -52,7 +52,7 @@ bool& host_access_refused();
 /// Formats as "f32 [2, 3]", for error messages.
 template <>
 struct fmt::formatter<ingot::Tensor> : fmt::formatter<fmt::string_view> {
-  auto format(const ingot::Tensor& tensor, fmt::format_context& context) const {
+  static auto format(const ingot::Tensor& tensor, fmt::format_context& context) {
     if (!tensor) return fmt::format_to(context.out(), "a null tensor");
     return fmt::format_to(context.out(), "{}{} {}", tensor.is_packed() ? "packed " : "", to_string(tensor.type()),
                           to_string(tensor.shape()));

@@ -9,6 +9,8 @@
 namespace ingot {
 namespace {
 
+thread_local bool is_recording = false;
+
 void require_matching(const char* call, const Tensor& tensor, std::size_t bytes, ElementType type) {
   require(type == tensor.type() && bytes == storage_size(type, tensor.shape().count()),
           "{}: {} values of type {} do not match the tensor, which is {}", call, bytes / storage_size(type, 1),
@@ -43,10 +45,7 @@ void allocate_zeros(const Tensor& tensor) {
   if (!DryRun::active()) Stream::current(tensor.device()).fill(storage_of(tensor).buffer(), std::byte{0});
 }
 
-bool& host_access_refused() {
-  thread_local bool refused = false;
-  return refused;
-}
+bool& host_access_refused() { return is_recording; }
 
 }  // namespace tensor
 

@@ -205,8 +205,11 @@ class AttendTask {
 
   /// A query that saw no key gives zeros.
   void normalize(const float* mixed, RunningSoftmax total, float* out) const {
-    const float factor = total.sum == 0 ? 0 : 1 / total.sum;
-    std::transform(mixed, mixed + sizes_.head_size, out, [factor](float value) { return value * factor; });
+    if (total.sum == 0) {
+      std::fill_n(out, sizes_.head_size, 0.0F);
+    } else {
+      std::transform(mixed, mixed + sizes_.head_size, out, [factor = 1 / total.sum](float x) { return x * factor; });
+    }
   }
 
   const Kernels* kernels_ = &kernels();

@@ -15,9 +15,31 @@ namespace {
 
 constexpr std::int64_t lanes = 16;
 
+// Masks for a lane of weights.
+constexpr std::int32_t both_columns = -1;
+constexpr std::int32_t first_column = 0xFFFF;
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array would drop the vector types' attributes
 template <int rows, int panels>
 struct Product {
+  [[gnu::always_inline]] INGOT_AVX512_BF16 static void add_line(__m512 (&sums)[rows][panels], const Tile& tile,
+                                                                const BFloat16* x, const std::byte* line,
+                                                                std::int32_t columns) {
+    __m512bh weights[panels];
+    INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
+      const __m512i pairs = _mm512_load_si512(line + p * tile.panel_bytes);
+      weights[p] = reinterpret_cast<__m512bh>(_mm512_and_si512(pairs, _mm512_set1_epi32(columns)));
+    }
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      std::int32_t pair = 0;
+      std::memcpy(&pair, x + row * tile.x_stride, sizeof pair);
+      const auto factor = reinterpret_cast<__m512bh>(_mm512_set1_epi32(pair));
+      INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
+        sums[row][p] = _mm512_dpbf16_ps(sums[row][p], factor, weights[p]);
+      }
+    }
+  }
+
   INGOT_AVX512_BF16 static void run(const Tile& given) {
     const Tile tile = given;  // A copy cannot alias the output.
     __m512 sums[rows][panels];
@@ -30,19 +52,11 @@ struct Product {
 
     const auto* x = static_cast<const BFloat16*>(tile.x);
     const std::byte* line = tile.weights;
-    for (const BFloat16* end = x + tile.depth; x < end; x += 2, line += line_bytes) {
-      __m512bh weights[panels];
-      INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
-        weights[p] = reinterpret_cast<__m512bh>(_mm512_load_si512(line + p * tile.panel_bytes));
-      }
-      INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-        std::int32_t pair = 0;
-        std::memcpy(&pair, x + row * tile.x_stride, sizeof pair);
-        const auto factor = reinterpret_cast<__m512bh>(_mm512_set1_epi32(pair));
-        INGOT_UNROLLED for (int p = 0; p < panels; ++p) sums[row][p] =
-            _mm512_dpbf16_ps(sums[row][p], factor, weights[p]);
-      }
+    for (const BFloat16* end = x + tile.depth / 2 * 2; x != end; x += 2, line += line_bytes) {
+      add_line(sums, tile, x, line, both_columns);
     }
+    // The column past an odd depth may be a stale position of a KV cache, and zero times its NaN is not zero.
+    if (tile.depth % 2 != 0) add_line(sums, tile, x, line, first_column);
 
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
       INGOT_UNROLLED for (int p = 0; p < panels; ++p) {

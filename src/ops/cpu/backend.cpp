@@ -50,9 +50,7 @@ class Backend final : public ops::Backend {
     return padded.count();
   }
 
-  std::uint64_t cache_bytes(const KvCacheOptions& options) const override {
-    return CacheLayout{nullptr, options}.bytes();
-  }
+  std::uint64_t cache_bytes(const KvCacheOptions& options) const override { return CacheLayout::bytes_for(options); }
 
   void check(const Node& node) const override {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {

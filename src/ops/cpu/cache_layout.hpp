@@ -20,8 +20,12 @@ class CacheLayout {
 
   const KvCacheOptions& options() const { return options_; }
 
-  std::uint64_t bytes() const {
-    return Shape{divide_up(options_.capacity, block_size), options_.heads, head_bytes_}.count();
+  /// Throws std::overflow_error for options whose layout cannot be addressed.
+  static std::uint64_t bytes_for(const KvCacheOptions& options) {
+    // A Shape checks its product, and this one bounds the constructor's.
+    [[maybe_unused]] const Shape head{2, block_size, divide_up(options.head_size, panel_rows), line_bytes};
+    const CacheLayout layout{nullptr, options};
+    return Shape{divide_up(options.capacity, block_size), options.heads, layout.head_bytes_}.count();
   }
 
   Panels keys(std::int64_t block, std::int64_t head) const {

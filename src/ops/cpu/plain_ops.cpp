@@ -57,7 +57,7 @@ template <std::size_t element_bytes>
 Task copy_task(const ops::Copy& op, const ops::Node& node) {
   using Element = std::array<std::byte, element_bytes>;
   const Element* x = data_of<Element>(node.inputs[0]);
-  Element* out = data_of<Element>(node.outputs[0]);
+  auto* out = data_of<Element>(node.outputs[0]);
   const Walk walk{node.outputs[0].shape(), op.strides};
   return for_each(row_count(walk.shape), walk.length(), [=, offset = op.offset](std::int64_t row) {
     const std::int64_t length = walk.length();

@@ -58,7 +58,7 @@ const TileKernels& f32_input_tiles(ElementType weights) {
 
 void multiply_block(const Product& block) {
   const Kernels& path = kernels();
-  const bool use_dot = block.weights.type == ElementType::bf16 && path.narrow;
+  const bool use_dot = block.weights.type == ElementType::bf16 && path.narrow != nullptr;
   const TileKernels& tiles = use_dot ? path.dot_tiles : f32_input_tiles(block.weights.type);
   alignas(cpu_simd_alignment) std::array<std::byte, max_tile_rows * block_depth * sizeof(BFloat16)> narrowed;
 
