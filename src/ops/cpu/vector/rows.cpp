@@ -63,12 +63,13 @@ HWY_INLINE Gate<Vector> normal_gate(Tag tag, Vector x) {
   const Vector one = hn::Set(tag, 1.0F);
   const Vector bell = decay(tag, hn::Mul(hn::Mul(x, x), hn::Set(tag, -0.5F)));
   const Vector t = hn::Div(one, hn::MulAdd(hn::Abs(x), hn::Set(tag, 0.3275911F * inverse_root_two), one));
+  // Explicit multiply-adds, since a compiler would fuse those of whole vectors but not those of single elements.
   Vector series = hn::Zero(tag);
   for (const float coefficient : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
-    series = hn::Mul(hn::Add(series, hn::Set(tag, coefficient / 2)), t);
+    series = hn::MulAdd(series, t, hn::Set(tag, coefficient / 2));
   }
-  const Vector tail = hn::Mul(series, bell);
-  return {hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), tail, hn::Sub(one, tail)),
+  series = hn::Mul(series, t);
+  return {hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), hn::Mul(series, bell), hn::NegMulAdd(series, bell, one)),
           hn::Mul(bell, hn::Set(tag, std::numbers::inv_sqrtpi_v<float> * inverse_root_two))};
 }
 
