@@ -55,6 +55,8 @@ Tensor dispatch(std::string_view name, const Op& op, std::vector<Tensor> inputs,
   return dispatch({name, op, std::move(inputs), {result}});
 }
 
+Tensor duplicate(const Tensor& x) { return dispatch("duplicate", Convert{}, {x}, x.shape(), x.type()); }
+
 Recording::Recording(Device device) : device_{device} {
   require(recording == nullptr, "Program: this thread is already recording another");
   recording = this;

@@ -15,6 +15,9 @@ Tensor dispatch(Node node);
 Tensor dispatch(std::string_view name, const Op& op, std::vector<Tensor> inputs, const Shape& shape,
                 ElementType type = ElementType::f32);
 
+/// The values of `x` in memory of their own.
+Tensor duplicate(const Tensor& x);
+
 /// Takes this thread's nodes for as long as it lives.
 class Recording {
  public:

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ingot/program.hpp>
 #include <ingot/tape.hpp>
 #include <utility>
@@ -23,7 +24,14 @@ Program::Program(const std::vector<TensorSpec>& inputs, const Body& body, Device
   const Tape::Pause outer_tapes;  // What they would see here has no values.
   ops::Recording recording{device};
   std::vector<Tensor> outputs = body(slots);
-  for (const Tensor& output : outputs) recording.require_known(output);
+  for (Tensor& output : outputs) {
+    recording.require_known(output);
+    // An output may be passed to the next run, which must not overwrite it while it fills the slots.
+    const auto shares_memory = [&](const Tensor& slot) {
+      return &tensor::storage_of(slot) == &tensor::storage_of(output);
+    };
+    if (std::ranges::any_of(slots, shares_memory)) output = ops::duplicate(output);
+  }
   ops::Plan plan{ops::fuse(recording.take_nodes(), outputs), outputs, device};
   state_ = std::make_unique<State>(State{std::move(slots), std::move(outputs), std::move(plan)});
 }

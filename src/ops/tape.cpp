@@ -66,7 +66,8 @@ Gradients Tape::gradients(const Tensor& loss) const {
   const auto deliver = [&](const Tensor& value, const Tensor& gradient) {
     accumulate(value.name().empty() ? pending[identity(value)] : named[value.name()], gradient);
   };
-  deliver(loss, Tensor::from(std::array{1.0F}, loss.shape(), loss.device()));
+  const Tensor one = Tensor::from(std::array{1.0F}, loss.shape(), loss.device());
+  deliver(loss, one);
 
   for (const ops::Node& node : std::views::reverse(state_->nodes)) {
     const auto entry = pending.extract(identity(node.outputs.front()));
@@ -74,6 +75,12 @@ Gradients Tape::gradients(const Tensor& loss) const {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (state_->follows(node.inputs[i])) deliver(node.inputs[i], ops::input_gradient(node, i, entry.mapped()));
     }
+  }
+
+  // A sum hands one tensor to both of its operands, but the caller may change each gradient in place.
+  std::unordered_set<const tensor::Storage*> taken{&tensor::storage_of(one)};
+  for (auto& [name, gradient] : named) {
+    if (!taken.insert(&tensor::storage_of(gradient)).second) gradient = ops::duplicate(gradient);
   }
   return named;
 }
