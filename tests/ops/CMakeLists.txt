@@ -1,0 +1,31 @@
+ingot_add_test(ops SOURCES attention_test.cpp linear_test.cpp path_test.cpp plain_ops_test.cpp program_test.cpp
+                           row_ops_test.cpp tape_test.cpp
+                   LIBRARIES ingot allocation_counter)
+
+# Suites with "Kernel" in their names depend on the instruction set, so they run again on each path.
+set(kernel_tests --gtest_filter=*Kernel.*)
+set(paths portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND paths avx2 avx512 avx512_bf16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  list(APPEND paths neon)
+endif()
+
+foreach(path IN LISTS paths)
+  add_test(NAME Kernels.${path} COMMAND ops_test ${kernel_tests})
+  set_tests_properties(Kernels.${path} PROPERTIES
+    LABELS ops
+    ENVIRONMENT "INGOT_CPU_PATH=${path};INGOT_TEST_EXPECTED_PATH=${path}"
+    SKIP_REGULAR_EXPRESSION "but this processor runs only")
+endforeach()
+
+# A processor without AVX, and one whose system does not save the AVX registers. Sanitizers do not run under QEMU.
+find_program(INGOT_QEMU_X86_64 qemu-x86_64)
+if(INGOT_QEMU_X86_64 AND "avx2" IN_LIST paths AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_test(NAME Kernels.without_avx COMMAND ${INGOT_QEMU_X86_64} -cpu Nehalem $<TARGET_FILE:ops_test> ${kernel_tests})
+  add_test(NAME Kernels.without_avx_state
+           COMMAND ${INGOT_QEMU_X86_64} -cpu Haswell,-xsave $<TARGET_FILE:ops_test> ${kernel_tests})
+  set_tests_properties(Kernels.without_avx Kernels.without_avx_state PROPERTIES
+    LABELS emulated
+    ENVIRONMENT "INGOT_CPU_PATH=;INGOT_TEST_EXPECTED_PATH=portable")
+endif()

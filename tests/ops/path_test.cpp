@@ -1,0 +1,64 @@
+#include <cstdlib>
+#include <ingot/ops.hpp>
+
+#include "ops/cpu/kernels.hpp"
+#include "support/errors.hpp"
+
+namespace ingot::test {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Skips every test when INGOT_CPU_PATH names a path that this processor cannot run.
+class ForcedPath : public testing::Environment {
+  void SetUp() override {
+    try {
+      cpu_path();
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+};
+
+const testing::Environment* const forced_path = testing::AddGlobalTestEnvironment(new ForcedPath);
+
+TEST(CpuKernel, ComesFromTheExpectedPath) {
+  const char* expected = std::getenv("INGOT_TEST_EXPECTED_PATH");
+  if (!expected) GTEST_SKIP() << "only the runs for one path say which to expect";
+  EXPECT_EQ(cpu_path(), expected);
+}
+
+TEST(CpuPath, IsPortableWithoutVectorInstructions) { EXPECT_EQ(cpu::choose_path({}, "").name, "portable"); }
+
+TEST(CpuPath, RefusesToForceWhatTheProcessorLacks) {
+  for (const char* name : {"avx2", "neon", "fastest"}) {
+    EXPECT_THAT([&] { cpu::choose_path({}, name); }, fails(ErrorCode::unsupported, "INGOT_CPU_PATH", name, "portable"));
+  }
+}
+
+#if defined(__x86_64__)
+TEST(CpuPath, IsTheFastestWhoseInstructionsAreAllPresent) {
+  Names sets{"avx512bf16", "avx512vl", "avx512dq", "avx512bw", "avx512f", "bmi2", "f16c", "fma", "avx2"};
+  const auto path_without = [&](const std::string& missing) {
+    Names present = sets;
+    std::erase(present, missing);
+    return cpu::choose_path(present, "").name;
+  };
+  EXPECT_EQ(path_without(""), "avx512_bf16");
+  EXPECT_EQ(path_without("avx512bf16"), "avx512");
+  EXPECT_EQ(path_without("avx512vl"), "avx2");
+  EXPECT_EQ(path_without("fma"), "portable");
+  for (const char* name : {"portable", "avx2", "avx512", "avx512_bf16"}) {
+    EXPECT_EQ(cpu::choose_path(sets, name).name, name);
+  }
+}
+#elif defined(__aarch64__)
+TEST(CpuPath, IsNeonUnlessAnotherIsForced) {
+  const Names& sets = Device::cpu().capabilities().instruction_sets;
+  EXPECT_EQ(cpu::choose_path(sets, "").name, "neon");
+  EXPECT_EQ(cpu::choose_path(sets, "portable").name, "portable");
+}
+#endif
+
+}  // namespace
+}  // namespace ingot::test

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <utility>
+#include <vector>
+
+#include "support/arrays.hpp"
+
+// The ops that have gradients, by their definitions, in double precision. Axes count from the front.
+namespace ingot::test::reference {
+
+using Index = std::vector<std::int64_t>;
+
+inline Index sizes_of(const Array& x) { return {x.shape.sizes().begin(), x.shape.sizes().end()}; }
+
+/// The element that a broadcast reads: `index` is lined up with the last axis, and a size of 1 repeats.
+inline double element(const Array& x, const Index& index) {
+  std::int64_t flat = 0;
+  auto coordinate = index.end() - x.shape.rank();
+  for (const std::int64_t size : x.shape.sizes()) flat = flat * size + *coordinate++ % size;
+  return x[flat];
+}
+
+inline Array tabulate(const Index& sizes, const std::function<double(Index)>& value_at) {
+  Array result{Shape{sizes}};
+  Index index(sizes.size());
+  for (double& value : result.values) {
+    value = value_at(index);
+    for (std::size_t axis = sizes.size(); axis-- > 0 && ++index[axis] == sizes[axis];) index[axis] = 0;
+  }
+  return result;
+}
+
+inline Array broadcast(const Array& a, const Array& b, const std::function<double(double, double)>& combine) {
+  Index sizes(std::max(a.shape.rank(), b.shape.rank()), 1);
+  for (const Shape& shape : {a.shape, b.shape}) {
+    for (int axis = -shape.rank(); axis < 0; ++axis) {
+      if (shape[axis] != 1) sizes.end()[axis] = shape[axis];
+    }
+  }
+  return tabulate(sizes, [&](const Index& index) { return combine(element(a, index), element(b, index)); });
+}
+
+inline Array add(const Array& a, const Array& b) { return broadcast(a, b, std::plus{}); }
+inline Array multiply(const Array& a, const Array& b) { return broadcast(a, b, std::multiplies{}); }
+
+inline Array reshape(Array x, const Shape& shape) {
+  x.shape = shape;
+  return x;
+}
+
+inline Array sum(const Array& x, int axis) {
+  Index sizes = sizes_of(x);
+  sizes.erase(sizes.begin() + axis);
+  return tabulate(sizes, [&](Index index) {
+    double total = 0;
+    for (index.insert(index.begin() + axis, 0); index[axis] < x.shape[axis]; ++index[axis]) total += element(x, index);
+    return total;
+  });
+}
+
+inline Array sum(const Array& x) { return sum(reshape(x, {x.size()}), 0); }
+
+inline Array transpose(const Array& x, int first, int second) {
+  const auto swapped = [=](Index index) {
+    std::swap(index[first], index[second]);
+    return index;
+  };
+  return tabulate(swapped(sizes_of(x)), [&](const Index& index) { return element(x, swapped(index)); });
+}
+
+inline Array linear(const Array& x, const Array& weight) {
+  const std::int64_t columns = weight.shape[0];
+  const std::int64_t depth = weight.shape[1];
+  Array result{x.shape.with(-1, columns)};
+  for (std::int64_t i = 0; i < result.size(); ++i) {
+    const double* a = x.values.data() + i / columns * depth;
+    const double* b = weight.values.data() + i % columns * depth;
+    double total = 0;
+    for (std::int64_t k = 0; k < depth; ++k) total += a[k] * b[k];
+    result[i] = total;
+  }
+  return result;
+}
+
+/// Of a gated activation, the part that is applied to the gate.
+inline Array activate(Array x, Activation activation) {
+  using std::numbers::pi, std::numbers::sqrt2;
+  for (double& v : x.values) {
+    if (activation == Activation::gelu || activation == Activation::geglu) {
+      v *= std::erfc(-v / sqrt2) / 2;
+    } else if (activation == Activation::gelu_tanh || activation == Activation::geglu_tanh) {
+      v *= (1 + std::tanh(std::sqrt(2 / pi) * (v + 0.044715 * v * v * v))) / 2;
+    } else {
+      v /= 1 + std::exp(-v);
+    }
+  }
+  return x;
+}
+
+inline Array magnitudes(Array x) {
+  for (double& value : x.values) value = std::abs(value);
+  return x;
+}
+
+}  // namespace ingot::test::reference

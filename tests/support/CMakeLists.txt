@@ -1,0 +1,3 @@
+add_library(allocation_counter OBJECT allocations.cpp)
+ingot_configure_target(allocation_counter)
+target_include_directories(allocation_counter PRIVATE ${PROJECT_SOURCE_DIR}/tests)
