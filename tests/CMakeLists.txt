@@ -22,6 +22,14 @@ function(ingot_add_test name)
   endif()
 endfunction()
 
+add_subdirectory(support)
+add_subdirectory(runtime)
+
+if(TARGET ingot)
+  add_subdirectory(tensor)
+  add_subdirectory(ops)
+endif()
+
 if(INGOT_MODELS)
   find_package(nlohmann_json REQUIRED)
   find_package(rapidcheck REQUIRED)
