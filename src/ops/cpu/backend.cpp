@@ -34,7 +34,11 @@ bool has_kernel(const Node& node, std::size_t input, ElementType type) {
 class Executable final : public ops::Executable {
  public:
   explicit Executable(std::span<const Node> nodes) {
-    for (const Node& node : nodes) std::visit([&](const auto& op) { lower(op, node, tasks_); }, node.op);
+    const auto is_empty = [](const Tensor& output) { return output.shape().count() == 0; };
+    for (const Node& node : nodes) {
+      if (std::ranges::all_of(node.outputs, is_empty)) continue;  // Its operands may have no address.
+      std::visit([&](const auto& op) { lower(op, node, tasks_); }, node.op);
+    }
   }
 
   void run(const Stream& stream) override { submit(stream, tasks_); }

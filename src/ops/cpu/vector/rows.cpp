@@ -39,7 +39,9 @@ HWY_INLINE float sum_of(std::int64_t count, const Term& term) {
 /// exp(x) for x <= 0. Results near the subnormals, which some processors are slow to multiply, become 0.
 template <class Tag, class Vector>
 HWY_INLINE Vector decay(Tag tag, Vector x) {
-  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(tag, -80.0F)), hn::Exp(tag, x));
+  const auto in_range = hn::Ge(x, hn::Set(tag, -80.0F));
+  // Exp converts its argument to an integer, which on the portable path is undefined for a NaN.
+  return hn::IfThenElseZero(in_range, hn::Exp(tag, hn::IfThenElseZero(in_range, x)));
 }
 
 template <class Tag, class Vector>
