@@ -11,6 +11,8 @@ function(ingot_add_cpu_path path)
   ingot_configure_target(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE hwy::hwy)
+  # Unoptimized, the portable path takes six times as long under a sanitizer.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Debug>:-O1>)
   target_compile_definitions(${target} PRIVATE INGOT_PATH=${path} ${ARGN})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
