@@ -8,7 +8,7 @@ namespace ingot::detail {
 /// The library's one way into the private parts of public handles.
 struct Access {
   template <class Handle>
-  using State = typename Handle::State;
+  using State = Handle::State;
 
   template <class Handle>
   static auto& state(Handle& handle) {

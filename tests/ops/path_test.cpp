@@ -11,6 +11,7 @@ using Names = std::vector<std::string>;
 
 /// Skips every test when INGOT_CPU_PATH names a path that this processor cannot run.
 class ForcedPath : public testing::Environment {
+ public:
   void SetUp() override {
     try {
       cpu_path();

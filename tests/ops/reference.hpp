@@ -29,7 +29,10 @@ inline Array tabulate(const Index& sizes, const std::function<double(Index)>& va
   Index index(sizes.size());
   for (double& value : result.values) {
     value = value_at(index);
-    for (std::size_t axis = sizes.size(); axis-- > 0 && ++index[axis] == sizes[axis];) index[axis] = 0;
+    for (int axis = result.shape.rank() - 1; axis >= 0; --axis) {
+      if (++index[axis] < sizes[axis]) break;
+      index[axis] = 0;
+    }
   }
   return result;
 }

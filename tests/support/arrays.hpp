@@ -67,7 +67,7 @@ inline Tensor floats(const std::vector<float>& values) { return Tensor::from(val
 inline Tensor indices(const std::vector<std::int32_t>& values) { return Tensor::from(values, {std::ssize(values)}); }
 
 /// The same f32 tensors in every run, on every platform.
-class RandomTensors {
+class RandomTensors {  // NOLINT(bugprone-random-generator-seed): predictable on purpose
  public:
   /// In [-limit, limit).
   Tensor reals(const Shape& shape, float limit = 1) {
