@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <ingot/tensor.hpp>
+#include <map>
+#include <string>
+
+namespace ingot {
+
+using NamedTensors = std::map<std::string, Tensor, std::less<>>;
+
+/// Every tensor of a safetensors file, or of a model's folder, sharded or not, in its stored type.
+/// Throws Error: bad_file, or unsupported for a type that is no ElementType.
+NamedTensors load_tensors(const std::filesystem::path& path, Device device = Device::current());
+
+/// Writes a safetensors file. It replaces an older one only once it is whole. Throws Error (bad_file).
+void save_tensors(const std::filesystem::path& path, const NamedTensors& tensors);
+
+}  // namespace ingot

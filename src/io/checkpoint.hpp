@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <ingot/tensor.hpp>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/file.hpp"
+
+namespace ingot::io {
+
+/// How safetensors spells a type; empty if it has no name that other tools agree on.
+std::string_view safetensors_name(ElementType type);
+
+/// A tensor in a safetensors file, whose bytes are known to be there.
+struct StoredTensor {
+  std::string name;
+  std::string type_name;
+  std::optional<ElementType> type;  ///< A type that Ingot lacks is an error only once the tensor is read.
+  Shape shape;
+  std::shared_ptr<const InputFile> file;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+
+  Tensor read(Device device) const;
+
+  /// Part of the first axis.
+  Tensor read_rows(std::int64_t first, std::int64_t count, Device device) const;
+};
+
+using Checkpoint = std::map<std::string, StoredTensor, std::less<>>;
+
+/// Whether a folder has weights, whole or not.
+bool has_checkpoint(const std::filesystem::path& folder);
+
+/// Reads and checks the headers of one file, or of a folder's model.safetensors or shards. Throws Error (bad_file).
+Checkpoint open_checkpoint(const std::filesystem::path& path);
+
+}  // namespace ingot::io

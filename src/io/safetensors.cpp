@@ -1,0 +1,89 @@
+#include <cerrno>
+#include <fstream>
+#include <ingot/safetensors.hpp>
+#include <ingot/stream.hpp>
+#include <random>
+#include <system_error>
+
+#include "io/checkpoint.hpp"
+#include "io/json.hpp"
+#include "runtime/arithmetic.hpp"
+#include "runtime/fail.hpp"
+#include "tensor/state.hpp"
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string header_of(const NamedTensors& tensors) {
+  io::Json header{{"__metadata__", {{"format", "pt"}}}};  // transformers asks for this.
+  std::uint64_t offset = 0;
+  for (const auto& [name, tensor] : tensors) {
+    const std::string_view type = io::safetensors_name(tensor.type());
+    if (type.empty()) fail(ErrorCode::unsupported, "save_tensors: \"{}\" is {}, which cannot be saved", name, tensor);
+    require(!header.contains(name), "save_tensors: the name \"{}\" is reserved", name);
+    const std::uint64_t end = offset + tensor.buffer().size();
+    header[name] = {{"dtype", type}, {"shape", tensor.shape().sizes()}, {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  try {
+    std::string text = header.dump();
+    text.resize(round_up(text.size(), sizeof offset), ' ');
+    return text;
+  } catch (const io::Json::type_error&) {
+    fail(ErrorCode::invalid_argument, "save_tensors: a tensor's name is not UTF-8");
+  }
+}
+
+void write_file(const fs::path& path, const NamedTensors& tensors) {
+  const std::string header = header_of(tensors);
+  const std::uint64_t length = header.size();
+  std::ofstream file{path, std::ios::binary};
+  file.write(reinterpret_cast<const char*>(&length), sizeof length) << header;
+
+  std::vector<char> staging(std::size_t{1} << 20);
+  for (const auto& [name, tensor] : tensors) {
+    const Buffer buffer = tensor.buffer();
+    for (std::uint64_t done = 0; file && done < buffer.size(); done += staging.size()) {
+      const std::span part = std::span{staging}.first(std::min<std::uint64_t>(staging.size(), buffer.size() - done));
+      Stream::current(tensor.device()).copy(part, buffer.slice(done, part.size()));
+      file.write(part.data(), std::ssize(part));
+    }
+  }
+  if (file) file.close();
+  if (!file) throw std::system_error{errno, std::generic_category()};
+}
+
+/// Removed with the object, unless it has been renamed.
+struct PartialFile {
+  fs::path path;
+
+  ~PartialFile() {
+    std::error_code ignored;
+    fs::remove(path, ignored);
+  }
+};
+
+}  // namespace
+
+NamedTensors load_tensors(const fs::path& path, Device device) {
+  NamedTensors tensors;
+  for (const auto& [name, stored] : io::open_checkpoint(path)) tensors.emplace(name, stored.read(device));
+  return tensors;
+}
+
+void save_tensors(const fs::path& path, const NamedTensors& tensors) {
+  try {
+    if (fs::exists(path) && !fs::is_regular_file(path)) {
+      fail(ErrorCode::bad_file, "{}: cannot be written: it is not a regular file", path.string());
+    }
+    const PartialFile partial{fmt::format("{}.{:x}.partial", path.string(), std::random_device{}())};
+    write_file(partial.path, tensors);
+    fs::rename(partial.path, path);
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.string(), error.code().message());
+  }
+}
+
+}  // namespace ingot
