@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <ingot/layers.hpp>
+#include <ingot/ops.hpp>
+#include <optional>
+
+namespace ingot {
+
+/// What one pass through a model knows beyond its tokens. A Sequence makes it, and it is valid during the pass only.
+class Context {
+ public:
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  /// i32 [tokens]: where each token stands in its sequence.
+  const Tensor& positions() const noexcept;
+
+  /// Whether the pass is a step of training.
+  bool training() const noexcept;
+
+  /// `ingot::attention` over the sequence so far. The n-th call of each pass uses the n-th KV cache of the sequence, so
+  /// a model must make the same calls in the same order every time.
+  Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options = {});
+
+ private:
+  friend struct detail::Access;
+  struct State;
+
+  explicit Context(State& state) noexcept : state_{&state} {}
+
+  State* state_;
+};
+
+/// Later releases may add more.
+enum class RopeScaling {
+  none,
+  linear,  ///< Divides every frequency by the factor.
+  llama3,  ///< Divides the low frequencies by it, keeps the high ones, and blends those between.
+};
+
+struct RopeOptions {
+  std::int64_t head_size = 0;  ///< Even.
+  double theta = 10000;
+  RopeScaling scaling = RopeScaling::none;
+  double factor = 1;
+  // For llama3: a frequency is low, or high, if it turns fewer, or more, than this often in the original context.
+  double low_frequency_factor = 1;
+  double high_frequency_factor = 4;
+  std::int64_t original_context = 8192;
+};
+
+/// Rotary position embedding.
+class Rope {
+ public:
+  explicit Rope(const RopeOptions& options, Device device = Device::current());
+
+  /// What `ingot::rope` takes for these i32 positions. One result serves all layers.
+  Tensor rotations(const Tensor& positions) const { return rope_rotations(positions, frequencies_); }
+
+ private:
+  Tensor frequencies_;
+};
+
+struct SelfAttentionOptions {
+  std::int64_t width = 0;
+  std::int64_t heads = 0;
+  std::int64_t kv_heads = 0;   ///< Divides `heads`; 0 means `heads`.
+  std::int64_t head_size = 0;  ///< 0 means width / heads.
+  bool bias = false;
+  AttentionOptions attention;
+};
+
+/// Causal grouped-query attention with its four products, in the scopes q_proj, k_proj, v_proj and o_proj.
+class SelfAttention {
+ public:
+  SelfAttention(const Parameters& parameters, const SelfAttentionOptions& options);
+
+  /// [tokens, width] to the same. Queries and keys are rotated unless `rotations` is null.
+  Tensor operator()(const Tensor& x, Context& context, const Tensor& rotations = {}) const;
+
+ private:
+  SelfAttentionOptions options_;
+  Linear query_;
+  Linear key_;
+  Linear value_;
+  Linear output_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstdint>
+#include <ingot/ops.hpp>
+#include <ingot/parameters.hpp>
+#include <optional>
+#include <string>
+
+// A layer takes its weights from a scope of Parameters when it is made, under PyTorch's names ("weight" and "bias"),
+// and is then immutable: copies share the weights, and any thread may call it.
+namespace ingot {
+
+struct LinearOptions {
+  std::int64_t in = 0;
+  std::int64_t out = 0;
+  bool bias = true;
+  bool transposed = false;  ///< See MatrixOptions.
+};
+
+class Linear {
+ public:
+  Linear(const Parameters& parameters, const LinearOptions& options);
+
+  /// [..., in] to [..., out].
+  Tensor operator()(const Tensor& x) const;
+
+ private:
+  Tensor weight_;
+  Tensor bias_;
+  bool transposed_;
+};
+
+struct EmbeddingOptions {
+  std::int64_t rows = 0;
+  std::int64_t width = 0;
+};
+
+class Embedding {
+ public:
+  Embedding(const Parameters& parameters, const EmbeddingOptions& options);
+
+  /// i32 [...] to [..., width].
+  Tensor operator()(const Tensor& ids) const { return embedding(table_, ids); }
+
+ private:
+  Tensor table_;
+};
+
+struct TokenEmbeddingOptions {
+  std::int64_t vocabulary = 0;
+  std::int64_t width = 0;
+  bool tied = false;  ///< One matrix serves both ends, unless the checkpoint has both. Either may be the one stored.
+};
+
+/// The two ends of a language model: from token ids to hidden states, and from those to logits.
+class TokenEmbedding {
+ public:
+  TokenEmbedding(const Parameters& input, const Parameters& head, const TokenEmbeddingOptions& options);
+
+  Tensor operator()(const Tensor& tokens) const { return embedding(input_, tokens); }
+  Tensor logits(const Tensor& hidden) const { return linear(hidden, head_); }
+
+ private:
+  Tensor input_;
+  Tensor head_;
+};
+
+struct NormOptions {
+  std::int64_t width = 0;
+  double epsilon = 1e-5;
+};
+
+class LayerNorm {
+ public:
+  LayerNorm(const Parameters& parameters, const NormOptions& options);
+
+  Tensor operator()(const Tensor& x) const { return layer_norm(x, weight_, bias_, epsilon_); }
+
+ private:
+  Tensor weight_;
+  Tensor bias_;
+  float epsilon_;
+};
+
+class RmsNorm {
+ public:
+  RmsNorm(const Parameters& parameters, const NormOptions& options);
+
+  Tensor operator()(const Tensor& x) const { return rms_norm(x, weight_, epsilon_); }
+
+ private:
+  Tensor weight_;
+  float epsilon_;
+};
+
+/// The scopes of an Mlp's products. `gate` serves gated activations only.
+struct MlpNames {
+  std::string up = "up_proj";
+  std::string down = "down_proj";
+  std::string gate = "gate_proj";
+};
+
+struct MlpOptions {
+  std::int64_t in = 0;
+  std::int64_t hidden = 0;
+  std::int64_t out = 0;  ///< 0 means `in`.
+  Activation activation = Activation::gelu;
+  bool bias = true;
+  bool transposed = false;  ///< See MatrixOptions.
+  MlpNames names;
+};
+
+/// down(activate(up(x))), or with a gated activation down(activate(gate(x), up(x))).
+class Mlp {
+ public:
+  Mlp(const Parameters& parameters, const MlpOptions& options);
+
+  /// [..., in] to [..., out].
+  Tensor operator()(const Tensor& x) const;
+
+ private:
+  std::optional<Linear> gate_;
+  Linear up_;
+  Linear down_;
+  Activation activation_;
+};
+
+}  // namespace ingot

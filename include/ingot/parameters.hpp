@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <ingot/monitor.hpp>
+#include <ingot/safetensors.hpp>
+#include <ingot/tensor.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+struct ParameterOptions {
+  std::uint64_t seed = 0;
+  /// If set, nothing trains and matrices are packed in this format. Otherwise every parameter is trainable and f32,
+  /// with the name and layout that it has in a checkpoint.
+  std::optional<Weights> frozen;
+  Monitor monitor;  ///< Stage "load", as parameters are asked for.
+};
+
+/// A new parameter's values: uniform around `mean`, with this standard deviation.
+struct Initial {
+  double mean = 0;
+  double deviation = 0;
+};
+
+struct MatrixOptions {
+  Initial initial;
+  bool transposed = false;  ///< Checkpoints hold it as [in, out], as GPT-2's do.
+};
+
+/// The named source that layers take their weights from: a checkpoint, or new values that depend on the seed and the
+/// name alone. Copies and scopes share the parameters, and a name gives the same tensor each time. For one thread at a
+/// time; the tensors outlive it.
+class Parameters {
+ public:
+  explicit Parameters(Device device = Device::current(), const ParameterOptions& options = {});
+
+  /// From a safetensors file or a model's folder. Tensors are read when they are asked for. One that is missing or has
+  /// another shape then throws Error (bad_file), and one that is not f32, f16 or bf16 throws Error (unsupported).
+  static Parameters open(const std::filesystem::path& path, Device device = Device::current(),
+                         const ParameterOptions& options = {});
+
+  Device device() const;
+
+  /// The same parameters, with `name` and a dot put before every name.
+  Parameters scope(std::string_view name) const;
+  Parameters scope(std::int64_t index) const;
+
+  /// Whether the checkpoint has this tensor.
+  bool contains(std::string_view name) const;
+
+  /// An f32 parameter in the plain layout.
+  Tensor tensor(std::string_view name, const Shape& shape, const Initial& initial = {}) const;
+
+  /// The weight of `linear` or the table of `embedding`. Frozen, it is packed and [out, in]. Otherwise it is as stored.
+  Tensor matrix(std::string_view name, std::int64_t out, std::int64_t in, const MatrixOptions& options = {}) const;
+
+  /// Says that a tensor which the checkpoint may have is not needed.
+  void skip(std::string_view name) const;
+
+  /// Under their full names, the parameters of this scope that were asked for.
+  NamedTensors tensors() const;
+
+  /// The full names of the checkpoint's tensors in this scope that were neither asked for nor skipped.
+  std::vector<std::string> unused() const;
+
+ private:
+  struct State;
+
+  std::shared_ptr<State> state_;
+  std::string prefix_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,60 @@
+#include <ingot/attention.hpp>
+
+#include "nn/context.hpp"
+#include "runtime/fail.hpp"
+#include "tensor/state.hpp"
+
+namespace ingot {
+namespace {
+
+SelfAttentionOptions completed(SelfAttentionOptions options) {
+  if (options.kv_heads == 0) options.kv_heads = options.heads;
+  require(options.heads > 0 && options.kv_heads > 0 && options.heads % options.kv_heads == 0,
+          "SelfAttention: {} query heads cannot share {} key and value heads", options.heads, options.kv_heads);
+  if (options.head_size == 0) options.head_size = options.width / options.heads;
+  require(options.head_size > 0, "SelfAttention: the head size is {}", options.head_size);
+  return options;
+}
+
+Linear into_heads(const Parameters& parameters, const SelfAttentionOptions& options, std::int64_t heads) {
+  return {parameters, {options.width, Shape{heads, options.head_size}.count(), options.bias}};
+}
+
+}  // namespace
+
+const Tensor& Context::positions() const noexcept { return state_->positions; }
+
+bool Context::training() const noexcept { return state_->training; }
+
+Tensor Context::attend(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                       const AttentionOptions& options) {
+  require(keys.shape().rank() == 3, "attend: the keys are {}, not [tokens, heads, head size]", keys);
+  nn::Caches& caches = *state_->caches;
+  if (state_->next_layer == caches.layers.size()) {
+    caches.layers.emplace_back(KvCacheOptions{caches.capacity, keys.shape()[1], keys.shape()[2], caches.type},
+                               keys.device());
+  }
+  return attention(queries, keys, values, state_->positions, caches.layers[state_->next_layer++], options);
+}
+
+SelfAttention::SelfAttention(const Parameters& parameters, const SelfAttentionOptions& options)
+    : options_{completed(options)},
+      query_{into_heads(parameters.scope("q_proj"), options_, options_.heads)},
+      key_{into_heads(parameters.scope("k_proj"), options_, options_.kv_heads)},
+      value_{into_heads(parameters.scope("v_proj"), options_, options_.kv_heads)},
+      output_{parameters.scope("o_proj"), {options_.heads * options_.head_size, options_.width, options_.bias}} {}
+
+Tensor SelfAttention::operator()(const Tensor& x, Context& context, const Tensor& rotations) const {
+  const std::int64_t tokens = x.shape()[0];
+  Tensor queries = reshape(query_(x), {tokens, options_.heads, options_.head_size});
+  Tensor keys = reshape(key_(x), {tokens, options_.kv_heads, options_.head_size});
+  const Tensor values = reshape(value_(x), keys.shape());
+  if (rotations) {
+    queries = rope(queries, rotations);
+    keys = rope(keys, rotations);
+  }
+  const Tensor mixed = context.attend(queries, keys, values, options_.attention);
+  return output_(reshape(mixed, {tokens, options_.heads * options_.head_size}));
+}
+
+}  // namespace ingot

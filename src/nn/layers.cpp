@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <cmath>
+#include <ingot/layers.hpp>
+
+namespace ingot {
+namespace {
+
+constexpr Initial ones{.mean = 1};
+constexpr Initial embedding_values{.deviation = 0.02};
+
+/// Uniform within ±1 / sqrt(in), as in PyTorch.
+Initial linear_values(std::int64_t in) {
+  return {.deviation = 1 / std::sqrt(3 * std::max(static_cast<double>(in), 1.0))};
+}
+
+Linear mlp_part(const Parameters& parameters, const MlpOptions& options, std::int64_t in, std::int64_t out) {
+  return {parameters, {.in = in, .out = out, .bias = options.bias, .transposed = options.transposed}};
+}
+
+}  // namespace
+
+Linear::Linear(const Parameters& parameters, const LinearOptions& options)
+    : weight_{parameters.matrix("weight", options.out, options.in, {linear_values(options.in), options.transposed})},
+      bias_{options.bias ? parameters.tensor("bias", {options.out}, linear_values(options.in)) : Tensor{}},
+      transposed_{options.transposed && !weight_.is_packed()} {}
+
+Tensor Linear::operator()(const Tensor& x) const {
+  return linear(x, transposed_ ? transpose(weight_) : weight_, bias_);
+}
+
+Embedding::Embedding(const Parameters& parameters, const EmbeddingOptions& options)
+    : table_{parameters.matrix("weight", options.rows, options.width, {embedding_values})} {}
+
+TokenEmbedding::TokenEmbedding(const Parameters& input, const Parameters& head, const TokenEmbeddingOptions& options) {
+  const auto table = [&options](const Parameters& scope) {
+    return scope.matrix("weight", options.vocabulary, options.width, {embedding_values});
+  };
+  const bool has_head = head.contains("weight");
+  input_ = table(options.tied && has_head && !input.contains("weight") ? head : input);
+  head_ = options.tied && !has_head ? input_ : table(head);
+}
+
+LayerNorm::LayerNorm(const Parameters& parameters, const NormOptions& options)
+    : weight_{parameters.tensor("weight", {options.width}, ones)},
+      bias_{parameters.tensor("bias", {options.width})},
+      epsilon_{static_cast<float>(options.epsilon)} {}
+
+RmsNorm::RmsNorm(const Parameters& parameters, const NormOptions& options)
+    : weight_{parameters.tensor("weight", {options.width}, ones)}, epsilon_{static_cast<float>(options.epsilon)} {}
+
+Mlp::Mlp(const Parameters& parameters, const MlpOptions& options)
+    : up_{mlp_part(parameters.scope(options.names.up), options, options.in, options.hidden)},
+      down_{mlp_part(parameters.scope(options.names.down), options, options.hidden,
+                     options.out == 0 ? options.in : options.out)},
+      activation_{options.activation} {
+  if (is_gated(activation_))
+    gate_ = mlp_part(parameters.scope(options.names.gate), options, options.in, options.hidden);
+}
+
+Tensor Mlp::operator()(const Tensor& x) const {
+  const Tensor up = up_(x);
+  return down_(gate_ ? activate((*gate_)(x), up, activation_) : activate(up, activation_));
+}
+
+}  // namespace ingot

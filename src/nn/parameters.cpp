@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <ingot/ops.hpp>
+#include <ingot/parameters.hpp>
+#include <set>
+#include <utility>
+
+#include "io/checkpoint.hpp"
+#include "nn/initial_values.hpp"
+#include "ops/backend.hpp"
+#include "ops/packing.hpp"
+#include "runtime/arithmetic.hpp"
+#include "runtime/fail.hpp"
+#include "tensor/state.hpp"
+
+namespace ingot {
+namespace {
+
+/// Far more than any model has, and few enough that a wrong number of layers is refused at once.
+constexpr std::size_t max_parameters = 100'000;
+
+/// A matrix is packed about this many elements at a time, so that it is never held twice.
+constexpr std::int64_t elements_per_run = std::int64_t{1} << 19;
+
+struct Request {
+  std::string name;
+  Shape shape;  ///< As stored.
+  Initial initial;
+};
+
+}  // namespace
+
+struct Parameters::State {
+  Device device;
+  ParameterOptions options;
+  std::filesystem::path path;
+  std::optional<io::Checkpoint> checkpoint;
+  NamedTensors made;
+  std::set<std::string> skipped;
+  Progress progress{"load"};
+
+  /// The tensor that was made for this name before, or else the one that `make` returns.
+  template <class Make>
+  Tensor remember(const std::string& name, const Shape& shape, const Make& make) {
+    auto found = made.find(name);
+    if (found == made.end()) {
+      if (made.size() == max_parameters) {
+        fail(ErrorCode::unsupported, "a model has at most {} parameters, and \"{}\" is one more", max_parameters, name);
+      }
+      found = made.emplace(name, make()).first;
+    }
+    require(found->second.shape() == shape, "the parameter \"{}\" is {}, but is now asked for as {}", name,
+            found->second, to_string(shape));
+    return found->second;
+  }
+
+  /// Null if there is no checkpoint.
+  const io::StoredTensor* find(const Request& request) const {
+    if (!checkpoint) return nullptr;
+    const auto found = checkpoint->find(request.name);
+    if (found == checkpoint->end()) {
+      fail(ErrorCode::bad_file, "{}: the weights have no tensor \"{}\"; they do not fit the model's configuration",
+           path.string(), request.name);
+    }
+    const io::StoredTensor& stored = found->second;
+    if (stored.type != ElementType::f32 && stored.type != ElementType::f16 && stored.type != ElementType::bf16) {
+      fail(ErrorCode::unsupported, "{}: \"{}\" has the type {:.20}, but weights must be F32, F16 or BF16",
+           stored.file->path().string(), stored.name, stored.type_name);
+    }
+    if (stored.shape != request.shape) {
+      fail(ErrorCode::bad_file, "{}: \"{}\" has the shape {}, but the model's configuration gives {}",
+           stored.file->path().string(), stored.name, to_string(stored.shape), to_string(request.shape));
+    }
+    return &stored;
+  }
+
+  Tensor new_values(const Request& request, const Shape& shape, std::int64_t first) const {
+    Tensor result = Tensor::empty(shape, ElementType::f32, device);
+    if (tensor::DryRun::active()) return result;
+    std::vector<float> values(shape.count());
+    nn::fill_initial(values, first, options.seed, request.name, request.initial);
+    result.write(values);
+    return result;
+  }
+
+  Tensor reported(Tensor part) {
+    progress.done += storage_size(part.type(), part.shape().count());
+    options.monitor.report(progress);
+    return part;
+  }
+
+  Tensor whole(const Request& request) {
+    const io::StoredTensor* stored = find(request);
+    return reported(stored ? stored->read(device) : new_values(request, request.shape, 0));
+  }
+
+  Tensor pack_by_rows(const Request& request, Weights format) {
+    const io::StoredTensor* stored = find(request);
+    const Shape& shape = request.shape;
+    Tensor packed = ops::packed_matrix(shape, tensor::element_type_for(format), device);
+    tensor::storage_of(packed).allocate();
+    if (tensor::DryRun::active()) return packed;
+
+    const std::int64_t step = round_up(elements_per_run / (shape[1] + 1) + 1, ops::pack_row_step);
+    for (std::int64_t first = 0; first < shape[0]; first += step) {
+      const std::int64_t count = std::min(step, shape[0] - first);
+      const Tensor rows = stored ? stored->read_rows(first, count, device)
+                                 : new_values(request, shape.with(0, count), first * shape[1]);
+      ops::pack_rows(packed, first, reported(rows));
+    }
+    return packed;
+  }
+};
+
+Parameters::Parameters(Device device, const ParameterOptions& options)
+    : state_{std::make_shared<State>(State{device, options})} {}
+
+Parameters Parameters::open(const std::filesystem::path& path, Device device, const ParameterOptions& options) {
+  Parameters parameters{device, options};
+  State& state = *parameters.state_;
+  state.path = path;
+  for (const auto& [name, stored] : state.checkpoint.emplace(io::open_checkpoint(path))) {
+    state.progress.total += stored.bytes;
+  }
+  return parameters;
+}
+
+Device Parameters::device() const { return state_->device; }
+
+Parameters Parameters::scope(std::string_view name) const {
+  Parameters inner = *this;
+  inner.prefix_.append(name).push_back('.');
+  return inner;
+}
+
+Parameters Parameters::scope(std::int64_t index) const { return scope(std::to_string(index)); }
+
+bool Parameters::contains(std::string_view name) const {
+  return state_->checkpoint && state_->checkpoint->contains(prefix_ + std::string{name});
+}
+
+Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initial& initial) const {
+  const Request request{prefix_ + std::string{name}, shape, initial};
+  return state_->remember(request.name, shape, [&] {
+    const Tensor values = convert(state_->whole(request), ElementType::f32);
+    return state_->options.frozen ? values : trainable(values, request.name);
+  });
+}
+
+Tensor Parameters::matrix(std::string_view name, std::int64_t out, std::int64_t in,
+                          const MatrixOptions& options) const {
+  const Shape stored = options.transposed ? Shape{in, out} : Shape{out, in};
+  if (!state_->options.frozen) return tensor(name, stored, options.initial);
+  const Weights format = *state_->options.frozen;
+  const Request request{prefix_ + std::string{name}, stored, options.initial};
+  return state_->remember(request.name, {out, in}, [&] {
+    return options.transposed ? pack(transpose(state_->whole(request)), format) : state_->pack_by_rows(request, format);
+  });
+}
+
+void Parameters::skip(std::string_view name) const { state_->skipped.insert(prefix_ + std::string{name}); }
+
+NamedTensors Parameters::tensors() const {
+  NamedTensors tensors = state_->made;
+  std::erase_if(tensors, [this](const auto& entry) { return !entry.first.starts_with(prefix_); });
+  return tensors;
+}
+
+std::vector<std::string> Parameters::unused() const {
+  std::vector<std::string> names;
+  if (!state_->checkpoint) return names;
+  for (const auto& [name, stored] : *state_->checkpoint) {
+    if (name.starts_with(prefix_) && !state_->made.contains(name) && !state_->skipped.contains(name))
+      names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace ingot
