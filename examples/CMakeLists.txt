@@ -1,0 +1,5 @@
+if(PROJECT_IS_TOP_LEVEL)
+  add_executable(generate generate.cpp)
+  ingot_configure_target(generate)
+  target_link_libraries(generate PRIVATE Ingot::ingot)
+endif()

@@ -1,0 +1,20 @@
+#pragma once
+
+// All of Ingot::ingot: tensors, layers and language models, and the runtime below them.
+
+#include <ingot/attention.hpp>
+#include <ingot/config.hpp>
+#include <ingot/hub.hpp>
+#include <ingot/language_model.hpp>
+#include <ingot/layers.hpp>
+#include <ingot/model.hpp>
+#include <ingot/ops.hpp>
+#include <ingot/parameters.hpp>
+#include <ingot/program.hpp>
+#include <ingot/runtime.hpp>
+#include <ingot/safetensors.hpp>
+#include <ingot/sampler.hpp>
+#include <ingot/sequence.hpp>
+#include <ingot/tape.hpp>
+#include <ingot/tensor.hpp>
+#include <ingot/tokenizer.hpp>

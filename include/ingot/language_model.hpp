@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <ingot/element_type.hpp>
+#include <ingot/generation.hpp>
+#include <ingot/monitor.hpp>
+#include <ingot/tokenizer.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+struct LoadOptions {
+  std::optional<Device> device;    ///< Device::current() by default.
+  std::optional<Weights> weights;  ///< By default bf16 files stay bf16, and f32 and f16 files run in f32.
+  std::optional<std::int64_t>
+      context;                  ///< The most tokens in a sequence: at most, and by default, the model's own limit.
+  bool random_weights = false;  ///< Needs only config.json. For measuring speed.
+  std::optional<Tokenizer> tokenizer;  ///< In place of the folder's.
+  Monitor monitor;                     ///< Stage "load".
+};
+
+/// A model as it would be, or was, loaded.
+struct ModelInfo {
+  std::string model_type;
+  std::int64_t parameters = 0;
+  std::int64_t vocabulary = 0;
+  std::int64_t context = 0;
+  Weights weights = Weights::f32;
+  std::uint64_t weight_bytes = 0;
+  std::uint64_t cache_bytes = 0;      ///< Of one Sequence that fills the context; its cache grows to this.
+  std::uint64_t workspace_bytes = 0;  ///< The other buffers of that Sequence, at their largest.
+};
+
+/// A model loaded from a Hugging Face folder. Immutable: copies share the weights, and any threads may use it at once.
+class LanguageModel {
+ public:
+  /// Never uses the network. The files are checked, and the memory counted, before any weight is read.
+  /// Throws Error: bad_file, unsupported, out_of_memory, cancelled, or invalid_argument for a context past the limit.
+  static LanguageModel load(const std::filesystem::path& folder, const LoadOptions& options = {});
+
+  /// The same checks and counts, with no weight read and no buffer allocated. config.json alone is enough.
+  static ModelInfo inspect(const std::filesystem::path& folder, const LoadOptions& options = {});
+
+  const ModelInfo& info() const noexcept;
+  Device device() const noexcept;
+
+  /// A model loads without a usable tokenizer; this and `generate` then throw the reason.
+  const Tokenizer& tokenizer() const;
+
+  /// Continues a text as it is, with no chat template. An empty one starts from the model's start token.
+  /// Throws Error (context_full), with both numbers and before any token, if the prompt is longer than the context.
+  Generation generate(std::string_view prompt, const GenerateOptions& options = {},
+                      const TokenCallback& on_token = {}) const;
+  Generation generate(std::span<const TokenId> prompt, const GenerateOptions& options = {},
+                      const TokenCallback& on_token = {}) const;
+
+ private:
+  friend struct detail::Access;
+  struct State;
+
+  explicit LanguageModel(std::shared_ptr<const State> state) : state_{std::move(state)} {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <ingot/language_model.hpp>
+#include <memory>
+#include <span>
+
+namespace ingot {
+
+/// What the model expects after one token, valid during its callback.
+struct Prediction {
+  std::int64_t position = 0;  ///< Of that token.
+  std::span<const float> logits;
+};
+
+struct AppendOptions {
+  std::function<void(const Prediction&)> on_prediction;  ///< For every appended token, in order; it costs their logits.
+  Monitor monitor;                                       ///< Stage "prompt".
+};
+
+/// The tokens that a model has read, with their KV cache. It keeps its model alive. For one thread at a time.
+///
+/// The cache grows by doubling. Between growths, appending one token and reading its logits allocates nothing.
+class Sequence {
+ public:
+  explicit Sequence(const LanguageModel& model);
+  ~Sequence();
+  Sequence(Sequence&& other) noexcept;
+  Sequence& operator=(Sequence&& other) noexcept;
+
+  /// Throws Error before reading any: context_full with both numbers, or invalid_argument for an id outside the
+  /// vocabulary. If it is cancelled, or a callback throws, the tokens read by then stay.
+  void append(std::span<const TokenId> tokens, const AppendOptions& options = {});
+  void append(TokenId token) { append({&token, 1}); }
+
+  /// For the token after the last; valid until the sequence changes. Throws Error (invalid_argument) if it is empty.
+  std::span<const float> logits();
+
+  std::int64_t size() const noexcept;
+
+  /// Valid until the sequence changes.
+  std::span<const TokenId> tokens() const noexcept;
+
+  /// Keeps the first `size` tokens. Throws Error (invalid_argument) if there are fewer.
+  void truncate(std::int64_t size);
+
+  /// Grows the cache now, to hold `size` tokens. Throws Error (context_full) if the context does not.
+  void reserve(std::int64_t size);
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <ingot/config.hpp>
+
+#include "io/json.hpp"
+#include "runtime/fail.hpp"
+
+namespace ingot {
+namespace {
+
+using io::Json;
+
+bool is_integer(const Json& value) {
+  return value.is_number_integer() && !(value.is_number_unsigned() && value.get<std::int64_t>() < 0);
+}
+
+std::string excerpt(const Json& value) { return fmt::format("{:.100}", value.dump()); }
+
+}  // namespace
+
+struct Config::State {
+  std::string file;
+  std::string prefix;  ///< The keys that lead here.
+  Json object;
+
+  const Json& at(std::string_view key) const {
+    static const Json null;
+    const auto found = object.find(key);
+    return found == object.end() ? null : *found;
+  }
+
+  template <class T, class Accepts>
+  T get(std::string_view key, const std::optional<T>& fallback, std::string_view kind, const Accepts& accepts) const {
+    const Json& value = at(key);
+    if (value.is_null()) {
+      if (fallback) return *fallback;
+      fail(ErrorCode::bad_file, "{}: \"{}{}\" is missing", file, prefix, key);
+    }
+    if (!std::invoke(accepts, value)) {
+      fail(ErrorCode::bad_file, "{}: \"{}{}\" is {}, but must be {}", file, prefix, key, excerpt(value), kind);
+    }
+    return value.get<T>();
+  }
+};
+
+Config Config::load(const std::filesystem::path& file) {
+  return Config{std::make_shared<const State>(State{file.string(), "", io::read_json_object(file)})};
+}
+
+bool Config::contains(std::string_view key) const { return !state_->at(key).is_null(); }
+
+Config Config::section(std::string_view key) const {
+  const auto members = state_->get<Json::object_t>(key, Json::object_t{}, "an object", &Json::is_object);
+  return Config{std::make_shared<const State>(State{state_->file, fmt::format("{}{}.", state_->prefix, key), members})};
+}
+
+bool Config::empty() const { return state_->object.empty(); }
+
+std::int64_t Config::size(std::string_view key, std::optional<std::int64_t> fallback) const {
+  return state_->get(key, fallback, fmt::format("an integer from 1 to {}", max_size),
+                     [](const Json& value) { return is_integer(value) && value >= 1 && value <= max_size; });
+}
+
+std::int64_t Config::integer(std::string_view key, std::optional<std::int64_t> fallback) const {
+  return state_->get(key, fallback, "an integer", is_integer);
+}
+
+double Config::number(std::string_view key, std::optional<double> fallback) const {
+  return state_->get(key, fallback, "a number", &Json::is_number);
+}
+
+bool Config::flag(std::string_view key, std::optional<bool> fallback) const {
+  return state_->get(key, fallback, "true or false", &Json::is_boolean);
+}
+
+std::string Config::text(std::string_view key, std::optional<std::string_view> fallback) const {
+  return state_->get(key, std::optional<std::string>{fallback}, "a string", &Json::is_string);
+}
+
+std::vector<std::int64_t> Config::integers(std::string_view key) const {
+  if (is_integer(state_->at(key))) return {integer(key)};
+  const auto is_list = [](const Json& value) {
+    return value.is_array() && std::all_of(value.begin(), value.end(), is_integer);
+  };
+  return state_->get(key, std::optional{std::vector<std::int64_t>{}}, "an integer or a list of them", is_list);
+}
+
+void Config::refuse(std::string_view key, std::string_view supported) const {
+  fail(ErrorCode::unsupported, "{}: \"{}{}\" is {}, which is not supported{}{}", state_->file, state_->prefix, key,
+       excerpt(state_->at(key)), supported.empty() ? "" : "; Ingot supports ", supported);
+}
+
+}  // namespace ingot

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ingot/language_model.hpp>
+#include <ingot/sampler.hpp>
+#include <ingot/sequence.hpp>
+
+#include "models/loaded_model.hpp"
+#include "runtime/fail.hpp"
+
+namespace ingot {
+namespace {
+
+/// Room for this many new tokens is made at the start, so that most generations never pause to grow.
+constexpr std::int64_t reserved_tokens = 512;
+constexpr std::int64_t reserved_bytes_per_token = 16;
+
+/// Samples from a sequence's logits, once the caller has seen them.
+class Chooser {
+ public:
+  Chooser(const SamplerOptions& sampling, const GenerateOptions& options) : sampler_{sampling}, options_{&options} {}
+
+  TokenId next(Sequence& sequence) {
+    std::span<const float> logits = sequence.logits();
+    if (options_->on_logits) {
+      edited_.assign(logits.begin(), logits.end());
+      options_->on_logits({edited_, sequence.tokens()});
+      logits = edited_;
+    }
+    return sampler_.sample(logits, sequence.tokens());
+  }
+
+ private:
+  Sampler sampler_;
+  const GenerateOptions* options_;
+  std::vector<float> edited_;
+};
+
+}  // namespace
+
+std::string_view to_string(FinishReason reason) noexcept {
+  switch (reason) {
+    case FinishReason::stop: return "stop";
+    case FinishReason::length: return "length";
+    case FinishReason::context_full: return "context_full";
+    case FinishReason::caller: return "caller";
+  }
+  return "unknown";
+}
+
+Generation LanguageModel::generate(std::string_view prompt, const GenerateOptions& options,
+                                   const TokenCallback& on_token) const {
+  return generate(tokenizer().encode(prompt), options, on_token);
+}
+
+Generation LanguageModel::generate(std::span<const TokenId> prompt, const GenerateOptions& options,
+                                   const TokenCallback& on_token) const {
+  const models::GenerationConfig& defaults = state_->generation;
+  const std::vector<TokenId>& end_tokens = options.end_tokens ? *options.end_tokens : defaults.end_tokens;
+  const std::int64_t max_tokens = options.max_tokens.value_or(defaults.max_tokens);
+  require(max_tokens >= 0, "max_tokens is {}, but must be 0 or more", max_tokens);
+  require(!prompt.empty() || !defaults.start_tokens.empty(), "the prompt is empty, and the model has no start token");
+  if (prompt.empty()) prompt = std::span{defaults.start_tokens}.first(1);
+  const std::int64_t room = info().context - std::ssize(prompt) + 1;  // The last token is never read.
+  if (room < 1) {
+    fail(ErrorCode::context_full, "the prompt has {} tokens, but the context holds {}", prompt.size(), info().context);
+  }
+  if (!defaults.ignored.empty()) {
+    options.monitor.warn(fmt::format("the model asks for generation settings that are not supported: {}",
+                                     fmt::join(defaults.ignored, ", ")));
+  }
+
+  Chooser chooser{defaults.sampler_for(options), options};
+  TokenDecoder decoder{tokenizer(), {.skip_special_tokens = true}};
+  const std::int64_t limit = std::min(max_tokens, room);
+  const std::int64_t reserved = std::clamp<std::int64_t>(limit, 1, reserved_tokens);
+  Generation result{.finish_reason = max_tokens <= room ? FinishReason::length : FinishReason::context_full};
+  result.tokens.reserve(reserved);
+  result.text.reserve(reserved * reserved_bytes_per_token);
+  Sequence sequence{*this};
+  sequence.reserve(std::ssize(prompt) + reserved - 1);
+  sequence.append(prompt, {.monitor = options.monitor});
+
+  for (std::int64_t count = 1; count <= limit; ++count) {
+    if (count > 1) sequence.append(result.tokens.back());
+    Token token{.id = result.tokens.emplace_back(chooser.next(sequence))};
+    const bool is_end = std::ranges::count(end_tokens, token.id) > 0;
+    const std::size_t written = result.text.size();
+    if (!is_end) result.text += decoder.push(token.id);
+    if (is_end || count == limit) result.text += decoder.finish();
+    token.text = std::string_view{result.text}.substr(written);
+    if (on_token) on_token(token);
+    options.monitor.report({"generate", result.tokens.size(), static_cast<std::uint64_t>(limit)});
+    if (is_end || token.stop) {
+      result.finish_reason = is_end ? FinishReason::stop : FinishReason::caller;
+      break;
+    }
+  }
+  return result;
+}
+
+}  // namespace ingot

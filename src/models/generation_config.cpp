@@ -1,0 +1,70 @@
+#include "models/generation_config.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <random>
+#include <utility>
+
+namespace ingot::models {
+namespace {
+
+std::vector<std::string> ignored_settings(const Config& settings) {
+  const std::initializer_list<std::pair<const char*, double>> neutral_values{
+      {"num_beams", 1},      {"no_repeat_ngram_size", 0}, {"min_length", 0},    {"min_new_tokens", 0}, {"typical_p", 1},
+      {"epsilon_cutoff", 0}, {"eta_cutoff", 0},           {"penalty_alpha", 0}, {"guidance_scale", 1}};
+  std::vector<std::string> keys;
+  for (const auto& [key, neutral] : neutral_values) {
+    if (settings.number(key, neutral) != neutral) keys.emplace_back(key);
+  }
+  for (const char* key : {"bad_words_ids", "suppress_tokens", "begin_suppress_tokens", "sequence_bias", "stop_strings",
+                          "forced_bos_token_id", "forced_eos_token_id", "exponential_decay_length_penalty", "top_h"}) {
+    if (settings.contains(key)) keys.emplace_back(key);
+  }
+  return keys;
+}
+
+/// Those of both files. Some models write -1 for none.
+std::vector<TokenId> token_ids(const Config& settings, const Config& config, std::string_view key) {
+  std::vector<TokenId> tokens;
+  for (const Config& file : {settings, config}) {
+    for (const std::int64_t id : file.integers(key)) {
+      if (id >= 0 && id < Config::max_size) tokens.push_back(static_cast<TokenId>(id));
+    }
+  }
+  return tokens;
+}
+
+std::uint64_t fresh_seed() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::uint64_t>{}(entropy);
+}
+
+}  // namespace
+
+GenerationConfig GenerationConfig::read(const std::filesystem::path& folder, const Config& config) {
+  const auto file = folder / "generation_config.json";
+  std::error_code ignored;
+  const Config settings = std::filesystem::exists(file, ignored) ? Config::load(file) : config;
+  return {.sample = settings.flag("do_sample", false),
+          .sampler = {.repetition_penalty = settings.number("repetition_penalty", 1),
+                      .temperature = settings.number("temperature", 1),
+                      .top_k = std::max<std::int64_t>(settings.integer("top_k", 50), 0),
+                      .top_p = settings.number("top_p", 1),
+                      .min_p = settings.number("min_p", 0)},
+          .max_tokens = settings.size("max_new_tokens", 512),
+          .start_tokens = token_ids(settings, config, "bos_token_id"),
+          .end_tokens = token_ids(settings, config, "eos_token_id"),
+          .ignored = ignored_settings(settings)};
+}
+
+SamplerOptions GenerationConfig::sampler_for(const GenerateOptions& options) const {
+  const bool wants_sampling = sample || options.top_k || options.top_p || options.min_p;
+  return {.repetition_penalty = options.repetition_penalty.value_or(sampler.repetition_penalty),
+          .temperature = options.temperature.value_or(wants_sampling ? sampler.temperature : 0),
+          .top_k = options.top_k.value_or(sampler.top_k),
+          .top_p = options.top_p.value_or(sampler.top_p),
+          .min_p = options.min_p.value_or(sampler.min_p),
+          .seed = options.seed ? *options.seed : fresh_seed()};
+}
+
+}  // namespace ingot::models

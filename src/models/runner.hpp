@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <ingot/model.hpp>
+#include <ingot/program.hpp>
+#include <ingot/tokenizer.hpp>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "nn/context.hpp"
+
+namespace ingot::models {
+
+/// Runs a model over one sequence's caches, through two Programs: one for a single token, and one for the length of
+/// the latest longer run.
+class Runner {
+ public:
+  /// More tokens than this at once would take more memory and gain no speed.
+  static constexpr std::int64_t max_run = 512;
+
+  struct Result {
+    Tensor hidden;  ///< [tokens, width]
+    Tensor logits;  ///< [1, vocabulary], of the last token.
+  };
+
+  Runner(const Model& model, Device device, Weights weights);
+
+  std::int64_t capacity() const { return caches_.capacity; }
+
+  /// Keeps the contents. The caches and the Program for a single token exist afterwards.
+  void grow(std::int64_t capacity);
+
+  /// Records the Program for this many tokens, unless it is there.
+  void prepare(std::int64_t tokens) { pass_for(tokens); }
+
+  /// The result is overwritten by the next run.
+  Result run(std::span<const TokenId> tokens, std::int64_t first_position);
+
+  std::uint64_t cache_bytes() const;
+
+ private:
+  struct Pass {
+    Tensor tokens;
+    Tensor positions;
+    std::vector<std::int32_t> host_positions;
+    Program program;
+  };
+
+  Pass& pass_for(std::int64_t tokens);
+  std::vector<Tensor> record(const Tensor& tokens, const Tensor& positions);
+
+  const Model* model_;
+  Device device_;
+  nn::Caches caches_;
+  std::optional<Pass> single_;
+  std::optional<Pass> several_;
+};
+
+}  // namespace ingot::models

@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <ingot/sampler.hpp>
+#include <limits>
+
+#include "runtime/fail.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+TokenId likeliest(std::span<const float> logits) {
+  float maximum = -infinity;
+  std::size_t best = 0;
+  for (std::size_t token = 0; token < logits.size(); ++token) {
+    if (logits[token] <= maximum) continue;
+    maximum = logits[token];
+    best = token;
+    require(maximum < infinity, "sample: the logit of token {} is {}; the weights may be damaged", token, maximum);
+  }
+  require(maximum > -infinity, "sample: every token is masked");
+  return static_cast<TokenId>(best);
+}
+
+}  // namespace
+
+Sampler::Sampler(const SamplerOptions& options) : options_{options}, random_{options.seed} {
+  require(options.repetition_penalty > 0 && std::isfinite(options.repetition_penalty),
+          "repetition_penalty is {}, but must be positive", options.repetition_penalty);
+  require(options.temperature >= 0 && std::isfinite(options.temperature), "temperature is {}, but must be 0 or more",
+          options.temperature);
+  require(options.top_k >= 0, "top_k is {}, but must be 0 or more", options.top_k);
+  require(options.top_p >= 0 && options.top_p <= 1, "top_p is {}, but must be from 0 to 1", options.top_p);
+  require(options.min_p >= 0 && options.min_p <= 1, "min_p is {}, but must be from 0 to 1", options.min_p);
+}
+
+TokenId Sampler::sample(std::span<const float> logits, std::span<const TokenId> history) {
+  logits = penalized(logits, history);
+  const TokenId best = likeliest(logits);
+  if (options_.temperature == 0) return best;
+
+  const float maximum = logits[best];
+  const float lowest = lowest_kept(logits, maximum);
+  double total = 0;
+  scratch_.resize(logits.size());
+  for (std::size_t token = 0; token < logits.size(); ++token) {
+    scratch_[token] = logits[token] < lowest ? 0 : static_cast<float>(weight(logits[token], maximum));
+    total += scratch_[token];
+  }
+  // The standard distributions differ between libraries, so the draw is made from the bits.
+  double remaining = static_cast<double>(random_() >> 11) * 0x1p-53 * total;
+  for (std::size_t token = 0; token < logits.size(); ++token) {
+    remaining -= scratch_[token];
+    if (remaining < 0) return static_cast<TokenId>(token);
+  }
+  return best;
+}
+
+std::span<const float> Sampler::penalized(std::span<const float> logits, std::span<const TokenId> history) {
+  if (options_.repetition_penalty == 1) return logits;
+  const auto penalty = static_cast<float>(options_.repetition_penalty);
+  penalized_.assign(logits.begin(), logits.end());
+  for (const TokenId token : history) {
+    require(token >= 0 && token < std::ssize(logits), "sample: the history has token {}, but there are {} logits",
+            token, logits.size());
+    penalized_[token] = logits[token] < 0 ? logits[token] * penalty : logits[token] / penalty;
+  }
+  return penalized_;
+}
+
+float Sampler::lowest_kept(std::span<const float> logits, float maximum) {
+  const auto above_min_p = static_cast<float>(maximum + options_.temperature * std::log(options_.min_p));
+  const bool has_top_k = options_.top_k > 0 && options_.top_k < std::ssize(logits);
+  if (!has_top_k && options_.top_p == 1) return above_min_p;
+
+  scratch_.assign(logits.begin(), logits.end());
+  float lowest = -infinity;
+  if (has_top_k) {
+    std::ranges::nth_element(scratch_, scratch_.begin() + (options_.top_k - 1), std::greater{});
+    lowest = scratch_[options_.top_k - 1];
+    std::erase_if(scratch_, [lowest](float logit) { return logit < lowest; });
+  }
+  if (options_.top_p < 1) {
+    double wanted = 0;
+    for (const float logit : scratch_) wanted += options_.top_p * weight(logit, maximum);
+    // A heap yields the likeliest tokens one by one, and a few of them usually make up the share.
+    std::ranges::make_heap(scratch_);
+    do {
+      std::ranges::pop_heap(scratch_);
+      lowest = scratch_.back();
+      scratch_.pop_back();
+      wanted -= weight(lowest, maximum);
+    } while (wanted > 0 && !scratch_.empty());
+  }
+  return std::max(lowest, above_min_p);
+}
+
+double Sampler::weight(float logit, float maximum) const {
+  return std::exp((static_cast<double>(logit) - maximum) / options_.temperature);
+}
+
+}  // namespace ingot
