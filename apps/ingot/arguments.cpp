@@ -1,0 +1,93 @@
+#include "arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <memory>
+
+#include "commands.hpp"
+
+namespace ingot::cli {
+
+template <class T>
+T parse_number(const std::string& text, Range<T> range) {
+  T value = 0;
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error == std::errc{} && stop == end && value >= range.least && value <= range.most) return value;
+  const std::string upper = range.most == Range<T>{}.most ? "up" : fmt::format("to {}", range.most);
+  throw UsageError{fmt::format("\"{}\" is not {} from {} {}", text,
+                               std::is_integral_v<T> ? "a whole number" : "a number", range.least, upper)};
+}
+
+void Arguments::positional(const std::string& name, std::string& target, const std::string& help) {
+  command_->add_option(name, target, help)->required()->type_name("");
+}
+
+void Arguments::flag(const std::string& name, bool& target, const std::string& help) {
+  command_->add_flag(name, target, help);
+}
+
+void Arguments::option(const std::string& form, std::optional<std::string>& target, const std::string& help) {
+  add(form, help, [&target](const std::string& text) { target = text; });
+}
+
+void Arguments::option(const std::string& form, std::optional<Weights>& target, const std::string& help) {
+  add(form, help, [&target](const std::string& text) {
+    for (const Weights format : {Weights::f32, Weights::bf16}) {
+      if (text == to_string(format)) target = format;
+    }
+    if (!target) throw UsageError{fmt::format("\"{}\" is not one of f32 and bf16", text)};
+  });
+}
+
+template <class T>
+void Arguments::option(const std::string& form, std::optional<T>& target, Range<T> range, const std::string& help) {
+  add(form, help, [&target, range](const std::string& text) { target = parse_number(text, range); });
+}
+
+template std::int64_t parse_number(const std::string&, Range<std::int64_t>);
+template void Arguments::option(const std::string&, std::optional<std::int64_t>&, Range<std::int64_t>,
+                                const std::string&);
+template void Arguments::option(const std::string&, std::optional<std::uint64_t>&, Range<std::uint64_t>,
+                                const std::string&);
+template void Arguments::option(const std::string&, std::optional<double>&, Range<double>, const std::string&);
+
+void Arguments::add(const std::string& form, const std::string& help,
+                    const std::function<void(const std::string&)>& store) {
+  const std::string name = form.substr(0, form.find(' '));
+  const auto store_or_explain = [name, store](const std::string& text) {
+    try {
+      store(text);
+    } catch (const UsageError& error) {
+      throw UsageError{fmt::format("{}: {}", name, error.what())};
+    }
+  };
+  command_->add_option_function<std::string>(name, store_or_explain, help)->type_name(form.substr(name.size() + 1));
+}
+
+Command* parse(std::span<char*> words, std::span<const std::unique_ptr<Command>> commands) {
+  CLI::App app{"Runs neural networks on whichever processor this machine has.", "ingot"};
+  app.set_version_flag("--version", "ingot " INGOT_VERSION);
+  app.require_subcommand(0, 1);
+  Command* chosen = nullptr;
+  for (const auto& command : commands) {
+    CLI::App& parser = *app.add_subcommand(command->name(), command->summary());
+    parser.callback([&] { chosen = command.get(); });
+    Arguments arguments{parser};
+    command->declare(arguments);
+  }
+  try {
+    app.parse(static_cast<int>(words.size()), words.data());
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError{error.what()};
+  }
+  if (!chosen) throw UsageError{"no command was given"};
+  return chosen;
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,102 @@
+// The two tests of llama-bench: a prompt, with logits for its last token only, and tokens one by one, with logits for
+// each.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <ingot/ops.hpp>
+#include <ingot/sequence.hpp>
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "commands.hpp"
+#include "model_arguments.hpp"
+#include "terminal.hpp"
+
+namespace ingot::cli {
+namespace {
+
+std::vector<TokenId> random_tokens(std::int64_t count, std::int64_t vocabulary) {
+  std::vector<TokenId> tokens(count);
+  std::ranges::generate(
+      tokens, [=, random = std::minstd_rand{}]() mutable { return static_cast<TokenId>(random() % vocabulary); });
+  return tokens;
+}
+
+/// The median speed of appending `tokens` in runs of `step`, after one run that is not timed.
+double tokens_per_second(Sequence& sequence, std::span<const TokenId> tokens, std::size_t step, std::int64_t repeats) {
+  const std::int64_t depth = sequence.size();
+  const auto speed_of = [&](std::span<const TokenId> all) {
+    const auto start = std::chrono::steady_clock::now();
+    for (std::size_t done = 0; done < all.size(); done += step) {
+      sequence.append(all.subspan(done, step));
+      sequence.logits();
+    }
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    sequence.truncate(depth);
+    return static_cast<double>(all.size()) / time.count();
+  };
+  speed_of(tokens.first(step));
+  std::vector<double> speeds(repeats);
+  std::ranges::generate(speeds, [&] { return speed_of(tokens); });
+  std::ranges::sort(speeds);
+  return (speeds[(repeats - 1) / 2] + speeds[repeats / 2]) / 2;
+}
+
+class Bench final : public Command {
+ public:
+  Bench() : Command{"bench", "Measure how fast a model reads and writes tokens"} {}
+
+  void declare(Arguments& arguments) override {
+    constexpr Range<std::int64_t> tokens{0, std::numeric_limits<TokenId>::max()};
+    model_.declare(arguments);
+    arguments.flag("--random-weights", random_weights_, "Needs only config.json");
+    arguments.option("--prompt N", prompt_, tokens, "Tokens to read at once (default: 512; 0 skips the test)");
+    arguments.option("--generate N", generate_, tokens, "Tokens to take one by one (default: 128; 0 skips the test)");
+    arguments.option("--depth N", depth_, tokens, "Tokens in the cache before each test (default: 0)");
+    arguments.option("--repeat N", repeat_, {1, 10000}, "Runs of each test, of which the median counts (default: 3)");
+  }
+
+  void run() override {
+    const std::int64_t prompt = prompt_.value_or(512);
+    const std::int64_t generate = generate_.value_or(128);
+    const std::int64_t depth = depth_.value_or(0);
+    const std::int64_t longest = depth + std::max(prompt, generate);
+    LoadOptions options = model_.load_options();
+    options.random_weights = random_weights_;
+    const LanguageModel model = load_for_prompt(model_.folder(!random_weights_), options, longest);
+
+    Sequence sequence{model};
+    sequence.reserve(longest);
+    sequence.append(random_tokens(depth, model.info().vocabulary), {.monitor = options.monitor});
+    const auto measure = [&](const char* label, std::int64_t count, std::int64_t step) -> Json {
+      if (count == 0) return nullptr;
+      const double speed =
+          tokens_per_second(sequence, random_tokens(count, model.info().vocabulary), step, repeat_.value_or(3));
+      if (!model_.json()) print(fmt::format("{:<9}{:>6} tokens {:>10.1f} tokens/s\n", label, count, speed));
+      return speed;
+    };
+    const Json result{{"prompt_tokens_per_second", measure("prompt", prompt, prompt)},
+                      {"generated_tokens_per_second", measure("generate", generate, 1)},
+                      {"device", model.device().id()},
+                      {"threads", cpu_threads()},
+                      {"cpu_path", cpu_path()},
+                      {"weights", to_string(model.info().weights)},
+                      {"peak_buffer_bytes", model.device().memory_statistics().peak}};
+    if (model_.json()) print_json(result);
+  }
+
+ private:
+  ModelArguments model_;
+  bool random_weights_ = false;
+  std::optional<std::int64_t> prompt_;
+  std::optional<std::int64_t> generate_;
+  std::optional<std::int64_t> depth_;
+  std::optional<std::int64_t> repeat_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_command() { return std::make_unique<Bench>(); }
+
+}  // namespace ingot::cli

@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ingot/error.hpp>
+#include <ingot/safetensors.hpp>
+#include <ingot/sequence.hpp>
+#include <ingot/stream.hpp>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "commands.hpp"
+#include "model_arguments.hpp"
+#include "terminal.hpp"
+#include "text_file.hpp"
+
+namespace ingot::cli {
+namespace {
+
+std::vector<TokenId> parse_ids(const std::string& list) {
+  std::vector<TokenId> ids;
+  std::istringstream items{list + ','};
+  for (std::string item; std::getline(items >> std::ws, item, ',');) {
+    ids.push_back(static_cast<TokenId>(parse_number<std::int64_t>(item, {0, std::numeric_limits<TokenId>::max()})));
+  }
+  return ids;
+}
+
+/// Subtracted from a logit, it gives the logarithm of the token's probability.
+double log_normalizer(std::span<const float> logits) {
+  const float maximum = std::ranges::max(logits);
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - maximum);
+  if (std::isnan(sum))
+    throw Error{ErrorCode::bad_file, "the model's logits are not numbers; its weights may be damaged"};
+  return maximum + std::log(sum);
+}
+
+/// KL(reference || model), in nats.
+double divergence(std::span<const float> reference, std::span<const float> logits) {
+  const double reference_normalizer = log_normalizer(reference);
+  const double normalizer = log_normalizer(logits);
+  double sum = 0;
+  for (std::size_t token = 0; token < logits.size(); ++token) {
+    const double log_probability = reference[token] - reference_normalizer;
+    sum += std::exp(log_probability) * (log_probability - (logits[token] - normalizer));
+  }
+  return sum;
+}
+
+/// Scores every token of a text but the first. A text longer than the context is read in windows, each from scratch.
+class Scorer {
+ public:
+  Scorer(const LanguageModel& model, const std::optional<LanguageModel>& reference, std::span<const TokenId> tokens,
+         bool keeps_logits)
+      : info_{model.info()}, tokens_{tokens}, sequence_{model} {
+    if (reference) reference_.emplace(*reference);
+    if (keeps_logits) logits_ = Tensor::empty({std::ssize(tokens), info_.vocabulary}, ElementType::f32, Device::cpu());
+    const Monitor monitor = terminal_monitor();
+    for (std::int64_t first = 0; first < std::ssize(tokens);) {
+      monitor.report({"eval", static_cast<std::uint64_t>(first), tokens.size()});
+      const std::int64_t kept = first % info_.context;
+      const std::int64_t count = std::min({step, info_.context - kept, std::ssize(tokens) - first});
+      sequence_.truncate(kept);
+      if (reference_) reference_->truncate(kept);
+      score(first, count);
+      first += count;
+    }
+  }
+
+  /// None for a text of one token.
+  Json perplexity() const {
+    return tokens_.size() > 1 ? Json(std::exp(surprise_ / static_cast<double>(tokens_.size() - 1))) : Json();
+  }
+  Json mean_divergence() const { return reference_ ? Json(divergence_ / static_cast<double>(tokens_.size())) : Json(); }
+  const Tensor& logits() const { return logits_; }
+
+ private:
+  /// The reference's logits are held for this many tokens.
+  static constexpr std::int64_t step = 256;
+
+  void score(std::int64_t first, std::int64_t count) {
+    const std::span run = tokens_.subspan(first, count);
+    std::vector<std::vector<float>> expected;
+    const auto keep = [&](const Prediction& next) { expected.emplace_back(next.logits.begin(), next.logits.end()); };
+    if (reference_) reference_->append(run, {.on_prediction = keep});
+
+    std::size_t index = first;
+    const auto tally = [&](const Prediction& next) {
+      const std::size_t bytes = next.logits.size_bytes();
+      if (logits_) Stream::current(Device::cpu()).copy(logits_.buffer().slice(index * bytes, bytes), next.logits);
+      if (reference_) divergence_ += divergence(expected[index - first], next.logits);
+      if (++index < tokens_.size()) surprise_ += log_normalizer(next.logits) - next.logits[tokens_[index]];
+    };
+    sequence_.append(run, {.on_prediction = tally});
+  }
+
+  ModelInfo info_;
+  std::span<const TokenId> tokens_;
+  Sequence sequence_;
+  std::optional<Sequence> reference_;
+  Tensor logits_;
+  double surprise_ = 0;
+  double divergence_ = 0;
+};
+
+class Eval final : public Command {
+ public:
+  Eval() : Command{"eval", "Measure how well a model predicts a text"} {}
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    arguments.option("--file TEXT", file_, "A UTF-8 file; one longer than the context is read in windows");
+    arguments.flag("--exact", exact_, exact_help);
+    arguments.option("--ids 1,2,3", ids_, "Token ids, in place of a file");
+    arguments.option("--logits OUT", logits_, "Write f32 `logits` [tokens, vocabulary] to this safetensors file");
+    arguments.option("--against FORMAT", against_, "Also give the mean KL divergence from the model in this format");
+  }
+
+  void run() override {
+    if (file_.has_value() == ids_.has_value()) throw UsageError{"eval needs either --file or --ids"};
+    std::vector<TokenId> tokens = ids_ ? parse_ids(*ids_) : std::vector<TokenId>{};
+    LoadOptions options = model_.load_options();
+    const auto folder = model_.folder(/*needs_weights=*/true);
+    const ModelInfo info = LanguageModel::inspect(folder, {.device = options.device, .context = options.context});
+    if (file_) tokens = tokenize_file(options.tokenizer.emplace(Tokenizer::load(folder)), *file_, exact_);
+    check(tokens, info);
+
+    const LanguageModel model = load_for_prompt(folder, options, ids_ ? std::ssize(tokens) : 0);
+    options.weights = against_;
+    const auto reference = against_ ? std::optional{LanguageModel::load(folder, options)} : std::nullopt;
+    const Scorer scorer{model, reference, tokens, logits_.has_value()};
+    if (logits_) save_tensors(*logits_, {{"logits", scorer.logits()}});
+    report({{"perplexity", scorer.perplexity()}, {"kl", scorer.mean_divergence()}, {"tokens", tokens.size()}});
+  }
+
+ private:
+  void check(std::span<const TokenId> tokens, const ModelInfo& info) const {
+    if (tokens.empty()) throw Error{ErrorCode::bad_file, file_.value_or("") + ": the text is empty"};
+    if (const TokenId largest = std::ranges::max(tokens); largest >= info.vocabulary) {
+      throw Error{ErrorCode::invalid_argument,
+                  fmt::format("the token id {} is outside the model's vocabulary of {}", largest, info.vocabulary)};
+    }
+    if (file_ && std::ssize(tokens) > info.context) {
+      tell("note", fmt::format("the text has {} tokens, so it is read in windows of {}", tokens.size(), info.context));
+    }
+  }
+
+  void report(const Json& result) const {
+    if (model_.json()) {
+      print_json(result);
+      return;
+    }
+    for (const auto& [name, value] : result.items()) {
+      if (!value.is_null()) print(fmt::format("{:<12}{:.7g}\n", name, value.get<double>()));
+    }
+  }
+
+  ModelArguments model_;
+  std::optional<std::string> file_;
+  bool exact_ = false;
+  std::optional<std::string> ids_;
+  std::optional<std::string> logits_;
+  std::optional<Weights> against_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> eval_command() { return std::make_unique<Eval>(); }
+
+}  // namespace ingot::cli

@@ -1,0 +1,49 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "model_arguments.hpp"
+#include "terminal.hpp"
+
+namespace ingot::cli {
+namespace {
+
+class Inspect final : public Command {
+ public:
+  Inspect() : Command{"inspect", "Say how much memory a model needs, without loading it"} {}
+
+  void declare(Arguments& arguments) override { model_.declare(arguments); }
+
+  void run() override {
+    const LoadOptions options = model_.load_options();
+    const ModelInfo info = LanguageModel::inspect(model_.folder(/*needs_weights=*/false), options);
+    if (model_.json()) {
+      print_json({{"weight_bytes", info.weight_bytes},
+                  {"cache_bytes", info.cache_bytes},
+                  {"workspace_bytes", info.workspace_bytes},
+                  {"model_type", info.model_type},
+                  {"parameters", info.parameters},
+                  {"vocabulary", info.vocabulary},
+                  {"context", info.context},
+                  {"weights", to_string(info.weights)}});
+      return;
+    }
+    print(fmt::format("model      {}, {} parameters, a vocabulary of {}\n", info.model_type, info.parameters,
+                      info.vocabulary));
+    print(fmt::format("weights    {} in {}\n", format_bytes(info.weight_bytes), to_string(info.weights)));
+    print(fmt::format("cache      {} when a context of {} tokens is full\n", format_bytes(info.cache_bytes),
+                      info.context));
+    print(fmt::format("workspace  {}\n", format_bytes(info.workspace_bytes)));
+    print(fmt::format("total      {}\n", format_bytes(info.weight_bytes + info.cache_bytes + info.workspace_bytes)));
+  }
+
+ private:
+  ModelArguments model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> inspect_command() { return std::make_unique<Inspect>(); }
+
+}  // namespace ingot::cli

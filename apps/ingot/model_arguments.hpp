@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <ingot/language_model.hpp>
+#include <optional>
+#include <string>
+
+#include "arguments.hpp"
+
+namespace ingot::cli {
+
+/// MODEL and the options that mean the same in every command.
+class ModelArguments {
+ public:
+  void declare(Arguments& arguments);
+
+  bool json() const { return json_; }
+
+  /// Also sets the number of threads. Call it before `folder`, so that a wrong device costs no download.
+  LoadOptions load_options() const;
+
+  /// MODEL if it is a path that exists, and else the Hugging Face model of that name.
+  std::filesystem::path folder(bool needs_weights) const;
+
+ private:
+  std::string model_;
+  std::optional<std::string> device_;
+  std::optional<std::int64_t> threads_;
+  std::optional<std::int64_t> context_;
+  std::optional<Weights> weights_;
+  bool json_ = false;
+};
+
+/// Loads the model, unless `tokens` would not fit its context: that is known without the wait.
+LanguageModel load_for_prompt(const std::filesystem::path& folder, const LoadOptions& options, std::int64_t tokens);
+
+}  // namespace ingot::cli

@@ -1,0 +1,86 @@
+#include "terminal.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <ingot/bytes.hpp>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <system_error>
+#include <utility>
+
+namespace ingot::cli {
+namespace {
+
+void write_to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+class ProgressBar {
+ public:
+  void show(const Progress& progress) {
+    if (progress.stage == "generate") return;  // The text is its own progress.
+    const auto now = Clock::now();
+    if (progress.stage != stage_) {
+      stage_ = progress.stage;
+      next_drawing_ = now + interval;
+      if (!is_terminal_ && stage_ == "download") tell("downloading", format_bytes(progress.total - progress.done));
+    }
+    if (!is_terminal_ || now < next_drawing_) return;
+    next_drawing_ = now + interval;
+    write_to_stderr(fmt::format("\r{:<9}{}\033[K", stage_, describe(progress)));
+    is_drawn_ = true;
+  }
+
+  void erase() {
+    if (std::exchange(is_drawn_, false)) write_to_stderr("\r\033[K");
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds interval{200};
+  static constexpr std::uint64_t width = 30;
+
+  std::string describe(const Progress& progress) const {
+    const bool counts_bytes = stage_ == "download" || stage_ == "load";
+    const auto amount = [&](std::uint64_t count) { return counts_bytes ? format_bytes(count) : std::to_string(count); };
+    if (progress.total == 0) return amount(progress.done);
+    const std::string filled(std::min(width, width * progress.done / progress.total), '#');
+    return fmt::format("[{:<{}}] {} of {}", filled, width, amount(progress.done), amount(progress.total));
+  }
+
+  bool is_terminal_ = ::isatty(STDERR_FILENO) == 1;
+  bool is_drawn_ = false;
+  std::string stage_;
+  Clock::time_point next_drawing_;
+};
+
+ProgressBar& bar() {
+  static ProgressBar instance;
+  return instance;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  bar().erase();
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::system_error{errno, std::generic_category(), "standard output cannot be written"};
+  }
+}
+
+void print_json(const Json& value) { print(value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'); }
+
+void tell(std::string_view kind, std::string_view message) {
+  bar().erase();
+  write_to_stderr(fmt::format("ingot: {}: {}\n", kind, message));
+}
+
+Monitor terminal_monitor() {
+  return {.on_progress = [](const Progress& progress) { bar().show(progress); },
+          .on_warning = [](const Warning& warning) { tell("warning", warning.message); }};
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <ingot/monitor.hpp>
+#include <nlohmann/json_fwd.hpp>
+#include <string_view>
+
+// Results go to standard output; progress, warnings and errors to standard error.
+namespace ingot::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// At once. Throws if standard output does not take it.
+void print(std::string_view text);
+void print_json(const Json& value);
+
+/// A line such as "ingot: warning: ...".
+void tell(std::string_view kind, std::string_view message);
+
+/// Tells warnings, and draws a bar for any stage that is slow. Where standard error is no terminal, a download gets one
+/// line and other stages none.
+Monitor terminal_monitor();
+
+}  // namespace ingot::cli

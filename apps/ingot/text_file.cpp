@@ -1,0 +1,60 @@
+#include "text_file.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <ingot/bytes.hpp>
+#include <ingot/error.hpp>
+#include <system_error>
+
+namespace ingot::cli {
+namespace {
+
+constexpr std::size_t max_text_bytes = std::size_t{256} << 20;
+
+[[noreturn]] void refuse(const std::string& path, std::string_view reason) {
+  throw Error{ErrorCode::bad_file, fmt::format("{}: {}", path, reason)};
+}
+
+std::string read_all(const std::string& path) {
+  std::ifstream file{path, std::ios::binary};
+  std::string text;
+  for (std::array<char, 65536> block{}; file;) {
+    file.read(block.data(), block.size());
+    text.append(block.data(), file.gcount());
+    if (text.size() > max_text_bytes) refuse(path, "over the limit of " + format_bytes(max_text_bytes) + " for a text");
+  }
+  if (!file.eof()) refuse(path, std::generic_category().message(errno));
+  return text;
+}
+
+std::string without_crlf(const std::string& text) {
+  std::string plain;
+  for (const char letter : text) {
+    if (letter != '\n') {
+      plain.push_back(letter);
+    } else if (plain.ends_with('\r')) {
+      plain.back() = '\n';
+    } else {
+      return text;
+    }
+  }
+  return plain;
+}
+
+}  // namespace
+
+std::vector<TokenId> tokenize_file(const Tokenizer& tokenizer, const std::string& path, bool exact) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string text = read_all(path);
+  if (!exact) text = without_crlf(text.erase(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  try {
+    return tokenizer.encode(text);
+  } catch (const Error& error) {
+    refuse(path, error.what());
+  }
+}
+
+}  // namespace ingot::cli
