@@ -1,0 +1,13 @@
+add_library(cli_support STATIC program.cpp)
+ingot_configure_target(cli_support)
+target_link_libraries(cli_support PUBLIC ingot model_support)
+target_compile_definitions(cli_support PRIVATE INGOT_PROGRAM="$<TARGET_FILE:ingot_cli>")
+add_dependencies(cli_support ingot_cli)
+
+ingot_add_test(cli SOURCES commands_test.cpp LIBRARIES cli_support)
+
+if(INGOT_DOWNLOADS)
+  ingot_add_test(cli_real SOURCES real_test.cpp LIBRARIES cli_support)
+  add_test(NAME Example.GeneratesText COMMAND generate)
+  set_tests_properties(Example.GeneratesText PROPERTIES LABELS example_real PASS_REGULAR_EXPRESSION "^ Paris")
+endif()

@@ -1,0 +1,6 @@
+ingot_add_test(models SOURCES generate_test.cpp load_test.cpp parity_test.cpp sampler_test.cpp sequence_test.cpp
+                      LIBRARIES ingot allocation_counter model_support)
+
+if(INGOT_DOWNLOADS)
+  ingot_add_test(models_real SOURCES real_test.cpp LIBRARIES ingot model_support)
+endif()

@@ -1,0 +1,1 @@
+ingot_add_test(nn SOURCES layers_test.cpp LIBRARIES ingot)

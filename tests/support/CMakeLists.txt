@@ -1,3 +1,10 @@
 add_library(allocation_counter OBJECT allocations.cpp)
 ingot_configure_target(allocation_counter)
 target_include_directories(allocation_counter PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+
+if(INGOT_MODELS)
+  find_package(nlohmann_json REQUIRED)
+  add_library(model_support STATIC models.cpp)
+  ingot_configure_target(model_support)
+  target_link_libraries(model_support PUBLIC ingot_test_support nlohmann_json::nlohmann_json)
+endif()

@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <ingot/language_model.hpp>
+#include <ingot/safetensors.hpp>
+
+#include "cli/program.hpp"
+
+namespace ingot::test {
+namespace {
+
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+void expect_failure(int status, const Words& arguments, const std::string& cause, const Words& settings = {}) {
+  const Outcome outcome = run_ingot(arguments, settings);
+  EXPECT_EQ(outcome.status, status) << cause;
+  EXPECT_EQ(outcome.out, "") << cause;
+  EXPECT_THAT(outcome.err, HasSubstr(cause));
+}
+
+class Command : public testing::Test {
+ protected:
+  std::string text_file(const std::string& contents) const {
+    write_file(folder / "text.txt", contents);
+    return folder / "text.txt";
+  }
+
+  ModelFolder folder;
+  std::string model = folder.path();
+};
+
+TEST_F(Command, DevicesListsTheCpuAndWhyOthersAreAbsent) {
+  const Json result = ingot_json({"devices"});
+  EXPECT_EQ(result.at("devices").at(0).at("id"), "cpu:0");
+  EXPECT_EQ(result.at("devices").at(0).at("total_memory"), Device::cpu().capabilities().total_memory);
+  for (const Json& absent : result.at("unavailable")) {
+    EXPECT_THAT(run_ingot({"devices"}).out, HasSubstr(absent.at("reason").get<std::string>()));
+  }
+  EXPECT_THAT(run_ingot({"devices"}, {"INGOT_CPU_PATH=portable"}).out, HasSubstr("kernels: portable"));
+}
+
+TEST_F(Command, RunPrintsWhatTheLibraryGenerates) {
+  const GenerateOptions options{.max_tokens = 9,
+                                .temperature = 1.5,
+                                .top_k = 30,
+                                .top_p = 0.8,
+                                .min_p = 0.05,
+                                .repetition_penalty = 3,
+                                .seed = 4};
+  for (const char* prompt : {"iron é", "eval", "[a,b]"}) {
+    const Generation expected = LanguageModel::load(model).generate(prompt, options);
+    const Words words{"run",
+                      model,
+                      prompt,
+                      "--raw",
+                      "--max-tokens=9",
+                      "--temperature=1.5",
+                      "--top-k=30",
+                      "--top-p=0.8",
+                      "--min-p=0.05",
+                      "--repetition-penalty=3",
+                      "--seed=4",
+                      "--device=CPU:0"};
+    EXPECT_EQ(ingot_json(words),
+              (Json{{"text", expected.text}, {"tokens", expected.tokens}, {"finish_reason", "length"}}));
+    const Outcome streamed = run_ingot(words);
+    EXPECT_EQ(streamed.out, expected.text + '\n');
+    EXPECT_EQ(streamed.err, "");
+  }
+}
+
+TEST_F(Command, TokenizeReadsAFileSavedOnWindowsAsTheCleanOne) {
+  const Tokenizer tokenizer = Tokenizer::load(model);
+  const auto ids_of = [&](const std::string& text) {
+    return ingot_json({"tokenize", model, "--file", text_file(text)}).at("ids");
+  };
+  const std::string windows = "\xEF\xBB\xBFtin\r\n\r\niron\r\n";
+  EXPECT_EQ(ids_of(windows), Json(tokenizer.encode("tin\n\niron\n")));
+  EXPECT_EQ(ids_of("tin\r\niron\n"), Json(tokenizer.encode("tin\r\niron\n")));
+  EXPECT_EQ(ingot_json({"tokenize", model, "--file", text_file(windows), "--exact"}).at("ids"),
+            Json(tokenizer.encode(windows)));
+  expect_failure(1, {"tokenize", model, "--file", text_file("caf\xE9")}, "UTF-8");
+  expect_failure(1, {"tokenize", model, "--file", folder / "absent.txt"}, "absent.txt: No such file");
+  expect_failure(1, {"tokenize", model, "--file", model}, "Is a directory");
+}
+
+TEST_F(Command, EvalGivesThePerplexityAndLogitsOfTransformersWithoutATokenizer) {
+  const Json reference = read_json(data_path("models/tiny.json"));
+  const std::string ids = fmt::format("{}", fmt::join(reference.at("ids").get<std::vector<TokenId>>(), ","));
+  const Json result =
+      ingot_json({"eval", data_path("models/llama"), "--ids", ids, "--weights", "f32", "--logits", folder / "out"});
+  const auto perplexity = reference.at("cases").at("llama").at("perplexity").get<double>();
+  EXPECT_NEAR(result.at("perplexity").get<double>(), perplexity, perplexity * 1e-5);
+  EXPECT_TRUE(result.at("kl").is_null());
+
+  const Tensor logits = load_tensors(folder / "out").at("logits");
+  ASSERT_EQ(logits.shape(), (Shape{530, 437}));
+  const std::vector<float> actual = logits.to_vector();
+  const std::vector<float> expected = load_tensors(data_path("models/tiny.safetensors")).at("llama").to_vector();
+  EXPECT_LT(centred_error(std::span{actual}.last(437), std::span{expected}.last(437), 437), 1e-4);
+}
+
+TEST_F(Command, EvalGivesTheDivergenceFromAnotherFormat) {
+  const auto divergence = [&](const char* against) {
+    return ingot_json({"eval", model, "--ids", "5, 6, 7, 8", "--against", against}).at("kl").get<double>();
+  };
+  EXPECT_EQ(divergence("bf16"), 0);
+  EXPECT_THAT(divergence("f32"), testing::AllOf(testing::Gt(0), testing::Lt(1e-3)));
+}
+
+TEST_F(Command, EvalReadsALongFileInWindows) {
+  const std::string window = "\x04\x05\x06\x07";  // No merges join these.
+  const std::string file = text_file(window + window + window);
+  ASSERT_EQ(ingot_json({"eval", model, "--file", file, "--context", "4", "--logits", folder / "out"}).at("tokens"), 12);
+  const std::vector<float> logits = load_tensors(folder / "out").at("logits").to_vector();
+  EXPECT_EQ(centred_error(std::span{logits}.first(logits.size() / 3), std::span{logits}.last(logits.size() / 3), 437),
+            0);
+}
+
+TEST_F(Command, BenchAndInspectNeedOnlyAConfig) {
+  const ModelInfo info = LanguageModel::inspect(model, {.context = 300});
+  std::filesystem::remove(folder / "model.safetensors");
+  std::filesystem::remove(folder / "tokenizer.json");
+  const Json speeds = ingot_json({"bench", model, "--random-weights", "--prompt=9", "--generate=3", "--threads=3"});
+  EXPECT_GT(speeds.at("prompt_tokens_per_second"), 0);
+  EXPECT_GT(speeds.at("generated_tokens_per_second"), 0);
+  EXPECT_EQ(speeds.at("threads"), 3);
+  const Json sizes = ingot_json({"inspect", model, "--context=300"});
+  EXPECT_EQ(sizes.at("weight_bytes"), info.weight_bytes);
+  EXPECT_EQ(sizes.at("cache_bytes"), info.cache_bytes);
+}
+
+TEST_F(Command, AFailureHasStatus1AndNamesItsCause) {
+  for (const char* id : {"cuda:-1", "cuda:1x", "cuda:99"})
+    expect_failure(1, {"run", model, "a", "--device", id}, "cpu:0");
+  expect_failure(1, {"run", model, "\x04\x05\x06\x07", "--context", "3"}, "4 tokens, but the context holds 3");
+  expect_failure(1, {"eval", model, "--ids", "1,2,3,4", "--context", "3"}, "4 tokens, but the context holds 3");
+  expect_failure(1, {"bench", model, "--prompt", "2000000000"}, "2000000000 tokens, but the context holds 600");
+  expect_failure(1, {"eval", model, "--ids", "1,437"}, "437 is outside");
+  expect_failure(1, {"eval", model, "--file", text_file("")}, "empty");
+  expect_failure(1, {"run", folder / "absent", "a"}, "no such folder");
+  expect_failure(1, {"run", "owner/absent", "a"}, "owner/absent", {"HF_HUB_OFFLINE=1", "HF_HOME=" + model});
+  expect_failure(1, {"run", model, "a"}, "INGOT_CPU_PATH", {"INGOT_CPU_PATH=mmx"});
+  std::filesystem::resize_file(folder / "model.safetensors", 10'000);
+  expect_failure(1, {"run", model, "a"}, "cut off");
+  folder.patch("config.json", {{"model_type", "t5"}});
+  expect_failure(1, {"inspect", model}, "\"t5\"");
+}
+
+TEST_F(Command, WrongUsageHasStatus2) {
+  expect_failure(2, {}, "no command");
+  expect_failure(2, {"melt"}, "melt");
+  expect_failure(2, {"run", model}, "PROMPT");
+  expect_failure(2, {"run", model, "a", "--hot"}, "--hot");
+  expect_failure(2, {"run", model, "a", "--threads", "0"}, "--threads: \"0\" is not a whole number from 1 to 1024");
+  expect_failure(2, {"run", model, "a", "--temperature", "nan"}, "--temperature");
+  expect_failure(2, {"run", model, "a", "--seed", "-1"}, "--seed");
+  expect_failure(2, {"run", model, "a", "--weights", "f64"}, "f32 and bf16");
+  expect_failure(2, {"eval", model}, "--ids");
+  expect_failure(2, {"eval", model, "--ids", "1,x"}, "\"x\"");
+  expect_failure(2, {"tokenize", model}, "--file");
+  EXPECT_THAT(run_ingot({"run", "--help"}).out, HasSubstr("--max-tokens N"));
+  EXPECT_EQ(run_ingot({"--help"}).status, 0);
+}
+
+}  // namespace
+}  // namespace ingot::test

@@ -1,0 +1,152 @@
+#include <ingot/model.hpp>
+#include <ingot/sequence.hpp>
+
+#include "support/errors.hpp"
+#include "support/models.hpp"
+
+namespace ingot::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::uint64_t bytes_in_use() { return Device::cpu().memory_statistics().in_use; }
+
+auto loading(const ModelFolder& folder, const LoadOptions& options = {}) {
+  return [&folder, options] { LanguageModel::load(folder.path(), options); };
+}
+
+TEST(Load, KeepsBf16AndRunsOtherTypesInF32) {
+  EXPECT_EQ(LanguageModel::load(data_path("models/llama")).info().weights, Weights::bf16);
+  EXPECT_EQ(LanguageModel::load(data_path("models/llama_sharded")).info().weights, Weights::f32);
+  EXPECT_EQ(LanguageModel::load(data_path("models/gpt2")).info().weights, Weights::f32);
+}
+
+TEST(Load, NamesWhatIsNotSupported) {
+  for (const auto& [change, named] : std::vector<std::pair<Json, std::string>>{
+           {{{"model_type", "mamba"}}, "\"mamba\", which is not supported; Ingot supports the architectures"},
+           {{{"hidden_act", "relu2"}}, "relu2"},
+           {{{"rope_parameters", {{"rope_type", "yarn"}}}}, R"("rope_parameters.rope_type" is "yarn")"},
+           {{{"rope_scaling", {{"type", "dynamic"}, {"factor", 2}}}}, "dynamic"},
+           {{{"partial_rotary_factor", 0.5}}, "partial_rotary_factor"},
+           {{{"quantization_config", {{"bits", 4}}}}, "quantization_config"},
+           {{{"is_causal", false}}, "is_causal"},
+       }) {
+    EXPECT_THAT(loading(ModelFolder{"llama", change}), fails(ErrorCode::unsupported, "config.json", named));
+  }
+}
+
+TEST(Load, NamesWhatIsWrongWithAConfigBeforeReadingAnyWeight) {
+  const LoadOptions watched{.monitor = {.on_progress = [](const Progress&) { ADD_FAILURE(); }}};
+  for (const auto& [change, named] : std::vector<std::pair<Json, std::string>>{
+           {{{"model_type", nullptr}}, "\"model_type\" is missing"},
+           {{{"hidden_size", "24"}}, R"("hidden_size" is "24", but must be an integer)"},
+           {{{"num_attention_heads", 0}}, "\"num_attention_heads\" is 0"},
+           {{{"vocab_size", 1'000'000'000'000}}, "\"vocab_size\" is 1000000000000"},
+           {{{"vocab_size", 16'000'000}}, "[437, 24], but the model's configuration gives [16000000, 24]"},
+           {{{"num_hidden_layers", 16'000'000}}, "no tensor \"model.layers.2."},
+           {{{"tie_word_embeddings", false}}, "no tensor \"lm_head.weight\""},
+           {{{"num_key_value_heads", 3}}, "config.json: SelfAttention: 4 query heads cannot share 3"},
+           {{{"rms_norm_eps", -1}}, "config.json: rms_norm: epsilon is -1"},
+           {{{"rope_parameters", {{"factor", nullptr}}}}, "\"rope_parameters.factor\" is missing"},
+           {{{"eos_token_id", {1, "2"}}}, "eos_token_id"},
+       }) {
+    EXPECT_THAT(loading(ModelFolder{"llama", change}, watched), fails(ErrorCode::bad_file, named));
+  }
+}
+
+TEST(Load, NamesAMissingOrCutOffFile) {
+  for (const char* file : {"config.json", "model.safetensors.index.json", "model-00002-of-00003.safetensors"}) {
+    const ModelFolder folder{"llama_sharded"};
+    std::filesystem::resize_file(folder / file, std::filesystem::file_size(folder / file) / 2);
+    EXPECT_THAT(loading(folder), fails(ErrorCode::bad_file, file, "cut off"));
+    std::filesystem::remove(folder / file);
+    EXPECT_THAT(loading(folder), fails(ErrorCode::bad_file, file));
+  }
+  EXPECT_THAT([] { LanguageModel::load(data_path("absent")); }, fails(ErrorCode::bad_file, "absent", "not a folder"));
+}
+
+TEST(Load, RefusesIntegerWeights) {
+  const ModelFolder folder;
+  NamedTensors tensors = load_tensors(folder.path());
+  tensors["model.norm.weight"] = Tensor::zeros({24}, ElementType::i8);
+  save_tensors(folder / "model.safetensors", tensors);
+  EXPECT_THAT(loading(folder), fails(ErrorCode::unsupported, "model.norm.weight", "I8"));
+}
+
+TEST(Load, RefusesAModelLargerThanMemoryOrAContextPastItsLimit) {
+  const ModelFolder folder{"llama", {{"hidden_size", 4'000'000}, {"vocab_size", 4'000'000}}};
+  EXPECT_THAT(loading(folder, {.random_weights = true}), fails(ErrorCode::out_of_memory, "the model needs", "is free"));
+  EXPECT_THAT(loading(ModelFolder{}, {.context = 601}), fails(ErrorCode::invalid_argument, "601", "600"));
+}
+
+TEST(Load, WarnsOfTensorsThatItDoesNotUse) {
+  std::vector<std::string> warnings;
+  const LoadOptions options{
+      .monitor = {.on_warning = [&](const Warning& given) { warnings.emplace_back(given.message); }}};
+  loading(ModelFolder{}, options)();
+  loading(ModelFolder{"llama", {{"num_hidden_layers", 1}}}, options)();
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("model.layers.1.")));
+}
+
+TEST(Load, ReportsProgressAndFreesEverythingWhenCancelled) {
+  const std::uint64_t before = bytes_in_use();
+  Cancellation cancellation;
+  const auto cancel_midway = [&](const Progress& progress) {
+    if (progress.done > progress.total / 2) cancellation.cancel();
+  };
+  EXPECT_THAT(loading(ModelFolder{}, {.monitor = {.on_progress = cancel_midway, .cancellation = &cancellation}}),
+              fails(ErrorCode::cancelled, "load"));
+  EXPECT_EQ(bytes_in_use(), before);
+}
+
+TEST(Load, NeedsNoTokenizerUntilTextIsUsed) {
+  const auto model = LanguageModel::load(data_path("models/gpt2"));
+  EXPECT_THAT([&] { model.generate("iron"); }, fails(ErrorCode::bad_file, "tokenizer.json"));
+}
+
+TEST(Inspect, PredictsTheBuffersOfAFullContext) {
+  for (const char* name : {"llama", "gpt2"}) {
+    const ModelFolder folder{name};
+    const std::uint64_t before = bytes_in_use();
+    const ModelInfo info = LanguageModel::inspect(folder.path(), {.context = 512});
+    const auto model = LanguageModel::load(folder.path(), {.context = 512});
+    EXPECT_EQ(bytes_in_use() - before, info.weight_bytes);
+    Sequence sequence{model};
+    sequence.append(std::vector(512, 1));
+    EXPECT_EQ(bytes_in_use() - before, info.weight_bytes + info.cache_bytes + info.workspace_bytes);
+
+    std::filesystem::remove(folder / "model.safetensors");
+    EXPECT_EQ(LanguageModel::inspect(folder.path()).weight_bytes, info.weight_bytes);
+  }
+}
+
+/// Predicts the token that follows the latest in the vocabulary, by a step that its config names.
+class Counter final : public Model {
+ public:
+  explicit Counter(std::int64_t step) {
+    std::vector<float> table(size * size);
+    for (std::int64_t token = 0; token < size; ++token) table[token * size + (token + step) % size] = 1;
+    table_ = Tensor::from(table, {size, size});
+  }
+
+  ModelSizes sizes() const override { return {.vocabulary = size, .context = 20}; }
+  Tensor forward(const Tensor& tokens, Context& /*context*/) const override { return embedding(table_, tokens); }
+  Tensor head(const Tensor& hidden) const override { return hidden; }
+
+ private:
+  static constexpr std::int64_t size = 10;
+  Tensor table_;
+};
+
+TEST(Model, OneWrittenOutsideTheLibraryGenerates) {
+  register_model("counter", [](const Config& config, const Parameters&) {
+    return std::make_unique<Counter>(config.size("step"));
+  });
+  const ModelFolder folder{"llama", {{"model_type", "counter"}, {"step", 3}}};
+  EXPECT_THAT(LanguageModel::load(folder.path()).generate(std::vector{9, 2}).tokens, ElementsAre(5, 8, 1));
+  EXPECT_THAT(model_types(), ElementsAre("counter", "gpt2", "llama"));
+}
+
+}  // namespace
+}  // namespace ingot::test

@@ -1,0 +1,116 @@
+// Against transformers, on the cases of tests/reference/tiny_models.py.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <ingot/safetensors.hpp>
+#include <ingot/sequence.hpp>
+
+#include "support/models.hpp"
+#include "support/threads.hpp"
+
+namespace ingot::test {
+namespace {
+
+constexpr double f32_limit = 1e-4;
+
+const Json& reference() {
+  static const Json contents = read_json(data_path("models/tiny.json"));
+  return contents;
+}
+
+/// The error of the logits at the reference's positions, when the tokens are appended `step` at a time.
+double error_of(const LanguageModel& model, const std::string& name, std::size_t step = 1000) {
+  const auto ids = reference().at("ids").get<std::vector<TokenId>>();
+  const auto positions = reference().at("positions").get<std::vector<std::int64_t>>();
+  std::vector<float> logits;
+  const auto keep = [&](const Prediction& next) {
+    if (std::ranges::count(positions, next.position) > 0)
+      logits.insert(logits.end(), next.logits.begin(), next.logits.end());
+  };
+  Sequence sequence{model};
+  for (std::size_t done = 0; done < ids.size(); done += step) {
+    sequence.append(std::span{ids}.subspan(done, std::min(step, ids.size() - done)), {.on_prediction = keep});
+  }
+  std::ranges::copy(sequence.logits(), logits.end() - model.info().vocabulary);  // They come by another route.
+  const Tensor expected = load_tensors(data_path("models/tiny.safetensors")).at(name);
+  return centred_error(logits, expected.to_vector(), expected.shape()[1]);
+}
+
+LanguageModel load_f32(const ModelFolder& folder) {
+  return LanguageModel::load(folder.path(), {.weights = Weights::f32});
+}
+
+template <class Rename>
+void rename_tensors(const ModelFolder& folder, const Rename& rename) {
+  NamedTensors renamed;
+  for (const auto& [name, tensor] : load_tensors(folder.path())) renamed.emplace(rename(name), tensor);
+  save_tensors(folder / "model.safetensors", renamed);
+}
+
+std::vector<std::string> case_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : reference().at("cases").items()) names.push_back(name);
+  return names;
+}
+
+class TinyModel : public testing::TestWithParam<std::string> {
+ protected:
+  const Json& expected = reference().at("cases").at(GetParam());
+  ModelFolder folder{expected.at("model"), expected.at("changes")};
+};
+
+TEST_P(TinyModel, GivesTheLogitsOfTransformersInF32) { EXPECT_LT(error_of(load_f32(folder), GetParam()), f32_limit); }
+
+TEST_P(TinyModel, ErrsAtMostTwiceAsMuchAsTransformersInBf16) {
+  const auto model = LanguageModel::load(folder.path(), {.weights = Weights::bf16});
+  EXPECT_LT(error_of(model, GetParam()), 2 * expected.at("bf16_error").get<double>());
+}
+
+TEST_P(TinyModel, GivesTheGreedyTokensOfTransformers) {
+  const auto ids = reference().at("ids").get<std::vector<TokenId>>();
+  const Generation result = load_f32(folder).generate(std::span{ids}.first(5), {.max_tokens = 24});
+  EXPECT_EQ(result.tokens, expected.at("greedy").get<std::vector<TokenId>>());
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, TinyModel, testing::ValuesIn(case_names()), [](const auto& test) { return test.param; });
+
+TEST(Parity, HoldsHoweverTheTokensAreAppendedAndOnAnyNumberOfThreads) {
+  const LanguageModel model = load_f32(ModelFolder{});
+  for (const auto& [step, count] : {std::pair{1, 5}, {7, 3}, {200, 1}}) {
+    const CpuThreads threads{count};
+    EXPECT_LT(error_of(model, "llama", step), f32_limit) << step;
+  }
+}
+
+TEST(Parity, FailsWhenABiasOrTheRopeScalingIsDropped) {
+  for (const Json& change : {Json{{"attention_bias", false}}, Json{{"mlp_bias", false}},
+                             Json{{"rope_parameters", {{"rope_type", "default"}}}}}) {
+    EXPECT_GT(error_of(load_f32(ModelFolder{"llama", change}), "llama"), 100 * f32_limit) << change;
+  }
+}
+
+TEST(Parity, HoldsWithoutThePrefixOfTheTensorsNames) {
+  for (const char* name : {"gpt2", "llama"}) {
+    const ModelFolder folder{name};
+    rename_tensors(folder, [](const std::string& tensor) { return tensor.substr(tensor.find('.') + 1); });
+    EXPECT_LT(error_of(load_f32(folder), name), f32_limit) << name;
+  }
+}
+
+TEST(Parity, HoldsWhenATiedMatrixIsStoredAsTheHead) {
+  const ModelFolder folder;
+  rename_tensors(folder,
+                 [](const std::string& name) { return name == "model.embed_tokens.weight" ? "lm_head.weight" : name; });
+  EXPECT_LT(error_of(load_f32(folder), "llama"), f32_limit);
+}
+
+TEST(Parity, HoldsForAConfigSavedOnWindows) {
+  const ModelFolder folder;
+  std::string saved = "\xEF\xBB\xBF";
+  for (const char letter : read_file(folder / "config.json")) saved += letter == '\n' ? "\r\n" : std::string{letter};
+  write_file(folder / "config.json", saved);
+  EXPECT_LT(error_of(load_f32(folder), "llama"), f32_limit);
+}
+
+}  // namespace
+}  // namespace ingot::test

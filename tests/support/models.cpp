@@ -1,0 +1,41 @@
+#include "support/models.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+namespace ingot::test {
+
+Json read_json(const std::filesystem::path& path) { return Json::parse(read_file(path)); }
+
+ModelFolder::ModelFolder(const std::string& model, const Json& config_changes) {
+  std::filesystem::copy(data_path("models") / model, path());
+  std::filesystem::copy(data_path("tokenizers/tiny"), path());
+  patch("config.json", config_changes);
+}
+
+void ModelFolder::patch(const std::string& file, const Json& changes) const {
+  Json contents = read_json(path() / file);
+  contents.merge_patch(changes);
+  write_file(path() / file, contents.dump(2));
+}
+
+double centred_error(std::span<const float> actual, std::span<const float> expected, std::size_t row_length) {
+  if (actual.size() != expected.size() || actual.empty()) throw std::length_error{"the logits differ in number"};
+  const auto mean = [](std::span<const float> row) {
+    return std::accumulate(row.begin(), row.end(), 0.0) / static_cast<double>(row.size());
+  };
+  double error = 0;
+  double size = 0;
+  for (std::size_t first = 0; first < actual.size(); first += row_length) {
+    const double actual_mean = mean(actual.subspan(first, row_length));
+    const double expected_mean = mean(expected.subspan(first, row_length));
+    for (std::size_t i = first; i < first + row_length; ++i) {
+      error += std::pow((actual[i] - actual_mean) - (expected[i] - expected_mean), 2);
+      size += std::pow(expected[i] - expected_mean, 2);
+    }
+  }
+  return std::sqrt(error / size);
+}
+
+}  // namespace ingot::test
