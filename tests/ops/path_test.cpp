@@ -23,10 +23,18 @@ class ForcedPath : public testing::Environment {
 
 const testing::Environment* const forced_path = testing::AddGlobalTestEnvironment(new ForcedPath);
 
+std::string_view widest_path() {
+  const std::vector<std::string>& sets = Device::cpu().capabilities().instruction_sets;
+  for (const auto& [set, path] :
+       {std::pair{"avx512bf16", "avx512_bf16"}, {"avx512vl", "avx512"}, {"avx2", "avx2"}, {"neon", "neon"}}) {
+    if (std::ranges::count(sets, set) > 0) return path;
+  }
+  return "portable";
+}
+
 TEST(CpuKernel, ComesFromTheExpectedPath) {
   const char* expected = std::getenv("INGOT_TEST_EXPECTED_PATH");
-  if (!expected) GTEST_SKIP() << "only the runs for one path say which to expect";
-  EXPECT_EQ(cpu_path(), expected);
+  EXPECT_EQ(cpu_path(), expected ? expected : widest_path());
 }
 
 TEST(CpuPath, IsPortableWithoutVectorInstructions) { EXPECT_EQ(cpu::choose_path({}, "").name, "portable"); }

@@ -68,7 +68,10 @@ class Backend final : public ops::Backend {
     std::vector<Node> prepared;
     for (Node& node : nodes) {
       if (is<ops::Attention>(node)) node.outputs.push_back(attention_workspace(node));
-      if (is<ops::Linear>(node)) pack_plain_weights(node, prepared);
+      if (is<ops::Linear>(node)) {
+        pack_plain_weights(node, prepared);
+        node.outputs.push_back(linear_workspace(node));
+      }
       prepared.push_back(std::move(node));
     }
     return prepared;

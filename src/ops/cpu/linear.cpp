@@ -7,6 +7,7 @@
 #include "ops/cpu/lowering.hpp"
 #include "ops/cpu/product.hpp"
 #include "tensor/axes.hpp"
+#include "tensor/state.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -42,16 +43,25 @@ class LinearTask {
       const Tensor* operands = &node.inputs[ops::Linear::first_product + 2 * product];
       return Factor{{bytes_of(operands[0]), operands[0].type(), x_.stride}, {data_of(operands[1]), 0}};
     };
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    for (std::size_t i = 0; i + 1 < node.outputs.size(); ++i) {
       const Rows<float> out{data_of(node.outputs[i]), node.outputs[i].shape()[-1]};
       outputs_.push_back({factor(i), op.gated ? factor(1) : Factor{}, out});
       panels_ += outputs_.back().panels();
     }
+    narrowed_ = {data_of<BFloat16>(node.outputs.back()), node.outputs.back().shape()[1]};
     residual_ = {data_of(node.inputs[1]), outputs_.front().out.stride};
     cut_into_pieces();
   }
 
   int pieces() const { return static_cast<int>(blocks_ * bands_); }
+
+  bool needs_narrowing() const { return narrowed_.stride > 0; }
+
+  Task narrowing() const {
+    return for_each(rows_, x_.stride, [narrow = kernels_->narrow, x = x_, out = narrowed_](std::int64_t row) {
+      narrow(x[row], out[row], x.stride);
+    });
+  }
 
   void operator()(const Piece& piece) const {
     const Interval rows = share(rows_, piece.index / blocks_, bands_);
@@ -88,7 +98,8 @@ class LinearTask {
                      out,
                      rows.size(),
                      columns.size(),
-                     x_.stride};
+                     x_.stride,
+                     narrowed_.from(rows.begin, 0)};
     };
     const Rows<float> out = output.out.from(rows.begin, columns.begin);
     Product product = product_of(output.first, out);
@@ -116,6 +127,7 @@ class LinearTask {
   ops::Linear op_;
   Rows<const float> x_;
   std::int64_t rows_;
+  Rows<BFloat16> narrowed_;
   Rows<const float> residual_;
   std::vector<Output> outputs_;
   std::int64_t panels_ = 0;
@@ -126,8 +138,22 @@ class LinearTask {
 
 }  // namespace
 
+Tensor linear_workspace(const ops::Node& node) {
+  const Shape& x = node.inputs[0].shape();
+  const std::int64_t rows = row_count(x);
+  bool is_needed = false;
+  for (std::size_t i = ops::Linear::first_product; i < node.inputs.size(); i += 2) {
+    is_needed = is_needed || narrows(node.inputs[i].type(), rows);
+  }
+  // An odd number of cache lines to a row, so that a tile's rows fall into different sets of the cache.
+  constexpr std::int64_t line = line_bytes / sizeof(BFloat16);
+  return tensor::placeholder({rows, is_needed ? (divide_up(x[-1], line) | 1) * line : 0}, ElementType::bf16,
+                             node.device());
+}
+
 void lower(const ops::Linear& op, const ops::Node& node, Tasks& tasks) {
   const LinearTask task{op, node};
+  if (task.needs_narrowing()) tasks.push_back(task.narrowing());
   tasks.push_back({task.pieces(), task});
 }
 

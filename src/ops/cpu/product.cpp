@@ -58,7 +58,7 @@ const TileKernels& f32_input_tiles(ElementType weights) {
 
 void multiply_block(const Product& block) {
   const Kernels& path = kernels();
-  const bool use_dot = block.weights.type == ElementType::bf16 && path.narrow != nullptr;
+  const bool use_dot = narrows(block.weights.type, block.rows);
   const TileKernels& tiles = use_dot ? path.dot_tiles : f32_input_tiles(block.weights.type);
   alignas(cpu_simd_alignment) std::array<std::byte, max_tile_rows * block_depth * sizeof(BFloat16)> narrowed;
 
@@ -67,8 +67,12 @@ void multiply_block(const Product& block) {
     const Interval rows = share(block.rows, group, groups);
     Tile tile = tile_at(block, rows.begin);
     if (use_dot) {
-      const Rows<BFloat16> x{reinterpret_cast<BFloat16*>(narrowed.data()), block_depth};
-      for (std::int64_t i = 0; i < rows.size(); ++i) path.narrow(block.x[rows.begin + i], x[i], block.depth);
+      Rows<const BFloat16> x = block.narrowed.from(rows.begin, 0);
+      if (!x.data) {
+        const Rows<BFloat16> own{reinterpret_cast<BFloat16*>(narrowed.data()), block_depth};
+        for (std::int64_t i = 0; i < rows.size(); ++i) path.narrow(block.x[rows.begin + i], own[i], block.depth);
+        x = own;
+      }
       tile.x = x.data;
       tile.x_stride = x.stride;
     }
@@ -77,6 +81,10 @@ void multiply_block(const Product& block) {
 }
 
 }  // namespace
+
+bool narrows(ElementType weights, std::int64_t rows) {
+  return rows > 1 && weights == ElementType::bf16 && kernels().narrow != nullptr;
+}
 
 void multiply(const Product& product) {
   if (product.rows == 0) return;
@@ -91,6 +99,7 @@ void multiply(const Product& product) {
   for (std::int64_t start = 0; start < product.depth; start += step) {
     Product block = product;
     block.x = product.x.from(0, start);
+    block.narrowed = product.narrowed.from(0, start);
     block.weights = product.weights.from(0, start);
     block.depth = std::min(step, product.depth - start);
     if (start > 0) block.addend = product.out;

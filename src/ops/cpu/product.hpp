@@ -6,7 +6,7 @@
 
 namespace ingot::cpu {
 
-/// Rows of f32 that lie `stride` elements apart.
+/// Rows that lie `stride` elements apart.
 template <class T>
 struct Rows {
   T* data = nullptr;
@@ -33,7 +33,11 @@ struct Product {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::int64_t depth = 0;
+  Rows<const BFloat16> narrowed;  ///< x from Kernels::narrow, if many products share it; otherwise null.
 };
+
+/// Whether a product of this many rows works on x rounded to bf16.
+bool narrows(ElementType weights, std::int64_t rows);
 
 /// The most columns for which `multiply` keeps the weights in the second-level cache while the rows pass.
 inline constexpr std::int64_t cached_columns = 128;
