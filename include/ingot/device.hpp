@@ -24,12 +24,19 @@ struct Capabilities {
   bool unified_memory = false;     ///< The device works in the host's memory.
   bool fp64 = false;
   std::vector<std::string> instruction_sets;  ///< The CPU's vector extensions that the system has enabled.
+  std::string driver;                         ///< Its name and version; empty for the CPU.
+  bool is_gpu = false;                        ///< False for the CPU, also where it serves as an OpenCL device.
+  int max_streams = 0;                        ///< That can exist at once, beside the default one.
+  std::uint64_t max_group_size = 0;           ///< Threads in a group. A kernel's own limit may be lower.
+  std::uint64_t max_shared_bytes = 0;         ///< Of a group.
+  std::uint64_t max_constant_bytes = 0;       ///< Of one constant buffer.
+  std::uint64_t max_buffer_bytes = 0;
 };
 
-/// The buffers of this process on one device, in bytes.
-struct MemoryStatistics {
-  std::uint64_t in_use = 0;
-  std::uint64_t peak = 0;
+/// A device as its backend knows it: for OpenCL a cl_device_id and the cl_context that Ingot uses; null for the CPU.
+struct NativeDevice {
+  void* handle = nullptr;
+  void* context = nullptr;
 };
 
 /// A processor that exists on this machine: a cheap value that owns nothing. Any thread may use it.
@@ -66,9 +73,11 @@ class Device {
   /// Valid, and unchanged, until the process ends.
   const Capabilities& capabilities() const;
 
-  /// Bytes that could be allocated now.
+  /// Bytes that could be allocated now, those in its MemoryPool's cache included.
   std::uint64_t free_memory() const;
-  MemoryStatistics memory_statistics() const;
+
+  /// Valid until the process ends.
+  NativeDevice native() const;
 
  private:
   friend struct detail::Access;

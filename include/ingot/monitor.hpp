@@ -19,6 +19,10 @@ struct Warning {
   std::string_view message;
 };
 
+/// Sets where the warnings go that belong to no call with a Monitor, such as a GPU that failed its check. They may come
+/// on any thread. By default they are dropped.
+void set_warning_handler(std::function<void(const Warning&)> handler);
+
 /// A flag that stops the long calls that watch it. Any thread, or a signal handler, may set it.
 class Cancellation {
  public:

@@ -1,25 +1,67 @@
 #pragma once
 
+#include <array>
+#include <chrono>
+#include <concepts>
 #include <cstddef>
+#include <functional>
 #include <ingot/buffer.hpp>
 #include <ingot/device.hpp>
+#include <ingot/graph.hpp>
+#include <ingot/kernel.hpp>
 #include <memory>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 namespace ingot {
 
-/// Work for one device, done in the order of submission and possibly after the call returns.
-/// Copies of a Stream are the same stream. Any thread may submit.
+/// A point in a stream. It is done when all work before it is, whether or not that failed. Any thread may use it.
+class Event {
+ public:
+  /// One that is done.
+  Event() = default;
+
+  /// Never waits.
+  bool done() const;
+
+  /// Throws the failure of the work before it, if there was one.
+  void wait() const;
+
+  /// Waits for both events, which must be of one device, and gives the device's time from `start` to this one.
+  std::chrono::duration<double> since(const Event& start) const;
+
+ private:
+  friend struct detail::Access;
+  struct State;
+
+  std::shared_ptr<const State> state_;
+};
+
+/// What a function given to Stream::native may use, during the call.
+struct NativeCall {
+  NativeDevice device;
+  void* stream = nullptr;  ///< For OpenCL a cl_command_queue. Null for the CPU, where the function does the work itself.
+  std::span<const NativeBuffer> buffers;
+};
+
+/// Work for one device, done in the order of submission, while the caller goes on. Copies of a Stream are the same
+/// stream, and the last waits for its work. Any thread may submit.
 ///
-/// The two sides of a copy must have the same size, and every buffer must be on the stream's device; otherwise the
-/// call throws Error (invalid_argument) and queues nothing.
+/// A call with wrong arguments throws Error (invalid_argument) and queues nothing. Work that fails later throws from the
+/// stream's next `wait`, and from that of each stream that waited for it. Until then, later work may be skipped.
 class Stream {
  public:
+  /// Throws Error (unsupported) if the device has `max_streams` already.
   explicit Stream(Device device);
 
+  /// The caller's own in-order queue, which must outlive the Stream: a cl_command_queue in the context of
+  /// `device.native()`. Throws Error (unsupported) for the CPU.
+  static Stream wrap(Device device, void* native_handle);
+
   /// Where the calling thread's ops on `device` go: the stream of its innermost StreamScope for that device, or else
-  /// the device's default stream, which all threads share.
+  /// the device's default stream, which all threads share. The CPU's default stream, when it has nothing to wait for,
+  /// does the work within the call that submits it, and throws a failure there.
   static Stream current(Device device);
 
   Device device() const noexcept;
@@ -38,12 +80,36 @@ class Stream {
     download(std::as_writable_bytes(destination), source);
   }
 
-  /// The two ranges must not overlap.
+  /// Between buffers of one size that do not overlap, of any devices and kinds of memory.
   void copy(const Buffer& destination, const Buffer& source) const;
 
+  /// The buffer is of this device, or host memory.
   void fill(const Buffer& destination, std::byte value) const;
 
-  /// Returns when all submitted work is done. Work that failed throws here, unless its own call already did.
+  /// `parameters` is the struct, and `buffers` are the arguments, that the kernel declares.
+  template <class Parameters, std::same_as<Buffer>... Buffers>
+    requires std::is_trivially_copyable_v<Parameters> && std::is_class_v<Parameters>
+  void launch(const Kernel& kernel, const Grid& grid, const Parameters& parameters, const Buffers&... buffers) const {
+    const std::array<const Buffer*, sizeof...(Buffers)> list{&buffers...};
+    submit_launch(kernel, grid, std::as_bytes(std::span{&parameters, 1}), list);
+  }
+
+  void run(const Graph& graph) const;
+
+  /// Has a host thread call `function` in its turn; later work waits for it, and what it throws is a failure of the
+  /// stream. It must not use or own a Stream, a Graph or a wrapped Buffer, nor make a Buffer.
+  void call(std::function<void()> function) const;
+
+  /// Calls `function`, which queues work of its own on these buffers through the backend's API, and does not use this
+  /// Stream. That work is then ordered, and the buffers kept, as for any other.
+  void native(const std::vector<Buffer>& buffers, const std::function<void(const NativeCall&)>& function) const;
+
+  Event record() const;
+
+  /// Later work waits for an event of any device. The caller does not.
+  void wait(const Event& event) const;
+
+  /// Returns when all submitted work is done.
   void wait() const;
 
   friend bool operator==(const Stream&, const Stream&) noexcept = default;
@@ -52,8 +118,12 @@ class Stream {
   friend struct detail::Access;
   struct State;
 
+  explicit Stream(std::shared_ptr<State> state) noexcept : state_{std::move(state)} {}
+
   void upload(const Buffer& destination, std::span<const std::byte> source) const;
   void download(std::span<std::byte> destination, const Buffer& source) const;
+  void submit_launch(const Kernel& kernel, const Grid& grid, std::span<const std::byte> parameters,
+                     std::span<const Buffer* const> buffers) const;
 
   std::shared_ptr<State> state_;
 };
@@ -67,10 +137,13 @@ class StreamScope {
   StreamScope& operator=(const StreamScope&) = delete;
 
  private:
-  friend class Stream;
+  friend struct detail::Access;
+  struct State {
+    Stream stream;
+    const State* outer;
+  };
 
-  Stream stream_;
-  const StreamScope* outer_;
+  State state_;
 };
 
 }  // namespace ingot

@@ -1,47 +1,106 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <functional>
+#include <ingot/buffer.hpp>
 #include <ingot/device.hpp>
+#include <ingot/kernel.hpp>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
+#include "runtime/command.hpp"
+
+// All that a backend implements. Checks, pools, lifetimes, traces and the cache of compiled code are written once,
+// above it. Unless a function says otherwise, any threads may call it at once.
 namespace ingot::runtime {
 
-/// Bytes of an allocation. The handle means something to its driver alone.
-struct Range {
-  void* handle = nullptr;
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
+/// A point in a Queue. It outlives the queue, and is reached in the end even if the work before it fails.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+
+  virtual bool done() = 0;
+  virtual void wait() = 0;
+
+  /// Calls `action` once it is done, on any thread, perhaps at once. This is how one backend waits for another.
+  virtual void when_done(std::function<void()> action) = 0;
+
+  /// Once it is done: the first failure in its queue, if any, since the last Queue::forget_failure before it.
+  virtual std::exception_ptr failure() = 0;
+
+  /// Once it is done: when, on the device's own clock.
+  virtual std::chrono::nanoseconds time() = 0;
 };
 
-/// A backend's side of a Stream. Arguments have been checked, and no range is empty.
+/// Commands made ready to be replayed.
+class Recorded {
+ public:
+  virtual ~Recorded() = default;
+};
+
+/// A backend's side of a Stream. One thread calls it at a time, and no call waits for queued work. Work starts without
+/// any further call. It is destroyed only once its work is done.
 class Queue {
  public:
   virtual ~Queue() = default;
 
-  virtual void upload(Range destination, std::span<const std::byte> source) = 0;
-  virtual void download(std::span<std::byte> destination, Range source) = 0;
-  virtual void copy(Range destination, Range source) = 0;
-  virtual void fill(Range destination, std::byte value) = 0;
-  virtual void wait() = 0;
+  virtual void submit(const Command& command) = 0;
+  virtual void replay(const std::shared_ptr<const Recorded>& recorded) = 0;
+
+  virtual std::shared_ptr<Fence> record() = 0;
+
+  /// Later work waits for a fence of any queue of any backend, and goes on whether or not that has failed.
+  virtual void wait_for(const std::shared_ptr<Fence>& fence) = 0;
+
+  /// Work submitted from now on runs, and its fences are clean, whatever failed before.
+  virtual void forget_failure() = 0;
+
+  virtual void* native() = 0;
 };
 
-/// All that a backend implements. Checks and accounting are written once, above it.
+struct Allocation {
+  void* handle = nullptr;     ///< Null when the device is out of memory.
+  std::byte* host = nullptr;  ///< For host memory, and for all memory of the CPU device.
+};
+
 class Driver {
  public:
   virtual ~Driver() = default;
 
-  /// The devices in ordinal order. Throws the reason if there are none.
+  /// The devices in ordinal order. Throws the reason if there are none. It is called once, before anything else.
   virtual std::vector<Capabilities> discover() = 0;
+
+  /// A backend that cannot tell gives the total; what the pools hold is taken off above it.
   virtual std::uint64_t free_memory(int ordinal) = 0;
+  virtual NativeDevice native(int ordinal) = 0;
 
-  /// Null when the device is out of memory.
-  virtual void* allocate(int ordinal, std::uint64_t bytes) = 0;
-  virtual void free(int ordinal, void* handle, std::uint64_t bytes) noexcept = 0;
+  virtual Allocation allocate(int ordinal, Memory memory, std::uint64_t bytes) = 0;
 
-  virtual std::unique_ptr<Queue> open_queue(int ordinal) = 0;
+  /// No work uses it any more.
+  virtual void free(int ordinal, Memory memory, Allocation allocation) noexcept = 0;
+
+  /// Checks the caller's own memory; `free` is not called for it.
+  virtual Allocation wrap(int ordinal, void* handle, std::uint64_t bytes) = 0;
+
+  /// A new queue, or one over the caller's own unless that is null.
+  virtual std::unique_ptr<Queue> open_queue(int ordinal, void* native_handle) = 0;
+
+  /// Their memory outlives the result's runs. Several queues may replay it at once.
+  virtual std::shared_ptr<const Recorded> prepare(int ordinal, std::span<const Command> commands) = 0;
+
+  /// The version of the prelude and of the flags that `compile` uses, for the key of the cache.
+  virtual std::string compiler_identity(int ordinal) = 0;
+
+  /// Code in a form that can be stored. Throws Error (invalid_argument) with the compiler's messages.
+  virtual std::string compile(int ordinal, const KernelSource& source, const LibraryOptions& options) = 0;
+
+  /// Throws Error if the device does not accept the code.
+  virtual std::vector<std::shared_ptr<const Function>> load(int ordinal, const std::string& code) = 0;
 };
 
 }  // namespace ingot::runtime

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <ingot/device.hpp>
+#include <memory>
+
+namespace ingot {
+
+/// Launches, copies and fills, recorded once and replayed cheaply by Stream::run. It keeps its buffers and kernels
+/// alive. Parameters are fixed, so a value that changes belongs in a buffer. Any streams may run it, at any time.
+class Graph {
+ public:
+  /// Calls `body` once, and records what it submits, on this thread, to any stream of `device`. It may fork and join
+  /// streams with events, which mean nothing outside it; a replay keeps the order of submission.
+  ///
+  /// What involves the host or another device throws Error (invalid_argument) here: waiting, copying a span, `call`,
+  /// `native`, an event from outside. Host buffers may be copied. Recordings do not nest, but a Graph may run another.
+  Graph(Device device, const std::function<void()>& body);
+
+  Device device() const noexcept;
+
+ private:
+  friend struct detail::Access;
+  struct State;
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace ingot
