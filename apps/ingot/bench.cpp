@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ingot/memory_pool.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/sequence.hpp>
 #include <nlohmann/json.hpp>
@@ -82,7 +83,7 @@ class Bench final : public Command {
                       {"threads", cpu_threads()},
                       {"cpu_path", cpu_path()},
                       {"weights", to_string(model.info().weights)},
-                      {"peak_buffer_bytes", model.device().memory_statistics().peak}};
+                      {"peak_buffer_bytes", MemoryPool{model.device()}.statistics().peak}};
     if (model_.json()) print_json(result);
   }
 

@@ -24,8 +24,8 @@ struct NativeBuffer {
   std::uint64_t offset = 0;  ///< In bytes, from the handle.
 };
 
-/// A range of a device's memory. Copies and slices share the allocation, which goes back to the device's MemoryPool with
-/// the last of them. That is safe while queued work still uses it.
+/// A range of a device's memory. Copies and slices share the allocation, which goes back to the device's MemoryPool
+/// with the last of them. That is safe while queued work still uses it.
 class Buffer {
  public:
   /// An empty buffer on the CPU.
@@ -62,6 +62,9 @@ class Buffer {
  private:
   friend struct detail::Access;
   struct State;
+
+  Buffer(std::shared_ptr<State> state, Device device, Memory memory, std::uint64_t bytes) noexcept
+      : state_{std::move(state)}, device_{device}, memory_{memory}, size_{bytes} {}
 
   void* host_address(std::size_t element_bytes, std::size_t element_alignment) const;
 

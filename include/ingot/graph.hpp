@@ -23,6 +23,8 @@ class Graph {
   friend struct detail::Access;
   struct State;
 
+  explicit Graph(std::shared_ptr<const State> state) noexcept : state_{std::move(state)} {}
+
   std::shared_ptr<const State> state_;
 };
 

@@ -31,7 +31,8 @@ class MemoryPool {
   /// The most that it may hold, in use and cached; a buffer past that throws Error (out_of_memory). None by default.
   void set_limit(std::optional<std::uint64_t> bytes) const;
 
-  /// Waits for the work on freed buffers, and returns the cache to the driver, with each reservation that has no buffer.
+  /// Waits for the work on freed buffers, and returns the cache to the driver, with each reservation that has no
+  /// buffer.
   void trim() const;
 
  private:

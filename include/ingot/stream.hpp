@@ -41,15 +41,16 @@ class Event {
 /// What a function given to Stream::native may use, during the call.
 struct NativeCall {
   NativeDevice device;
-  void* stream = nullptr;  ///< For OpenCL a cl_command_queue. Null for the CPU, where the function does the work itself.
+  void* stream =
+      nullptr;  ///< For OpenCL a cl_command_queue. Null for the CPU, where the function does the work itself.
   std::span<const NativeBuffer> buffers;
 };
 
 /// Work for one device, done in the order of submission, while the caller goes on. Copies of a Stream are the same
 /// stream, and the last waits for its work. Any thread may submit.
 ///
-/// A call with wrong arguments throws Error (invalid_argument) and queues nothing. Work that fails later throws from the
-/// stream's next `wait`, and from that of each stream that waited for it. Until then, later work may be skipped.
+/// A call with wrong arguments throws Error (invalid_argument) and queues nothing. Work that fails later throws from
+/// the stream's next `wait`, and from that of each stream that waited for it. Until then, later work may be skipped.
 class Stream {
  public:
   /// Throws Error (unsupported) if the device has `max_streams` already.
@@ -61,12 +62,12 @@ class Stream {
 
   /// Where the calling thread's ops on `device` go: the stream of its innermost StreamScope for that device, or else
   /// the device's default stream, which all threads share. The CPU's default stream, when it has nothing to wait for,
-  /// does the work within the call that submits it, and throws a failure there.
+  /// does the work within the call that submits it (unless that is `call`), and throws a failure there.
   static Stream current(Device device);
 
   Device device() const noexcept;
 
-  /// Host to device. `source` may change as soon as the call returns.
+  /// Host to device. `source` may change as soon as the call returns, which for many megabytes is when they are copied.
   template <class T, std::size_t extent>
     requires std::is_trivially_copyable_v<T>
   void copy(const Buffer& destination, std::span<T, extent> source) const {

@@ -11,15 +11,26 @@
 #include <vector>
 
 #include "runtime/driver.hpp"
+#include "runtime/pool.hpp"
 
 namespace ingot::runtime {
 
 /// What the process keeps for one device.
 struct DeviceRecord {
-  Driver* driver = nullptr;
+  DeviceRecord(Device of, Driver* its_driver, Capabilities its_capabilities)
+      : device{of}, driver{its_driver}, capabilities{std::move(its_capabilities)} {}
+
+  /// Throws Error (invalid_argument) for a value that is no Memory.
+  Pool& pool(Memory memory);
+
+  Device device;
+  Driver* driver;
   Capabilities capabilities;
-  std::atomic<std::uint64_t> bytes_in_use{0};
-  std::atomic<std::uint64_t> peak_bytes{0};
+  Pool device_pool{*this, Memory::device};
+  Pool host_pool{*this, Memory::host};
+  Pool constant_pool{*this, Memory::constant};
+  Pool staging_pool{*this, Memory::host};  ///< For copies from spans; apart, so that users' limits do not count it.
+  std::atomic<int> streams{0};
   std::once_flag default_stream_opened;
   std::unique_ptr<Stream> default_stream;
 };

@@ -1,53 +1,39 @@
 #include <ingot/buffer.hpp>
-#include <ingot/bytes.hpp>
 
-#include "runtime/access.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/buffer_state.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/memory.hpp"
+#include "runtime/stream_state.hpp"
 
 namespace ingot {
-namespace {
 
-// A system that overcommits grants any request and kills the process later, so large ones are checked first.
-constexpr std::uint64_t checked_bytes = std::uint64_t{32} << 20;
-
-[[noreturn]] void fail_out_of_memory(Device device, std::uint64_t bytes, std::string_view purpose) {
-  fail(ErrorCode::out_of_memory, "{}: out of memory: {} needs {} ({} bytes) and {} is free", device.id(), purpose,
-       format_bytes(bytes), bytes, format_bytes(device.free_memory()));
+Buffer::State::~State() {
+  if (pool) {
+    pool->give_back(std::move(block), bytes);
+    return;
+  }
+  try {
+    block->wait();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a device that takes no fence runs no work either
+  }
 }
 
-}  // namespace
+Buffer::Buffer(Device device, std::uint64_t bytes, Memory memory)
+    : Buffer{runtime::current_stream(device), bytes, memory} {}
 
-struct Buffer::State {
-  State(Device device, std::uint64_t size)
-      : record{runtime::record_of(device)}, ordinal{device.ordinal()}, bytes{size} {
-    if (bytes >= checked_bytes) runtime::require_free_memory(device, bytes, "a buffer");
-    handle = record.driver->allocate(ordinal, bytes);
-    if (!handle) fail_out_of_memory(device, bytes, "a buffer");
+Buffer::Buffer(const Stream& stream, std::uint64_t bytes, Memory memory)
+    : device_{stream.device()}, memory_{memory}, size_{bytes} {
+  const auto& owner = *detail::Access::state(stream);
+  runtime::Pool& pool = owner.record->pool(memory);
+  // The host may write its memory at once, out of any stream's order.
+  if (bytes > 0) state_ = std::make_shared<State>(pool, bytes, memory == Memory::host ? nullptr : owner.timeline.get());
+}
 
-    const std::uint64_t in_use = record.bytes_in_use += bytes;
-    std::uint64_t peak = record.peak_bytes;
-    while (peak < in_use && !record.peak_bytes.compare_exchange_weak(peak, in_use)) {
-    }
-  }
-
-  ~State() {
-    record.driver->free(ordinal, handle, bytes);
-    record.bytes_in_use -= bytes;
-  }
-
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
-
-  runtime::DeviceRecord& record;
-  int ordinal;
-  std::uint64_t bytes;
-  void* handle = nullptr;
-};
-
-Buffer::Buffer(Device device, std::uint64_t bytes)
-    : state_{bytes > 0 ? std::make_shared<State>(device, bytes) : nullptr}, device_{device}, size_{bytes} {}
+Buffer Buffer::wrap(Device device, void* native_handle, std::uint64_t bytes) {
+  require(native_handle != nullptr, "Buffer::wrap: the handle is null");
+  const runtime::Allocation wrapped = runtime::record_of(device).driver->wrap(device.ordinal(), native_handle, bytes);
+  return {std::make_shared<State>(wrapped, bytes), device, Memory::device, bytes};
+}
 
 Buffer Buffer::slice(std::uint64_t offset, std::uint64_t bytes) const {
   require(offset <= size_ && bytes <= size_ - offset, "slice: {} bytes from offset {} do not fit a buffer of {}", bytes,
@@ -58,13 +44,32 @@ Buffer Buffer::slice(std::uint64_t offset, std::uint64_t bytes) const {
   return part;
 }
 
-runtime::Range runtime::range_of(const Buffer& buffer) {
-  const auto& state = detail::Access::state(buffer);
-  return state ? Range{state->handle, detail::Access::offset(buffer), buffer.size()} : Range{};
+NativeBuffer Buffer::native() const noexcept {
+  if (!state_) return {};
+  const runtime::Allocation& allocation = state_->block->allocation;
+  return {memory_ == Memory::host ? allocation.host : allocation.handle, state_->block->offset + offset_};
 }
 
-void runtime::require_free_memory(Device device, std::uint64_t bytes, std::string_view purpose) {
-  if (bytes > device.free_memory()) fail_out_of_memory(device, bytes, purpose);
+void* Buffer::host_address(std::size_t element_bytes, std::size_t element_alignment) const {
+  require(memory_ == Memory::host, "host: the buffer is not host memory; copy it through a Stream");
+  require(size_ % element_bytes == 0 && offset_ % element_alignment == 0,
+          "host: {} bytes from offset {} are not whole, aligned elements of {} bytes", size_, offset_, element_bytes);
+  return runtime::range_of(*this, device_).host;
+}
+
+runtime::Range runtime::range_of(const Buffer& buffer, Device device) {
+  const auto& state = detail::Access::state(buffer);
+  if (!state || buffer.size() == 0) return {};
+  const Allocation& allocation = state->block->allocation;
+  const std::uint64_t offset = state->block->offset + detail::Access::offset(buffer);
+  const bool is_own = buffer.device() == device && buffer.memory() != Memory::host;
+  return {is_own ? allocation.handle : nullptr, offset, buffer.size(),
+          allocation.host ? allocation.host + offset : nullptr};
+}
+
+Buffer runtime::staging_buffer(Device device, std::uint64_t bytes) {
+  auto state = std::make_shared<detail::Access::State<Buffer>>(record_of(device).staging_pool, bytes, nullptr);
+  return detail::Access::make<Buffer>(std::move(state), device, Memory::host, bytes);
 }
 
 }  // namespace ingot

@@ -93,17 +93,15 @@ std::string Device::id() const { return fmt::format("{}:{}", to_string(type_), o
 const Capabilities& Device::capabilities() const { return runtime::record_of(*this).capabilities; }
 
 std::uint64_t Device::free_memory() const {
-  const runtime::DeviceRecord& record = runtime::record_of(*this);
+  runtime::DeviceRecord& record = runtime::record_of(*this);
+  const MemoryStatistics held = record.device_pool.statistics();
   const std::uint64_t total = record.capabilities.total_memory;
-  const std::uint64_t reported = record.driver->free_memory(ordinal_);
+  const std::uint64_t reported = record.driver->free_memory(ordinal_) + held.cached;
   // Drivers that commit memory lazily still count our untouched buffers as free.
-  return total == 0 ? reported : std::min(reported, total - std::min(total, record.bytes_in_use.load()));
+  return total == 0 ? reported : std::min(reported, total - std::min(total, held.in_use));
 }
 
-MemoryStatistics Device::memory_statistics() const {
-  const runtime::DeviceRecord& record = runtime::record_of(*this);
-  return {.in_use = record.bytes_in_use, .peak = record.peak_bytes};
-}
+NativeDevice Device::native() const { return runtime::record_of(*this).driver->native(ordinal_); }
 
 DeviceScope::DeviceScope(Device device) noexcept : device_{device}, outer_{std::exchange(scoped_device, &device_)} {}
 

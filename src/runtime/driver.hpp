@@ -61,6 +61,9 @@ class Queue {
   virtual void forget_failure() = 0;
 
   virtual void* native() = 0;
+
+  /// Whether all work is known to be done, with no failure to report. It spares a fence, so it must be cheap.
+  virtual bool is_clear() { return false; }
 };
 
 struct Allocation {

@@ -26,7 +26,7 @@ void Backend::probe_once() {
       driver_ = open_();
       for (Capabilities& capabilities : driver_->discover()) {
         devices_.push_back(detail::Access::make<Device>(type_, static_cast<int>(devices_.size())));
-        records_.emplace_back(driver_.get(), std::move(capabilities));
+        records_.emplace_back(devices_.back(), driver_.get(), std::move(capabilities));
       }
       if (devices_.empty()) reason_ = "the driver reports no devices";
     } catch (const std::exception& error) {

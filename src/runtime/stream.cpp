@@ -1,86 +1,138 @@
 #include <ingot/stream.hpp>
 #include <utility>
 
-#include "runtime/access.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/capture.hpp"
+#include "runtime/cpu/queue.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/memory.hpp"
-#include "runtime/queue.hpp"
+#include "runtime/stream_state.hpp"
 
 namespace ingot {
 namespace {
 
-thread_local const StreamScope* innermost_scope = nullptr;
+using detail::Access;
+using runtime::Queue;
 
-runtime::Range checked_range(const char* call, const Stream& stream, const Buffer& buffer) {
-  if (buffer.device() != stream.device()) {
-    fail(ErrorCode::invalid_argument, "{}: the buffer is on {} but the stream is on {}", call, buffer.device().id(),
-         stream.device().id());
-  }
-  return runtime::range_of(buffer);
-}
+thread_local const Access::State<StreamScope>* innermost_scope = nullptr;
+std::atomic<int> streams_made{0};
 
-void require_same_size(std::uint64_t destination, std::uint64_t source) {
-  require(destination == source, "copy: the destination has {} bytes but the source has {}", destination, source);
-}
-
-bool overlap(runtime::Range a, runtime::Range b) {
-  return a.handle == b.handle && a.offset < b.offset + b.size && b.offset < a.offset + a.size;
+std::unique_ptr<Queue> open_queue(Device device, void* native_handle = nullptr) {
+  return runtime::record_of(device).driver->open_queue(device.ordinal(), native_handle);
 }
 
 }  // namespace
 
-struct Stream::State {
-  Device device;
-  std::unique_ptr<runtime::Queue> queue;
-};
+Stream::State::State(runtime::DeviceRecord& of, std::unique_ptr<Queue> queue, bool counted)
+    : record{&of},
+      timeline{std::make_shared<runtime::Timeline>(std::move(queue))},
+      is_counted{counted},
+      number{counted ? ++streams_made : 0} {
+  if (!is_counted || ++record->streams <= record->capabilities.max_streams) return;
+  --record->streams;
+  fail(ErrorCode::unsupported, "{}: it has {} streams already, which is its max_streams", device().id(),
+       record->capabilities.max_streams);
+}
 
-Stream::Stream(Device device)
-    : state_{std::make_shared<State>(device, runtime::record_of(device).driver->open_queue(device.ordinal()))} {}
+Stream::State::~State() {
+  timeline->close();
+  if (is_counted) --record->streams;
+}
 
-Stream Stream::current(Device device) {
-  for (const StreamScope* scope = innermost_scope; scope; scope = scope->outer_) {
-    if (scope->stream_.device() == device) return scope->stream_;
+void Stream::State::run(const runtime::Command& command, Buffers buffers) {
+  if (runtime::Capture* capture = runtime::Capture::of(device())) {
+    capture->add(command, buffers);
+  } else {
+    submit(buffers, [&](Queue& queue) { traced(queue, runtime::label_of(command), [&] { queue.submit(command); }); });
   }
-  runtime::DeviceRecord& record = runtime::record_of(device);
-  std::call_once(record.default_stream_opened, [&] { record.default_stream = std::make_unique<Stream>(device); });
+}
+
+void Stream::State::delegate(Device other, runtime::Label label, Buffers buffers,
+                             const std::function<void(Queue&)>& work) {
+  runtime::Capture::refuse(device(), "work that the host or another device does");
+  submit(buffers, [&](Queue& queue) {
+    auto found = std::ranges::find(delegates, other, [](const auto& entry) { return entry.first; });
+    if (found == delegates.end()) found = delegates.emplace(delegates.end(), other, open_queue(other));
+    Queue& helper = *found->second;
+    traced(queue, label, [&] {
+      helper.wait_for(queue.record());
+      work(helper);
+      const runtime::Milestone done{helper.record()};
+      helper.forget_failure();
+      queue.wait_for(done.fence);
+      timeline->inherit(done);
+    });
+  });
+}
+
+void Stream::State::follow(const runtime::Use& use) {
+  if (use.timeline == timeline) return;
+  if (const auto fence = use.timeline->fence_after(use.ticket)) {
+    submit({}, [&](Queue& queue) { traced(queue, {"wait", "reused memory"}, [&] { queue.wait_for(fence); }); });
+  }
+}
+
+Stream::Stream(Device device) : state_{std::make_shared<State>(runtime::record_of(device), open_queue(device), true)} {}
+
+Stream Stream::wrap(Device device, void* native_handle) {
+  if (device.type() == DeviceType::cpu) fail(ErrorCode::unsupported, "Stream::wrap: the CPU has no native streams");
+  require(native_handle != nullptr, "Stream::wrap: the handle is null");
+  return Stream{std::make_shared<State>(runtime::record_of(device), open_queue(device, native_handle), true)};
+}
+
+const Stream& runtime::current_stream(Device device) {
+  for (const auto* scope = innermost_scope; scope; scope = scope->outer) {
+    if (scope->stream.device() == device) return scope->stream;
+  }
+  DeviceRecord& record = record_of(device);
+  std::call_once(record.default_stream_opened, [&] {
+    auto queue =
+        device.type() == DeviceType::cpu ? std::make_unique<cpu::Queue>(/*immediate=*/true) : open_queue(device);
+    auto state = std::make_shared<Access::State<Stream>>(record, std::move(queue), false);
+    record.default_stream = std::make_unique<Stream>(Access::make<Stream>(std::move(state)));
+  });
   return *record.default_stream;
 }
 
-Device Stream::device() const noexcept { return state_->device; }
+Stream Stream::current(Device device) { return runtime::current_stream(device); }
 
-void Stream::upload(const Buffer& destination, std::span<const std::byte> source) const {
-  const auto to = checked_range("copy", *this, destination);
-  require_same_size(to.size, source.size());
-  if (to.size > 0) state_->queue->upload(to, source);
+Device Stream::device() const noexcept { return state_->device(); }
+
+void Stream::call(std::function<void()> function) const {
+  require(function != nullptr, "call: the function is empty");
+  runtime::Capture::refuse(device(), "a call");
+  constexpr runtime::Label label{"host", "call"};
+  const auto enqueue = [&](Queue& queue) { static_cast<cpu::Queue&>(queue).call(std::move(function)); };
+  if (device().type() == DeviceType::cpu) {
+    state_->submit({}, [&](Queue& queue) { state_->traced(queue, label, [&] { enqueue(queue); }); });
+  } else {
+    state_->delegate(Device::cpu(), label, {}, enqueue);
+  }
 }
 
-void Stream::download(std::span<std::byte> destination, const Buffer& source) const {
-  const auto from = checked_range("copy", *this, source);
-  require_same_size(destination.size(), from.size);
-  if (from.size > 0) state_->queue->download(destination, from);
+void Stream::native(const std::vector<Buffer>& buffers, const std::function<void(const NativeCall&)>& function) const {
+  require(function != nullptr, "native: the function is empty");
+  runtime::Capture::refuse(device(), "a native call");
+  std::vector<const Buffer*> list;
+  std::vector<NativeBuffer> handles;
+  for (const Buffer& buffer : buffers) {
+    require(buffer.device() == device() || buffer.memory() == Memory::host,
+            "native: a buffer is on {} but the stream is on {}", buffer.device().id(), device().id());
+    list.push_back(&buffer);
+    handles.push_back(buffer.native());
+  }
+  state_->submit(list, [&](Queue& queue) {
+    if (device().type() == DeviceType::cpu) queue.record()->wait();
+    state_->traced(queue, {"kernel", "native"}, [&] { function({device().native(), queue.native(), handles}); });
+  });
 }
 
-void Stream::copy(const Buffer& destination, const Buffer& source) const {
-  const auto to = checked_range("copy", *this, destination);
-  const auto from = checked_range("copy", *this, source);
-  require_same_size(to.size, from.size);
-  require(!overlap(to, from), "copy: the destination and the source overlap");
-  if (to.size > 0) state_->queue->copy(to, from);
+void Stream::wait() const {
+  runtime::Capture::refuse(device(), "a wait of the host");
+  const runtime::HostWait span{device()};
+  state_->timeline->wait();
 }
 
-void Stream::fill(const Buffer& destination, std::byte value) const {
-  const auto to = checked_range("fill", *this, destination);
-  if (to.size > 0) state_->queue->fill(to, value);
-}
+StreamScope::StreamScope(Stream stream) noexcept : state_{std::move(stream), std::exchange(innermost_scope, &state_)} {}
 
-void Stream::wait() const { state_->queue->wait(); }
-
-StreamScope::StreamScope(Stream stream) noexcept
-    : stream_{std::move(stream)}, outer_{std::exchange(innermost_scope, this)} {}
-
-StreamScope::~StreamScope() { innermost_scope = outer_; }
-
-runtime::Queue& runtime::queue_of(const Stream& stream) { return *detail::Access::state(stream)->queue; }
+StreamScope::~StreamScope() { innermost_scope = state_.outer; }
 
 }  // namespace ingot

@@ -1,3 +1,4 @@
+#include <ingot/memory_pool.hpp>
 #include <ingot/model.hpp>
 #include <ingot/sequence.hpp>
 
@@ -10,7 +11,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::uint64_t bytes_in_use() { return Device::cpu().memory_statistics().in_use; }
+std::uint64_t bytes_in_use() { return MemoryPool{Device::cpu()}.statistics().in_use; }
 
 auto loading(const ModelFolder& folder, const LoadOptions& options = {}) {
   return [&folder, options] { LanguageModel::load(folder.path(), options); };

@@ -1,3 +1,4 @@
+#include <ingot/memory_pool.hpp>
 #include <ingot/program.hpp>
 
 #include "ops/dispatch.hpp"
@@ -256,7 +257,7 @@ TEST(Program, GivesNoValueToAStepThatEscapes) {
 
 TEST(Program, ReusesTheMemoryOfStepsThatAreDone) {
   constexpr std::int64_t count = 1024;
-  const std::uint64_t before = Device::cpu().memory_statistics().in_use;
+  const std::uint64_t before = MemoryPool{Device::cpu()}.statistics().in_use;
   Program program = record({count}, [](const Tensor& x) {
     const Tensor early = x + x;
     Tensor total = early;
@@ -264,7 +265,7 @@ TEST(Program, ReusesTheMemoryOfStepsThatAreDone) {
     return Tensors{total + early};
   });
   // The input, the output, `early` and two of the totals.
-  EXPECT_EQ(Device::cpu().memory_statistics().in_use - before, 5 * sizeof(float) * count);
+  EXPECT_EQ(MemoryPool{Device::cpu()}.statistics().in_use - before, 5 * sizeof(float) * count);
   EXPECT_THAT(program.run({floats(std::vector(count, 1.0F))})[0].to_vector(), testing::Each(24));
 }
 

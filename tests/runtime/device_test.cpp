@@ -103,9 +103,22 @@ class ListingDriver final : public runtime::Driver {
 
   std::vector<Capabilities> discover() override { return discover_(); }
   std::uint64_t free_memory(int /*ordinal*/) override { return 0; }
-  void* allocate(int /*ordinal*/, std::uint64_t /*bytes*/) override { return nullptr; }
-  void free(int /*ordinal*/, void* /*handle*/, std::uint64_t /*bytes*/) noexcept override {}
-  std::unique_ptr<runtime::Queue> open_queue(int /*ordinal*/) override { return nullptr; }
+  NativeDevice native(int /*ordinal*/) override { return {}; }
+  runtime::Allocation allocate(int /*ordinal*/, Memory /*memory*/, std::uint64_t /*bytes*/) override { return {}; }
+  void free(int /*ordinal*/, Memory /*memory*/, runtime::Allocation /*allocation*/) noexcept override {}
+  runtime::Allocation wrap(int /*ordinal*/, void* /*handle*/, std::uint64_t /*bytes*/) override { return {}; }
+  std::unique_ptr<runtime::Queue> open_queue(int /*ordinal*/, void* /*native_handle*/) override { return nullptr; }
+  std::shared_ptr<const runtime::Recorded> prepare(int /*ordinal*/,
+                                                   std::span<const runtime::Command> /*commands*/) override {
+    return nullptr;
+  }
+  std::string compiler_identity(int /*ordinal*/) override { return {}; }
+  std::string compile(int /*ordinal*/, const KernelSource& /*source*/, const LibraryOptions& /*options*/) override {
+    return {};
+  }
+  std::vector<std::shared_ptr<const runtime::Function>> load(int /*ordinal*/, const std::string& /*code*/) override {
+    return {};
+  }
 
  private:
   Discover discover_;

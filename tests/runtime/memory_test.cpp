@@ -1,6 +1,7 @@
 // Buffers, and the streams that read and write them.
 #include <array>
 #include <ingot/bytes.hpp>
+#include <ingot/memory_pool.hpp>
 #include <ingot/stream.hpp>
 #include <limits>
 
@@ -74,22 +75,22 @@ TEST(Buffer, RefusesASlicePastItsEnd) {
 }
 
 TEST(Buffer, IsInUseUntilItsLastSliceIsGone) {
-  const std::uint64_t before = host.memory_statistics().in_use;
+  const std::uint64_t before = MemoryPool{host}.statistics().in_use;
   Buffer part = holding(Bytes(1000, 7)).slice(998, 2);
-  EXPECT_EQ(host.memory_statistics().in_use, before + 1000);
+  EXPECT_EQ(MemoryPool{host}.statistics().in_use, before + 1000);
   EXPECT_EQ(contents(part), (Bytes{7, 7}));
   part = {};
-  EXPECT_EQ(host.memory_statistics().in_use, before);
-  EXPECT_GE(host.memory_statistics().peak, before + 1000);
+  EXPECT_EQ(MemoryPool{host}.statistics().in_use, before);
+  EXPECT_GE(MemoryPool{host}.statistics().peak, before + 1000);
 }
 
 TEST(Buffer, NamesTheBytesAskedForAndFreeWhenMemoryRunsOut) {
-  const MemoryStatistics before = host.memory_statistics();
+  const MemoryStatistics before = MemoryPool{host}.statistics();
   for (const std::uint64_t bytes : {host.capabilities().total_memory + 1, most_bytes}) {
     EXPECT_THAT([&] { Buffer(host, bytes); }, fails(out_of_memory, "cpu:0", std::to_string(bytes), "iB is free"));
   }
-  EXPECT_EQ(host.memory_statistics().in_use, before.in_use);
-  EXPECT_EQ(host.memory_statistics().peak, before.peak);
+  EXPECT_EQ(MemoryPool{host}.statistics().in_use, before.in_use);
+  EXPECT_EQ(MemoryPool{host}.statistics().peak, before.peak);
   EXPECT_EQ(contents(holding({1})), Bytes{1});
 }
 

@@ -1,3 +1,4 @@
+#include <ingot/memory_pool.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/program.hpp>
 
@@ -140,13 +141,13 @@ TEST(Tensor, ThrowsWhenANullOneIsUsed) {
 }
 
 TEST(DryRun, CountsLiveTensorsWithoutAllocatingThem) {
-  const std::uint64_t before = Device::cpu().memory_statistics().in_use;
+  const std::uint64_t before = MemoryPool{Device::cpu()}.statistics().in_use;
   const tensor::DryRun run;
   const Tensor huge = Tensor::zeros({power_of_two(50)});
   const Tensor total = sum(huge + huge);
   EXPECT_EQ(run.bytes(), 4 * power_of_two(50) + 4);
   EXPECT_THAT(total.to_vector(), ElementsAre(0));
-  EXPECT_EQ(Device::cpu().memory_statistics().in_use, before);
+  EXPECT_EQ(MemoryPool{Device::cpu()}.statistics().in_use, before);
 }
 
 TEST(DryRun, PredictsTheMemoryOfAProgram) {
@@ -156,11 +157,11 @@ TEST(DryRun, PredictsTheMemoryOfAProgram) {
     program.run({Tensor::zeros({5, 33})});
     return program;
   };
-  const std::uint64_t before = Device::cpu().memory_statistics().in_use;
+  const std::uint64_t before = MemoryPool{Device::cpu()}.statistics().in_use;
   const Program real = build();
   const tensor::DryRun run;
   const Program imagined = build();
-  EXPECT_EQ(run.bytes(), Device::cpu().memory_statistics().in_use - before);
+  EXPECT_EQ(run.bytes(), MemoryPool{Device::cpu()}.statistics().in_use - before);
 }
 
 }  // namespace

@@ -31,20 +31,32 @@ bool has_kernel(const Node& node, std::size_t input, ElementType type) {
   return type == ElementType::f32 || (is_stored && type == ElementType::bf16);
 }
 
-class Executable final : public ops::Executable {
- public:
-  explicit Executable(std::span<const Node> nodes) {
-    const auto is_empty = [](const Tensor& output) { return output.shape().count() == 0; };
-    for (const Node& node : nodes) {
-      if (std::ranges::all_of(node.outputs, is_empty)) continue;  // Its operands may have no address.
-      std::visit([&](const auto& op) { lower(op, node, tasks_); }, node.op);
+Graph graph_of(std::span<const Node> nodes) {
+  const auto is_empty = [](const Tensor& output) { return output.shape().count() == 0; };
+  Tasks tasks;
+  std::vector<Buffer> buffers;
+  for (const Node& node : nodes) {
+    if (std::ranges::all_of(node.outputs, is_empty)) continue;  // Its operands may have no address.
+    const std::size_t first = tasks.size();
+    std::visit([&](const auto& op) { lower(op, node, tasks); }, node.op);
+    for (Task& task : std::span{tasks}.subspan(first)) task.name = node.name;
+    for (const auto* operands : {&node.inputs, &node.outputs}) {
+      for (const Tensor& operand : *operands) {
+        if (operand) buffers.push_back(tensor::storage_of(operand).buffer());
+      }
     }
   }
+  return make_graph(std::move(tasks), std::move(buffers));
+}
 
-  void run(const Stream& stream) override { submit(stream, tasks_); }
+class Executable final : public ops::Executable {
+ public:
+  explicit Executable(std::span<const Node> nodes) : graph_{graph_of(nodes)} {}
+
+  void run(const Stream& stream) override { stream.run(graph_); }
 
  private:
-  Tasks tasks_;
+  Graph graph_;
 };
 
 class Backend final : public ops::Backend {

@@ -3,84 +3,111 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
-#include <cstring>
 #include <ingot/bytes.hpp>
-#include <mutex>
 
-#include "runtime/arithmetic.hpp"
+#include "runtime/access.hpp"
 #include "runtime/cpu/host.hpp"
-#include "runtime/cpu/workers.hpp"
-#include "runtime/memory.hpp"
-#include "runtime/queue.hpp"
+#include "runtime/cpu/queue.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/graph_state.hpp"
 
 namespace ingot::cpu {
 namespace {
 
-using runtime::Range;
+constexpr std::uint64_t huge_page_bytes = std::uint64_t{2} << 20;
 
-std::byte* address_of(Range range) { return static_cast<std::byte*>(range.handle) + range.offset; }
-
-/// Does its work on the submitting thread, before the call returns.
-class Queue final : public runtime::Queue {
- public:
-  void upload(Range destination, std::span<const std::byte> source) override {
-    const std::scoped_lock lock{order_};
-    std::memcpy(address_of(destination), source.data(), source.size());
-  }
-
-  void download(std::span<std::byte> destination, Range source) override {
-    const std::scoped_lock lock{order_};
-    std::memcpy(destination.data(), address_of(source), source.size);
-  }
-
-  void copy(Range destination, Range source) override { upload(destination, {address_of(source), source.size}); }
-
-  void fill(Range destination, std::byte value) override {
-    const std::scoped_lock lock{order_};
-    std::memset(address_of(destination), std::to_integer<int>(value), destination.size);
-  }
-
-  void wait() override { const std::scoped_lock lock{order_}; }
-
-  void run(std::span<const Task> tasks) {
-    const std::scoped_lock lock{order_};
-    Workers::shared().run(tasks);
-  }
-
- private:
-  std::mutex order_;
-};
+[[noreturn]] void fail_to_compile() {
+  fail(ErrorCode::unsupported, "cpu:0 has no compiler at run time; build the kernels with ingot_add_kernels");
+}
 
 class Driver final : public runtime::Driver {
  public:
+  // The limits of kernels are those of common GPUs, so that what runs here runs there.
   std::vector<Capabilities> discover() override {
+    const std::uint64_t memory = usable_memory();
     return {{.name = processor_name(),
-             .total_memory = usable_memory(),
+             .total_memory = memory,
              .compute_units = usable_cores(),
              .unified_memory = true,
              .fp64 = true,
-             .instruction_sets = instruction_sets()}};
+             .instruction_sets = instruction_sets(),
+             .max_streams = 64,
+             .max_group_size = 1024,
+             .max_shared_bytes = std::uint64_t{48} << 10,
+             .max_constant_bytes = std::uint64_t{64} << 10,
+             .max_buffer_bytes = memory}};
   }
 
   std::uint64_t free_memory(int /*ordinal*/) override { return available_memory(); }
 
-  void* allocate(int /*ordinal*/, std::uint64_t bytes) override {
-    return std::aligned_alloc(cpu_simd_alignment, round_up(bytes, cpu_simd_alignment));
+  NativeDevice native(int /*ordinal*/) override { return {}; }
+
+  runtime::Allocation allocate(int /*ordinal*/, Memory /*memory*/, std::uint64_t bytes) override {
+    const std::uint64_t alignment = bytes < huge_page_bytes ? cpu_simd_alignment : huge_page_bytes;
+    void* memory = nullptr;
+    if (::posix_memalign(&memory, alignment, bytes) != 0) return {};
+#ifdef MADV_HUGEPAGE
+    if (bytes >= huge_page_bytes) ::madvise(memory, bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
+#endif
+    return {memory, static_cast<std::byte*>(memory)};
   }
 
-  void free(int /*ordinal*/, void* handle, std::uint64_t /*bytes*/) noexcept override { std::free(handle); }
+  void free(int /*ordinal*/, Memory /*memory*/, runtime::Allocation allocation) noexcept override {
+    std::free(allocation.handle);
+  }
 
-  std::unique_ptr<runtime::Queue> open_queue(int /*ordinal*/) override { return std::make_unique<Queue>(); }
+  runtime::Allocation wrap(int /*ordinal*/, void* handle, std::uint64_t /*bytes*/) override {
+    return {handle, static_cast<std::byte*>(handle)};
+  }
+
+  std::unique_ptr<runtime::Queue> open_queue(int /*ordinal*/, void* /*native_handle*/) override {
+    return std::make_unique<Queue>(/*immediate=*/false);
+  }
+
+  std::shared_ptr<const runtime::Recorded> prepare(int /*ordinal*/,
+                                                   std::span<const runtime::Command> commands) override {
+    auto recorded = std::make_shared<Recorded>();
+    recorded->commands.assign(commands.begin(), commands.end());
+    for (const runtime::Command& command : recorded->commands) recorded->tasks.push_back(task_of(command));
+    return recorded;
+  }
+
+  std::string compiler_identity(int /*ordinal*/) override { fail_to_compile(); }
+
+  std::string compile(int /*ordinal*/, const KernelSource& /*source*/, const LibraryOptions& /*options*/) override {
+    fail_to_compile();
+  }
+
+  std::vector<std::shared_ptr<const runtime::Function>> load(int /*ordinal*/, const std::string& /*code*/) override {
+    fail_to_compile();
+  }
 };
+
+std::shared_ptr<const Recorded> recorded_of(std::vector<Task> tasks) {
+  auto recorded = std::make_shared<Recorded>();
+  recorded->tasks = std::move(tasks);
+  return recorded;
+}
 
 }  // namespace
 
 std::unique_ptr<runtime::Driver> open_driver() { return std::make_unique<Driver>(); }
 
-std::byte* address_of(const Buffer& buffer) { return address_of(runtime::range_of(buffer)); }
+std::byte* address_of(const Buffer& buffer) {
+  const NativeBuffer native = buffer.native();
+  return static_cast<std::byte*>(native.handle) + native.offset;
+}
 
-void submit(const Stream& stream, std::span<const Task> tasks) {
-  static_cast<Queue&>(runtime::queue_of(stream)).run(tasks);
+Graph make_graph(std::vector<Task> tasks, std::vector<Buffer> buffers) {
+  const auto whole = recorded_of(std::move(tasks));
+  runtime::GraphPart part{whole};
+  for (const Task& task : whole->tasks) part.labels.push_back({"kernel", task.name});
+  part.submit_step = [whole](runtime::Queue& queue, std::size_t step) {
+    queue.replay(recorded_of({whole->tasks[step]}));
+  };
+  using State = detail::Access::State<Graph>;
+  return detail::Access::make<Graph>(
+      std::make_shared<const State>(Device::cpu(), std::vector{part}, std::move(buffers)));
 }
 
 }  // namespace ingot::cpu

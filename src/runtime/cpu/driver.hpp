@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <ingot/buffer.hpp>
-#include <ingot/stream.hpp>
+#include <ingot/graph.hpp>
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "runtime/cpu/task.hpp"
 #include "runtime/driver.hpp"
@@ -16,7 +16,7 @@ std::unique_ptr<runtime::Driver> open_driver();
 /// Where a buffer of the CPU device lies.
 std::byte* address_of(const Buffer& buffer);
 
-/// Runs `tasks` in order, in one parallel region, as the next work of a stream of the CPU device.
-void submit(const Stream& stream, std::span<const Task> tasks);
+/// A Graph that runs `tasks`, which use `buffers`, in order and in one parallel region.
+Graph make_graph(std::vector<Task> tasks, std::vector<Buffer> buffers);
 
 }  // namespace ingot::cpu

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string_view>
 
 namespace ingot::cpu {
 
@@ -38,6 +39,7 @@ struct Piece {
 struct Task {
   int pieces = 1;
   std::function<void(const Piece&)> run;
+  std::string_view name;  ///< For traces; a literal.
 };
 
 }  // namespace ingot::cpu

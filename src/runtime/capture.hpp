@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "runtime/access.hpp"
+#include "runtime/graph_state.hpp"
+
+namespace ingot::runtime {
+
+/// Takes what this thread submits to one device, for as long as it lives.
+class Capture {
+ public:
+  explicit Capture(Device device);
+  ~Capture();
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+
+  /// This thread's, if it is for that device.
+  static Capture* of(Device device);
+
+  /// If there is one, throws Error (invalid_argument), saying that a Graph cannot hold `what`.
+  static void refuse(Device device, std::string_view what);
+
+  /// Differs for each in the process, and is not 0.
+  std::uint64_t number() const { return number_; }
+
+  void add(const Command& command, std::span<const Buffer* const> buffers);
+  void add(const detail::Access::State<Graph>& graph);
+
+  std::shared_ptr<const detail::Access::State<Graph>> finish();
+
+ private:
+  void end_part();
+
+  Device device_;
+  std::uint64_t number_;
+  std::vector<Command> commands_;
+  std::vector<GraphPart> parts_;
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace ingot::runtime
