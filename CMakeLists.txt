@@ -4,6 +4,7 @@ project(Ingot VERSION 0.1.0 DESCRIPTION "Neural networks on whichever processor 
 option(INGOT_RUNTIME_ONLY "Build Ingot::runtime alone, without the packages that the upper half needs" OFF)
 option(INGOT_OPS_ONLY "Stop at tensors and ops, which need no packages but fmt and Highway" OFF)
 option(INGOT_DOWNLOADS "Download models from Hugging Face (needs libcurl and OpenSSL)" ON)
+option(INGOT_OPENCL "Build the OpenCL backend, if its headers are found" ON)
 option(INGOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
 option(INGOT_WERROR "Treat compiler warnings as errors" OFF)

@@ -6,6 +6,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/cpu/driver.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/opencl/driver.hpp"
 
 namespace ingot {
 namespace runtime {
@@ -15,6 +16,7 @@ constexpr std::array all_types{DeviceType::cpu, DeviceType::cuda, DeviceType::me
 
 std::unique_ptr<Driver> open_driver(DeviceType type) {
   if (type == DeviceType::cpu) return cpu::open_driver();
+  if (type == DeviceType::opencl) return opencl::open_driver();
   fail(ErrorCode::unsupported, "this build of Ingot has no {} backend", to_string(type));
 }
 

@@ -1,0 +1,19 @@
+# Only the headers are needed here. The library is opened at run time.
+if(INGOT_OPENCL)
+  find_path(INGOT_OPENCL_HEADERS CL/cl.h DOC "The folder with Khronos's CL/cl.h")
+endif()
+if(NOT INGOT_OPENCL OR NOT INGOT_OPENCL_HEADERS)
+  message(NOTICE "Ingot: OpenCL is off. It needs INGOT_OPENCL=ON and CL/cl.h (Debian's opencl-c-headers).")
+  target_sources(ingot_runtime PRIVATE driver_disabled.cpp)
+  return()
+endif()
+
+file(READ dialect.cl dialect)
+file(CONFIGURE OUTPUT generated/opencl_dialect.inc CONTENT "R\"dialect(@dialect@)dialect\"\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS dialect.cl)
+
+target_sources(ingot_runtime PRIVATE
+  api.cpp context.cpp driver.cpp fence.cpp function.cpp program.cpp queue.cpp simulator_queue.cpp)
+target_include_directories(ingot_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(ingot_runtime SYSTEM PRIVATE ${INGOT_OPENCL_HEADERS})
+target_link_libraries(ingot_runtime PRIVATE ${CMAKE_DL_LIBS})
