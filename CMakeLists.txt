@@ -32,6 +32,10 @@ if(NOT INGOT_RUNTIME_ONLY)
   add_subdirectory(src/ops)
 endif()
 
+if(INGOT_MODELS OR INGOT_TESTS)
+  add_subdirectory(apps/ingot/conformance)
+endif()
+
 if(INGOT_MODELS)
   add_subdirectory(src/io)
   add_subdirectory(src/text)

@@ -3,7 +3,8 @@ include(GoogleTest)
 
 add_library(ingot_test_support STATIC support/files.cpp)
 ingot_configure_target(ingot_test_support)
-target_include_directories(ingot_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(ingot_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests
+                                                     ${PROJECT_SOURCE_DIR}/apps/ingot)
 target_compile_definitions(ingot_test_support PRIVATE INGOT_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_link_libraries(ingot_test_support PUBLIC ingot_runtime)
 
@@ -23,6 +24,7 @@ function(ingot_add_test name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(conformance)
 add_subdirectory(runtime)
 
 if(TARGET ingot)

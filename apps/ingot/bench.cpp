@@ -13,6 +13,7 @@
 #include "commands.hpp"
 #include "model_arguments.hpp"
 #include "terminal.hpp"
+#include "trace_file.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -51,6 +52,7 @@ class Bench final : public Command {
   void declare(Arguments& arguments) override {
     constexpr Range<std::int64_t> tokens{0, std::numeric_limits<TokenId>::max()};
     model_.declare(arguments);
+    trace_.declare(arguments);
     arguments.flag("--random-weights", random_weights_, "Needs only config.json");
     arguments.option("--prompt N", prompt_, tokens, "Tokens to read at once (default: 512; 0 skips the test)");
     arguments.option("--generate N", generate_, tokens, "Tokens to take one by one (default: 128; 0 skips the test)");
@@ -59,6 +61,11 @@ class Bench final : public Command {
   }
 
   void run() override {
+    trace_.around([this] { work(); });
+  }
+
+ private:
+  void work() {
     const std::int64_t prompt = prompt_.value_or(512);
     const std::int64_t generate = generate_.value_or(128);
     const std::int64_t depth = depth_.value_or(0);
@@ -87,8 +94,8 @@ class Bench final : public Command {
     if (model_.json()) print_json(result);
   }
 
- private:
   ModelArguments model_;
+  TraceFile trace_;
   bool random_weights_ = false;
   std::optional<std::int64_t> prompt_;
   std::optional<std::int64_t> generate_;

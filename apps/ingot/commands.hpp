@@ -33,6 +33,7 @@ std::unique_ptr<Command> eval_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> pull_command();
 std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> selftest_command();
 std::unique_ptr<Command> tokenize_command();
 
 /// The command that `words` name, with its arguments filled; null once help or the version has been printed.

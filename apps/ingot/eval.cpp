@@ -13,6 +13,7 @@
 #include "model_arguments.hpp"
 #include "terminal.hpp"
 #include "text_file.hpp"
+#include "trace_file.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -110,6 +111,7 @@ class Eval final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
+    trace_.declare(arguments);
     arguments.option("--file TEXT", file_, "A UTF-8 file; one longer than the context is read in windows");
     arguments.flag("--exact", exact_, exact_help);
     arguments.option("--ids 1,2,3", ids_, "Token ids, in place of a file");
@@ -118,6 +120,11 @@ class Eval final : public Command {
   }
 
   void run() override {
+    trace_.around([this] { work(); });
+  }
+
+ private:
+  void work() {
     if (file_.has_value() == ids_.has_value()) throw UsageError{"eval needs either --file or --ids"};
     std::vector<TokenId> tokens = ids_ ? parse_ids(*ids_) : std::vector<TokenId>{};
     LoadOptions options = model_.load_options();
@@ -134,7 +141,6 @@ class Eval final : public Command {
     report({{"perplexity", scorer.perplexity()}, {"kl", scorer.mean_divergence()}, {"tokens", tokens.size()}});
   }
 
- private:
   void check(std::span<const TokenId> tokens, const ModelInfo& info) const {
     if (tokens.empty()) throw Error{ErrorCode::bad_file, file_.value_or("") + ": the text is empty"};
     if (const TokenId largest = std::ranges::max(tokens); largest >= info.vocabulary) {
@@ -157,6 +163,7 @@ class Eval final : public Command {
   }
 
   ModelArguments model_;
+  TraceFile trace_;
   std::optional<std::string> file_;
   bool exact_ = false;
   std::optional<std::string> ids_;

@@ -4,6 +4,7 @@
 #include "commands.hpp"
 #include "model_arguments.hpp"
 #include "terminal.hpp"
+#include "trace_file.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -20,6 +21,7 @@ class Run final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
+    trace_.declare(arguments);
     arguments.positional("PROMPT", prompt_, "The text; put -- before one that starts with a dash");
     arguments.flag("--raw", raw_, "Give the model the text as it is, with no chat template");
     arguments.option("--max-tokens N", options_.max_tokens, {}, "The most new tokens (default: the model's, or 512)");
@@ -34,6 +36,11 @@ class Run final : public Command {
   }
 
   void run() override {
+    trace_.around([this] { work(); });
+  }
+
+ private:
+  void work() {
     LoadOptions load = model_.load_options();
     const auto folder = model_.folder(/*needs_weights=*/true);
     LanguageModel::inspect(folder,
@@ -57,8 +64,8 @@ class Run final : public Command {
       tell("warning", "the text ends because the context is full");
   }
 
- private:
   ModelArguments model_;
+  TraceFile trace_;
   std::string prompt_;
   bool raw_ = false;
   GenerateOptions options_;

@@ -1,6 +1,5 @@
-ingot_add_test(ops SOURCES attention_test.cpp linear_test.cpp path_test.cpp plain_ops_test.cpp program_test.cpp
-                           row_ops_test.cpp tape_test.cpp
-                   LIBRARIES ingot allocation_counter)
+ingot_add_test(ops SOURCES cpu_test.cpp path_test.cpp
+                   LIBRARIES ingot allocation_counter conformance_main conformance_ops)
 
 # Suites with "Kernel" in their names depend on the instruction set, so they run again on each path.
 set(kernel_tests --gtest_filter=*Kernel.*)

@@ -1,15 +1,13 @@
 #include <ingot/program.hpp>
 #include <ingot/tape.hpp>
 
-#include "ops/fixture.hpp"
-#include "ops/reference.hpp"
+#include "conformance/ops/fixture.hpp"
+#include "conformance/ops/reference.hpp"
 
-namespace ingot::test {
+namespace ingot::conformance {
 namespace {
 
 using enum ErrorCode;
-using testing::ElementsAre;
-using testing::Key;
 
 // A function that is written with these names takes Tensors or Arrays.
 using reference::activate;
@@ -26,7 +24,7 @@ Array activate(const Array& gate, const Array& up, Activation activation) {
   return multiply(activate(gate, activation), up);
 }
 
-class GradientKernel : public OpTest {
+class GradientKernel : public OpFixture {
  protected:
   /// The loss weights each element of `function(operands)` at random.
   template <class Function>
@@ -43,9 +41,10 @@ class GradientKernel : public OpTest {
     std::vector<Array> point(operands.begin(), operands.end());
     const Array exact_weights{weights};
     const auto loss = [&] { return sum(multiply(function(point), exact_weights))[0]; };
-    ASSERT_EQ(gradients.size(), shapes.size());
+    expect_equal(gradients.size(), shapes.size());
     for (std::size_t i = 0; i < shapes.size(); ++i) {
-      EXPECT_TRUE(is_close(gradients.at(std::to_string(i)), central_differences(point[i], loss))) << "operand " << i;
+      const Note note{fmt::format("operand {}", i)};
+      expect_close(gradients.at(std::to_string(i)), central_differences(point[i], loss));
     }
   }
 
@@ -70,7 +69,7 @@ class GradientKernel : public OpTest {
   }
 };
 
-TEST_F(GradientKernel, UndoesBroadcasting) {
+INGOT_CHECK(GradientKernel, UndoesBroadcasting) {
   for (const std::vector<Shape>& shapes :
        {std::vector<Shape>{{2, 3}, {2, 3}}, {{2, 1, 3}, {4, 1}}, {{}, {5}}, {{0, 3}, {3}}}) {
     expect_gradients(shapes, [](const auto& x) { return add(x[0], x[1]); });
@@ -78,22 +77,22 @@ TEST_F(GradientKernel, UndoesBroadcasting) {
   }
 }
 
-TEST_F(GradientKernel, SpreadsOverWhatWasSummed) {
+INGOT_FULL_CHECK(GradientKernel, SpreadsOverWhatWasSummed) {
   expect_gradients({{2, 3}}, [](const auto& x) { return sum(x[0]); });
   for (const int axis : {0, 1, 2}) expect_gradients({{2, 3, 4}}, [=](const auto& x) { return sum(x[0], axis); });
 }
 
-TEST_F(GradientKernel, FollowsReshapeAndTranspose) {
+INGOT_CHECK(GradientKernel, FollowsReshapeAndTranspose) {
   expect_gradients({{6, 4}}, [](const auto& x) { return transpose(reshape(x[0], Shape{2, 3, 4}), 0, 2); });
 }
 
-TEST_F(GradientKernel, ReachesEachOperandOfLinear) {
+INGOT_FULL_CHECK(GradientKernel, ReachesEachOperandOfLinear) {
   for (const Shape& input : {Shape{5}, {2, 3, 5}, {0, 5}}) {
     expect_gradients({input, {17, 5}, {17}}, [](const auto& x) { return linear(x[0], x[1], x[2]); });
   }
 }
 
-TEST_F(GradientKernel, FollowsEachActivation) {
+INGOT_CHECK(GradientKernel, FollowsEachActivation) {
   const auto widened = [](const auto& x) { return add(add(x, x), add(x, x)); };
   for (const Activation kind : plain_activations) {
     expect_gradients({{37}}, [&](const auto& x) { return activate(widened(x[0]), kind); });
@@ -103,85 +102,87 @@ TEST_F(GradientKernel, FollowsEachActivation) {
   }
 }
 
-TEST_F(GradientKernel, IsOneOrZeroFarAlongAnActivation) {
+INGOT_CHECK(GradientKernel, IsOneOrZeroFarAlongAnActivation) {
   const Tensor x = trainable(floats({1e30F, 70000, -70000, -1e30F}), "x");
   for (const Activation kind : plain_activations) {
     const Tape tape;
-    EXPECT_THAT(tape.gradients(sum(activate(x, kind))).at("x").to_vector(), ElementsAre(1, 1, 0, 0));
+    expect_equal(tape.gradients(sum(activate(x, kind))).at("x").to_vector(), {1, 1, 0, 0});
   }
 }
 
-TEST_F(GradientKernel, AddsUpEveryUseInAResidualMlp) {
+INGOT_FULL_CHECK(GradientKernel, AddsUpEveryUseInAResidualMlp) {
   expect_gradients({{3, 5}, {7, 5}, {7, 5}, {5, 7}, {5}}, [](const auto& x) {
     return add(x[0], linear(activate(linear(x[0], x[1]), linear(x[0], x[2]), Activation::swiglu), x[3], x[4]));
   });
 }
 
-class Taping : public testing::Test {
+class Taping {
  protected:
   Tensor x = trainable(floats({3}), "x");
   Tensor y = trainable(floats({5}), "y");
   Tape tape;
 };
 
-TEST_F(Taping, ReportsOnlyTheTrainableTensorsThatTheLossDependsOn) {
+INGOT_CHECK(Taping, ReportsOnlyTheTrainableTensorsThatTheLossDependsOn) {
   const Tensor unused = x * y;
-  EXPECT_THAT(tape.gradients(x * floats({2})), ElementsAre(Key("x")));
+  const Gradients gradients = tape.gradients(x * floats({2}));
+  expect_equal(gradients.size(), 1);
+  expect(gradients.contains("x"), "x has a gradient");
 }
 
-TEST_F(Taping, GivesEachNameAGradientOfItsOwn) {
+INGOT_CHECK(Taping, GivesEachNameAGradientOfItsOwn) {
   const Gradients gradients = tape.gradients(x + y);
   gradients.at("x").write(std::array{0.0F});
-  EXPECT_THAT(gradients.at("y").to_vector(), ElementsAre(1));
+  expect_equal(gradients.at("y").to_vector(), {1});
 }
 
-TEST_F(Taping, AnswersForSeveralLosses) {
+INGOT_CHECK(Taping, AnswersForSeveralLosses) {
   const Tensor product = x * y;
-  EXPECT_THAT(tape.gradients(product).at("x").to_vector(), ElementsAre(5));
-  EXPECT_THAT(tape.gradients(product * x).at("x").to_vector(), ElementsAre(30));
+  expect_equal(tape.gradients(product).at("x").to_vector(), {5});
+  expect_equal(tape.gradients(product * x).at("x").to_vector(), {30});
 }
 
-TEST_F(Taping, TakesWhatWasComputedDuringAPauseAsConstant) {
+INGOT_CHECK(Taping, TakesWhatWasComputedDuringAPauseAsConstant) {
   Tensor square;
   {
     const Tape::Pause pause;
     square = x * x;
   }
-  EXPECT_THAT(tape.gradients(square * x).at("x").to_vector(), ElementsAre(9));
+  expect_equal(tape.gradients(square * x).at("x").to_vector(), {9});
 }
 
-TEST_F(Taping, LeavesOpsToANewerTapeAndToOtherThreads) {
+INGOT_CHECK(Taping, LeavesOpsToANewerTapeAndToOtherThreads) {
   Tensor elsewhere;
-  run_together(1, [&](int /*thread*/) { elsewhere = x * x; });
+  on_threads(1, [&](int /*thread*/) { elsewhere = x * x; });
   const Tape newer;
   const Tensor later = x * x;
-  EXPECT_THAT(newer.gradients(later).at("x").to_vector(), ElementsAre(6));
-  EXPECT_THAT([&] { tape.gradients(later); }, fails(invalid_argument, "not computed from a trainable"));
-  EXPECT_THAT([&] { tape.gradients(elsewhere); }, fails(invalid_argument, "not computed from a trainable"));
+  expect_equal(newer.gradients(later).at("x").to_vector(), {6});
+  expect_error([&] { tape.gradients(later); }, invalid_argument, {"not computed from a trainable"});
+  expect_error([&] { tape.gradients(elsewhere); }, invalid_argument, {"not computed from a trainable"});
 }
 
-TEST_F(Taping, NamesAnOpWithoutAGradient) {
+INGOT_CHECK(Taping, NamesAnOpWithoutAGradient) {
   const Tensor frozen = pack(reshape(floats({2}), {1, 1}), Weights::f32);
-  EXPECT_THAT([&] { tape.gradients(rms_norm(x, y, 0)); }, fails(unsupported, "rms_norm", "no gradient", "cpu:0"));
-  EXPECT_THAT([&] { tape.gradients(slice(x, 0, 0, 1)); }, fails(unsupported, "slice", "no gradient"));
-  EXPECT_THAT([&] { tape.gradients(linear(x, frozen)); }, fails(unsupported, "linear", "no gradient", "packed"));
+  expect_error([&] { tape.gradients(rms_norm(x, y, 0)); }, unsupported, {"rms_norm", "no gradient", device().id()});
+  expect_error([&] { tape.gradients(slice(x, 0, 0, 1)); }, unsupported, {"slice", "no gradient"});
+  expect_error([&] { tape.gradients(linear(x, frozen)); }, unsupported, {"linear", "no gradient", "packed"});
 }
 
-TEST_F(Taping, RefusesALossOfSeveralElements) {
-  EXPECT_THAT([&] { tape.gradients(x * floats({1, 2})); }, fails(invalid_argument, "gradients", "[2]"));
+INGOT_CHECK(Taping, RefusesALossOfSeveralElements) {
+  expect_error([&] { tape.gradients(x * floats({1, 2})); }, invalid_argument, {"gradients", "[2]"});
 }
 
-TEST_F(Taping, WorksInsideAProgram) {
+INGOT_CHECK(Taping, WorksInsideAProgram) {
   Program program{{{{1, 1}}}, [&](std::span<const Tensor> inputs) {
                     const Tape inner;
                     const Tensor output = linear(inputs[0], reshape(x, {1, 1})) + inputs[0];
                     return std::vector{inner.gradients(output * output).at("x")};
                   }};
   // The derivative of (a x + a)² is 2 a² (x + 1).
-  EXPECT_THAT(program.run({reshape(floats({2}), {1, 1})})[0].to_vector(), ElementsAre(32));
+  expect_equal(program.run({reshape(floats({2}), {1, 1})})[0].to_vector(), {32});
   x.write(std::array{4.0F});
-  EXPECT_THAT(program.run({reshape(floats({3}), {1, 1})})[0].to_vector(), ElementsAre(90));
+  expect_equal(program.run({reshape(floats({3}), {1, 1})})[0].to_vector(), {90});
 }
 
 }  // namespace
-}  // namespace ingot::test
+}  // namespace ingot::conformance

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "support/arrays.hpp"
+#include "conformance/ops/arrays.hpp"
 
 // The ops that have gradients, by their definitions, in double precision. Axes count from the front.
-namespace ingot::test::reference {
+namespace ingot::conformance::reference {
 
 using Index = std::vector<std::int64_t>;
 
@@ -109,4 +109,4 @@ inline Array magnitudes(Array x) {
   return x;
 }
 
-}  // namespace ingot::test::reference
+}  // namespace ingot::conformance::reference

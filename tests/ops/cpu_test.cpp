@@ -1,0 +1,100 @@
+// What the conformance suite cannot see through the public API, or does not ask of every device.
+#include <ingot/memory_pool.hpp>
+
+#include "conformance/ops/networks.hpp"
+#include "conformance/ops/reference.hpp"
+#include "ops/backend.hpp"
+#include "ops/dispatch.hpp"
+#include "ops/fusion.hpp"
+#include "ops/packing.hpp"
+#include "runtime/cpu/workers.hpp"
+#include "support/allocations.hpp"
+#include "support/arrays.hpp"
+#include "support/errors.hpp"
+
+namespace ingot::test {
+namespace {
+
+namespace reference = conformance::reference;
+using conformance::Fusions;
+using conformance::Inputs;
+using conformance::Tensors;
+using enum ErrorCode;
+
+class CpuOps : public testing::Test {
+ protected:
+  DeviceScope scope{Device::cpu()};
+  RandomTensors random;
+};
+
+using PackingKernel = CpuOps;
+
+TEST_F(PackingKernel, ReadsAMatrixThatWasPackedInRunsOfRows) {
+  const Tensor x = random.integers({3, 11});
+  const Tensor matrix = random.integers({2 * ops::pack_row_step + 5, 11});
+  const std::int64_t rows = matrix.shape()[0];
+  for (const ElementType type : {ElementType::f32, ElementType::bf16}) {
+    const Tensor packed = ops::packed_matrix(matrix.shape(), type, matrix.device());
+    for (std::int64_t first = 0; first < rows; first += ops::pack_row_step) {
+      ops::pack_rows(packed, first, slice(matrix, 0, first, std::min(rows, first + ops::pack_row_step)));
+    }
+    EXPECT_TRUE(is_exactly(linear(x, packed), reference::linear(Array{x}, Array{matrix})));
+  }
+}
+
+TEST_F(CpuOps, NameTheLargestHeadThatAttentionTakes) {
+  const Tensor x = random.reals({1, 1, 513});
+  EXPECT_THAT([&] { attention(x, x, x, indices({0}), KvCache{{1, 1, 513}}); }, fails(unsupported, "512", "513"));
+}
+
+TEST_F(CpuOps, FuseIntoTheFewestSteps) {
+  Fusions fusions;
+  const Tensor x = random.integers({2, Fusions::width});
+  int index = 0;
+  for (const auto& cases : {fusions.activations(), fusions.gated_pairs(), fusions.residuals(), fusions.late_residuals(),
+                            fusions.siblings(), fusions.shared_products(), fusions.misfits()}) {
+    for (const auto& [steps, function] : cases) {
+      ops::Recording recording{x.device()};
+      const Tensors outputs = function(x);
+      EXPECT_EQ(ops::fuse(recording.take_nodes(), outputs).size(), steps) << "case " << index;
+      ++index;
+    }
+  }
+}
+
+TEST_F(CpuOps, ReplayInOneParallelRegionWithoutAllocating) {
+  const conformance::Decoding decoding;
+  Program program = decoding.record_step();
+  const Tensor index = indices({0});
+  std::vector<float> logits(1001);
+  const std::uint64_t regions = cpu::Workers::shared().regions_run();
+  const auto generate = [&] {
+    for (std::int32_t position = 0; position < 8; ++position) {
+      index.write(std::array{position});
+      program.run({index, index})[0].read(std::span{logits});
+    }
+  };
+  EXPECT_EQ(allocations_during(generate), 0);
+  EXPECT_EQ(cpu::Workers::shared().regions_run() - regions, 8);
+  EXPECT_GT(allocations_during([&] { decoding.step(conformance::Decoding::new_cache(), index, index); }), 0)
+      << "the counter is blind";
+}
+
+TEST_F(CpuOps, ReuseTheMemoryOfStepsThatAreDone) {
+  constexpr std::int64_t count = 1024;
+  const std::uint64_t before = MemoryPool{Device::cpu()}.statistics().in_use;
+  const auto chain = [](Inputs inputs) {
+    const Tensor& x = inputs[0];
+    const Tensor early = x + x;
+    Tensor total = early;
+    for (int i = 0; i < 20; ++i) total = reshape(total, {count}) + x;
+    return Tensors{total + early};
+  };
+  Program program{{{{count}}}, chain};
+  // The input, the output, `early` and two of the totals.
+  EXPECT_EQ(MemoryPool{Device::cpu()}.statistics().in_use - before, 5 * sizeof(float) * count);
+  EXPECT_THAT(program.run({floats(std::vector(count, 1.0F))})[0].to_vector(), testing::Each(24));
+}
+
+}  // namespace
+}  // namespace ingot::test
