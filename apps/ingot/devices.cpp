@@ -19,7 +19,14 @@ Json to_json(Device device) {
              {"compute_units", capabilities.compute_units},
              {"unified_memory", capabilities.unified_memory},
              {"fp64", capabilities.fp64},
-             {"instruction_sets", capabilities.instruction_sets}};
+             {"instruction_sets", capabilities.instruction_sets},
+             {"driver", capabilities.driver},
+             {"is_gpu", capabilities.is_gpu},
+             {"max_streams", capabilities.max_streams},
+             {"max_group_size", capabilities.max_group_size},
+             {"max_shared_bytes", capabilities.max_shared_bytes},
+             {"max_constant_bytes", capabilities.max_constant_bytes},
+             {"max_buffer_bytes", capabilities.max_buffer_bytes}};
   if (device.type() == DeviceType::cpu) entry["cpu_path"] = cpu_path();
   return entry;
 }
@@ -31,7 +38,14 @@ std::string to_text(Device device) {
   if (device.type() == DeviceType::cpu) {
     text += fmt::format("{0:<10}usable cores: {1}; kernels: {2}\n{0:<10}{3}\n", "", capabilities.compute_units,
                         cpu_path(), fmt::join(capabilities.instruction_sets, " "));
+  } else {
+    text += fmt::format("{:<10}{}; compute units: {}; driver: {}\n", "", capabilities.is_gpu ? "GPU" : "not a GPU",
+                        capabilities.compute_units, capabilities.driver);
   }
+  text += fmt::format("{:<10}streams: {}; group: {} threads, {} shared; constant: {}; buffer: {}; double: {}\n", "",
+                      capabilities.max_streams, capabilities.max_group_size,
+                      format_bytes(capabilities.max_shared_bytes), format_bytes(capabilities.max_constant_bytes),
+                      format_bytes(capabilities.max_buffer_bytes), capabilities.fp64 ? "yes" : "no");
   return text;
 }
 

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdio>
 #include <ingot/bytes.hpp>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <system_error>
@@ -22,6 +23,7 @@ class ProgressBar {
  public:
   void show(const Progress& progress) {
     if (progress.stage == "generate") return;  // The text is its own progress.
+    const std::scoped_lock lock{mutex_};
     const auto now = Clock::now();
     if (progress.stage != stage_) {
       stage_ = progress.stage;
@@ -35,6 +37,7 @@ class ProgressBar {
   }
 
   void erase() {
+    const std::scoped_lock lock{mutex_};
     if (std::exchange(is_drawn_, false)) write_to_stderr("\r\033[K");
   }
 
@@ -51,6 +54,7 @@ class ProgressBar {
     return fmt::format("[{:<{}}] {} of {}", filled, width, amount(progress.done), amount(progress.total));
   }
 
+  std::recursive_mutex mutex_;  ///< A warning, which erases the bar, may come on any thread.
   bool is_terminal_ = ::isatty(STDERR_FILENO) == 1;
   bool is_drawn_ = false;
   std::string stage_;
@@ -78,9 +82,10 @@ void tell(std::string_view kind, std::string_view message) {
   write_to_stderr(fmt::format("ingot: {}: {}\n", kind, message));
 }
 
+void warn(const Warning& warning) { tell("warning", warning.message); }
+
 Monitor terminal_monitor() {
-  return {.on_progress = [](const Progress& progress) { bar().show(progress); },
-          .on_warning = [](const Warning& warning) { tell("warning", warning.message); }};
+  return {.on_progress = [](const Progress& progress) { bar().show(progress); }, .on_warning = warn};
 }
 
 }  // namespace ingot::cli

@@ -15,6 +15,7 @@ void print_json(const Json& value);
 
 /// A line such as "ingot: warning: ...".
 void tell(std::string_view kind, std::string_view message);
+void warn(const Warning& warning);
 
 /// Tells warnings, and draws a bar for any stage that is slow. Where standard error is no terminal, a download gets one
 /// line and other stages none.
