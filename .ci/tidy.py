@@ -28,14 +28,15 @@ class Unit:
 
 
 def configured_units(preset: str, *extra_flags: str) -> list[Unit]:
-    """What a preset compiles. Compiler warnings are left to the builds."""
+    """What a preset compiles, but for generated sources. Compiler warnings are left to the builds."""
     subprocess.check_call(["cmake", "--preset", preset], cwd=ROOT, stdout=subprocess.DEVNULL)
     units = []
     for entry in json.loads((ROOT / "build" / preset / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         flags = [word for word in words[1 : words.index("-o")] if word != "-Werror"]
         units.append(Unit(Path(entry["file"]).resolve(), [*flags, *extra_flags]))
-    return [unit for unit in units if unit.source.is_relative_to(ROOT)]
+    written = [unit for unit in units if unit.source.is_relative_to(ROOT)]
+    return [unit for unit in written if not unit.source.is_relative_to(ROOT / "build")]
 
 
 def aarch64_units() -> list[Unit]:

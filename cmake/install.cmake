@@ -24,4 +24,5 @@ configure_file(cmake/IngotConfig.cmake.in IngotConfig.cmake @ONLY)
 write_basic_package_version_file(IngotConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT IngotTargets NAMESPACE Ingot:: DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/IngotConfig.cmake ${PROJECT_BINARY_DIR}/IngotConfigVersion.cmake
+              cmake/IngotKernels.cmake cmake/IngotEmbedKernel.cmake
         DESTINATION ${package_folder})

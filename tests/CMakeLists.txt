@@ -8,6 +8,11 @@ target_include_directories(ingot_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src $
 target_compile_definitions(ingot_test_support PRIVATE INGOT_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_link_libraries(ingot_test_support PUBLIC ingot_runtime)
 
+# CTest reads this before it runs a folder's tests, which therefore leave the user's cache of compiled code alone.
+set(use_test_cache ${CMAKE_CURRENT_BINARY_DIR}/use_test_cache.cmake)
+file(CONFIGURE OUTPUT ${use_test_cache} CONTENT "set(ENV{INGOT_CACHE} [[${CMAKE_CURRENT_BINARY_DIR}/cache]])\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${use_test_cache})
+
 # What the tsan preset builds. Its test filter names the same labels.
 add_custom_target(threaded_tests)
 
@@ -18,6 +23,7 @@ function(ingot_add_test name)
   ingot_configure_target(${name}_test)
   target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} ingot_test_support fmt::fmt GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${use_test_cache})
   if(name MATCHES "^(runtime|tensor|ops|models)$")
     add_dependencies(threaded_tests ${name}_test)
   endif()

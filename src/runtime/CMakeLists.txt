@@ -3,3 +3,12 @@ target_sources(ingot_runtime PRIVATE
   timeline.cpp trace.cpp
   cpu/container.cpp cpu/driver.cpp cpu/host.cpp cpu/queue.cpp cpu/workers.cpp)
 add_subdirectory(opencl)
+
+target_sources(ingot_runtime PRIVATE
+  compilation.cpp disk_cache.cpp library.cpp cpu/fiber.cpp cpu/groups.cpp cpu/kernels.cpp)
+if(INGOT_BOOST_CONTEXT)
+  find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+  target_link_libraries(ingot_runtime PRIVATE Boost::context)
+  set_source_files_properties(cpu/fiber.cpp TARGET_DIRECTORY ingot_runtime
+                              PROPERTIES COMPILE_DEFINITIONS INGOT_BOOST_CONTEXT)
+endif()

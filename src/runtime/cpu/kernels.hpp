@@ -1,0 +1,15 @@
+#pragma once
+
+#include <ingot/kernel.hpp>
+#include <memory>
+#include <vector>
+
+#include "runtime/command.hpp"
+
+namespace ingot::cpu {
+
+/// The kernels that the build compiled with these defines. Throws Error (unsupported) if it did not.
+std::vector<std::shared_ptr<const runtime::Function>> load_functions(const KernelFile& file,
+                                                                     const LibraryOptions& options);
+
+}  // namespace ingot::cpu
