@@ -7,7 +7,6 @@
 #include <ingot/bytes.hpp>
 #include <mutex>
 
-#include "runtime/arithmetic.hpp"
 #include "runtime/cpu/host.hpp"
 #include "runtime/cpu/workers.hpp"
 #include "runtime/memory.hpp"
@@ -17,6 +16,8 @@ namespace ingot::cpu {
 namespace {
 
 using runtime::Range;
+
+constexpr std::uint64_t huge_page_bytes = std::uint64_t{2} << 20;
 
 std::byte* address_of(Range range) { return static_cast<std::byte*>(range.handle) + range.offset; }
 
@@ -65,7 +66,13 @@ class Driver final : public runtime::Driver {
   std::uint64_t free_memory(int /*ordinal*/) override { return available_memory(); }
 
   void* allocate(int /*ordinal*/, std::uint64_t bytes) override {
-    return std::aligned_alloc(cpu_simd_alignment, round_up(bytes, cpu_simd_alignment));
+    const std::uint64_t alignment = bytes < huge_page_bytes ? cpu_simd_alignment : huge_page_bytes;
+    void* memory = nullptr;
+    if (::posix_memalign(&memory, alignment, bytes) != 0) return nullptr;
+#ifdef MADV_HUGEPAGE
+    if (bytes >= huge_page_bytes) ::madvise(memory, bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
   }
 
   void free(int /*ordinal*/, void* handle, std::uint64_t /*bytes*/) noexcept override { std::free(handle); }

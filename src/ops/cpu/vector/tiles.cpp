@@ -17,6 +17,17 @@ constexpr int vectors_per_panel = panel_rows / lanes;
 // Six rows of sums take 12 of AVX2's 16 registers, and 24 of the 32 that AVX-512 and NEON have.
 constexpr int panels_per_tile = vectors_per_panel == 1 ? max_tile_panels : 1;
 
+/// A single row uses each weight once, so memory sets its pace. The processor's own prefetching stops at each page;
+/// asking this far ahead, into the second-level cache, keeps more lines on their way.
+constexpr std::int64_t prefetch_distance = 8192;
+
+template <std::int64_t bytes>
+HWY_INLINE void prefetch_ahead(const std::byte* weights) {
+  for (std::int64_t line = 0; line < bytes; line += line_bytes) {
+    __builtin_prefetch(weights + prefetch_distance + line, /*rw=*/0, /*locality=*/2);
+  }
+}
+
 /// Loads the first or second of two neighbouring columns.
 template <class Weight, int column>
 HWY_INLINE Vector load_column(const std::byte* pair) {
@@ -69,6 +80,7 @@ struct Product {
     const auto* x = static_cast<const float*>(tile.x);
     const std::byte* pair = tile.weights;
     for (const float* end = x + tile.depth / 2 * 2; x != end; x += 2, pair += pair_bytes) {
+      if constexpr (rows == 1) prefetch_ahead<pair_bytes>(pair);
       add_column<0>(sums, tile, x, pair);
       add_column<1>(has_odd_sums ? odd_sums : sums, tile, x, pair);
     }
