@@ -111,8 +111,9 @@ class Driver final : public runtime::Driver {
 
   std::unique_ptr<runtime::Queue> open_queue(int ordinal, void* native_handle) override {
     Context& context = at(ordinal);
-    auto queue = queue_over(context, native_handle ? share_queue(context, static_cast<cl_command_queue>(native_handle))
-                                                   : context.make_queue());
+    auto* const callers = static_cast<cl_command_queue>(native_handle);
+    auto queue =
+        queue_over(context, callers ? share_queue(context, callers) : context.make_queue(), callers != nullptr);
     return context.is_simulator ? on_own_thread(std::move(queue)) : std::move(queue);
   }
 

@@ -125,12 +125,14 @@ void History::read_finished() {
   }
 }
 
-Fence::Fence(const Context& context, SharedEvent marker, std::shared_ptr<History> history, std::exception_ptr refusal)
+Fence::Fence(const Context& context, SharedEvent marker, std::shared_ptr<History> history, std::exception_ptr refusal,
+             bool follows_callers_work)
     : context_{context},
       marker_{std::move(marker)},
       history_{std::move(history)},
       position_{history_->add(marker_)},
       refusal_{std::move(refusal)},
+      follows_callers_work_{follows_callers_work},
       done_{!marker_} {}
 
 bool Fence::done() {

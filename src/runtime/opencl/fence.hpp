@@ -40,7 +40,8 @@ class History {
 class Fence final : public runtime::Fence, public std::enable_shared_from_this<Fence> {
  public:
   /// `refusal` is the failure, if any, to queue earlier work. Without a marker the fence is done.
-  Fence(const Context& context, SharedEvent marker, std::shared_ptr<History> history, std::exception_ptr refusal);
+  Fence(const Context& context, SharedEvent marker, std::shared_ptr<History> history, std::exception_ptr refusal,
+        bool follows_callers_work);
 
   bool done() override;
   void wait() override;
@@ -48,7 +49,10 @@ class Fence final : public runtime::Fence, public std::enable_shared_from_this<F
   std::exception_ptr failure() override;
   std::chrono::nanoseconds time() override;
 
-  const Context& context() const { return context_; }
+  /// Whether a queue of `context` may wait for the marker itself, which spares a trip through the host. A failed marker
+  /// ends the work that waits for it. That costs nothing when the device is lost, but the caller's work can fail alone.
+  bool is_safe_to_await_in(const Context& context) const { return &context == &context_ && !follows_callers_work_; }
+
   cl_event marker() const { return marker_.get(); }
 
  private:
@@ -57,6 +61,7 @@ class Fence final : public runtime::Fence, public std::enable_shared_from_this<F
   std::shared_ptr<History> history_;
   std::uint64_t position_;
   std::exception_ptr refusal_;
+  bool follows_callers_work_;
   std::atomic<bool> done_;
 };
 

@@ -28,7 +28,8 @@ cl_mem memory_of(const runtime::Range& range) { return static_cast<cl_mem>(range
 
 class Queue final : public runtime::Queue {
  public:
-  Queue(Context& context, Owned<cl_command_queue> handle) : context_{context}, handle_{std::move(handle)} {}
+  Queue(Context& context, Owned<cl_command_queue> handle, bool is_callers)
+      : context_{context}, handle_{std::move(handle)}, caller_has_handle_{is_callers} {}
 
   void submit(const runtime::Command& command) override {
     enqueue_unless_refused(command);
@@ -49,13 +50,14 @@ class Queue final : public runtime::Queue {
     } else {
       cl.finish(handle_.get());  // The one way left to know that the work is over.
     }
-    return std::make_shared<Fence>(context_, std::move(marker), history_, refusal_);
+    return std::make_shared<Fence>(context_, std::move(marker), history_, refusal_, caller_has_handle_);
   }
 
   void wait_for(const std::shared_ptr<runtime::Fence>& fence) override {
     if (fence->done()) return;
     const auto* own = dynamic_cast<const Fence*>(fence.get());
-    const bool queued = own && &own->context() == &context_ ? wait_on_device(own->marker()) : wait_through_host(*fence);
+    const bool queued =
+        own && own->is_safe_to_await_in(context_) ? wait_on_device(own->marker()) : wait_through_host(*fence);
     queued ? flush() : fence->wait();
   }
 
@@ -64,7 +66,10 @@ class Queue final : public runtime::Queue {
     history_ = std::make_shared<History>(context_);
   }
 
-  void* native() override { return handle_.get(); }
+  void* native() override {
+    caller_has_handle_ = true;
+    return handle_.get();
+  }
 
  private:
   /// What the driver refuses is a failure of the queue, like one that it finds later.
@@ -127,14 +132,15 @@ class Queue final : public runtime::Queue {
 
   Context& context_;
   Owned<cl_command_queue> handle_;
+  bool caller_has_handle_;
   std::shared_ptr<History> history_ = std::make_shared<History>(context_);
   std::exception_ptr refusal_;
 };
 
 }  // namespace
 
-std::unique_ptr<runtime::Queue> queue_over(Context& context, Owned<cl_command_queue> handle) {
-  return std::make_unique<Queue>(context, std::move(handle));
+std::unique_ptr<runtime::Queue> queue_over(Context& context, Owned<cl_command_queue> handle, bool is_callers) {
+  return std::make_unique<Queue>(context, std::move(handle), is_callers);
 }
 
 std::shared_ptr<const runtime::Recorded> bind_commands(std::span<const runtime::Command> commands) {

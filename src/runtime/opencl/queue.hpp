@@ -8,7 +8,7 @@
 
 namespace ingot::opencl {
 
-std::unique_ptr<runtime::Queue> queue_over(Context& context, Owned<cl_command_queue> handle);
+std::unique_ptr<runtime::Queue> queue_over(Context& context, Owned<cl_command_queue> handle, bool is_callers);
 
 /// Gives each launch a cl_kernel of its own, with its arguments set.
 std::shared_ptr<const runtime::Recorded> bind_commands(std::span<const runtime::Command> commands);
