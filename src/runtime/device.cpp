@@ -79,13 +79,6 @@ std::vector<Device> Device::enumerate(DeviceType type) {
   return {devices.begin(), devices.end()};
 }
 
-Device Device::best() {
-  for (const DeviceType type : {DeviceType::cuda, DeviceType::metal, DeviceType::opencl}) {
-    if (count(type) > 0) return {type, 0};
-  }
-  return cpu();
-}
-
 Device Device::current() { return scoped_device ? *scoped_device : best(); }
 
 std::string Device::id() const { return fmt::format("{}:{}", to_string(type_), ordinal_); }

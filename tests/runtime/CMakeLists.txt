@@ -1,1 +1,24 @@
 ingot_add_test(runtime SOURCES device_test.cpp memory_test.cpp workers_test.cpp LIBRARIES ingot_runtime)
+target_sources(runtime_test PRIVATE best_device_test.cpp)
+
+# These call OpenCL themselves, so they link its loader.
+if(INGOT_OPENCL AND NOT CMAKE_CROSSCOMPILING)
+  find_package(OpenCL)
+endif()
+if(OpenCL_FOUND)
+  ingot_add_test(opencl SOURCES opencl_absent_test.cpp opencl_handles_test.cpp opencl_source_test.cpp
+                 LIBRARIES ingot_runtime OpenCL::OpenCL)
+  set(no_vendors ${CMAKE_CURRENT_BINARY_DIR}/no_vendors)
+  file(MAKE_DIRECTORY ${no_vendors})
+  target_compile_definitions(opencl_test PRIVATE INGOT_NO_VENDORS="${no_vendors}")
+
+  function(test_devices_without lack setting reason)
+    add_test(NAME OpenClAbsent.DevicesCommandExplainsNo${lack} COMMAND ingot_cli devices)
+    set_tests_properties(OpenClAbsent.DevicesCommandExplainsNo${lack} PROPERTIES LABELS opencl ENVIRONMENT ${setting}
+                         PASS_REGULAR_EXPRESSION "^cpu:0 .*\nopencl +unavailable: ${reason}")
+  endfunction()
+  if(TARGET ingot_cli)
+    test_devices_without(Library INGOT_OPENCL_LIBRARY=libabsent.so "no OpenCL library")
+    test_devices_without(Platform OCL_ICD_VENDORS=${no_vendors} "the OpenCL library finds no platform")
+  endif()
+endif()
