@@ -123,9 +123,10 @@ const ::ingot::KernelFile& @function@() {
   add_custom_target(${target}_${function} DEPENDS "${base}.bytes" "${base}.text" SOURCES "${file}")
   add_dependencies(${target} ${target}_${function})
   target_sources(${target} PRIVATE ${sources})
-  # No device has errno, and a square root that sets it is not vectorized.
-  set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES
-    COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-math-errno>"
+  # For the vectorizer: no device has errno, and GCC cannot split a loop at two bounds checks that it has merged.
+  set(flags "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-math-errno>"
+            "$<$<CXX_COMPILER_ID:GNU>:--param=logical-op-non-short-circuit=0>")
+  set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS "${flags}"
     OBJECT_DEPENDS "${base}.text" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 

@@ -85,8 +85,12 @@ struct Compiled<body, void (*)(const Thread<uses_group>&, const Parameters&, Arg
     const Parameters parameters = *static_cast<const Parameters*>(row.parameters);
     Thread<uses_group> thread{row.first, row.thread};
     Place& place = thread.place;
-    const std::uint32_t end = uses_group ? place.global.x + 1 : place.global.x + row.length;
-    for (; place.global.x < end; ++place.global.x) {
+    // The masks change nothing. They show GCC that the index cannot wrap, so it splits the loop at a test such as
+    // `i < p.count`, and vectorizes the part with no branch.
+    constexpr std::uint32_t mask = 0x7fffffff;
+    const std::uint32_t begin = place.global.x & mask;
+    const std::uint32_t end = uses_group ? begin + 1 : (place.global.x + row.length) & mask;
+    for (place.global.x = begin; place.global.x < end; ++place.global.x) {
       body(thread, parameters, arguments...);
       const bool next_group = place.local.x + 1 == place.group_size.x;
       place.local.x = next_group ? 0 : place.local.x + 1;
@@ -153,8 +157,10 @@ struct Compiled<body, void (*)(const Thread<uses_group>&, const Parameters&, Arg
 
 #define INGOT_FUNCTION [[maybe_unused]] inline
 #define INGOT_UNROLL
+// NOLINTBEGIN(modernize-macro-to-enum): kernels test them with #if
 #define INGOT_FP64 1
 #define INGOT_SUBGROUP_SIZE 32
+// NOLINTEND(modernize-macro-to-enum)
 
 #ifndef INFINITY
 #define INFINITY __builtin_inff()

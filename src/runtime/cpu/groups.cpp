@@ -147,7 +147,8 @@ std::string describe(const GroupThread& thread) {
 }
 
 void require_together(const GroupThread& a, const GroupThread& b) {
-  const bool same_site = a.site == b.site || (a.site && b.site && std::strcmp(a.site, b.site) == 0);
+  const bool same_site =
+      a.site == b.site || (a.site != nullptr && b.site != nullptr && std::strcmp(a.site, b.site) == 0);
   if (!same_site || a.meeting != b.meeting) fail_to_meet(a, describe(a) + " while " + describe(b));
 }
 
