@@ -10,3 +10,12 @@ if(INGOT_OPENCL AND OpenCL_FOUND)
   ingot_configure_target(runtime_overhead)
   target_link_libraries(runtime_overhead PRIVATE Ingot::runtime OpenCL::OpenCL benchmark::benchmark_main)
 endif()
+
+find_package(OpenMP COMPONENTS CXX)
+if(OpenMP_FOUND)
+  add_executable(cpu_kernel cpu_kernel.cpp)
+  ingot_configure_target(cpu_kernel)
+  ingot_add_kernels(cpu_kernel cpu_kernel.kernel)
+  target_compile_options(cpu_kernel PRIVATE -fno-math-errno)  # As the kernels have.
+  target_link_libraries(cpu_kernel PRIVATE Ingot::runtime OpenMP::OpenMP_CXX benchmark::benchmark_main)
+endif()
