@@ -22,3 +22,17 @@ if(OpenCL_FOUND)
     test_devices_without(Platform OCL_ICD_VENDORS=${no_vendors} "the OpenCL library finds no platform")
   endif()
 endif()
+
+target_sources(runtime_test PRIVATE compilation_test.cpp library_test.cpp)
+ingot_add_kernels(runtime_test kernels/faults.kernel)
+ingot_add_kernels(runtime_test kernels/gpu_only.kernel GPU_ONLY)
+ingot_add_kernels(runtime_test kernels/scaled.kernel NAMESPACE ingot::test::kernels
+                  DEFINES FACTOR=2 DEFINES OFFSET=4 "FACTOR=1 + 2")
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME Generator.InlinesIncludesAndRefusesMisuse
+           COMMAND ${CMAKE_COMMAND} -DINGOT=${PROJECT_SOURCE_DIR} -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/scratch
+                   -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER}
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/generator_test.cmake)
+  set_tests_properties(Generator.InlinesIncludesAndRefusesMisuse PROPERTIES LABELS generator)
+endif()

@@ -1,0 +1,6 @@
+#pragma once
+#include <stdint.h>
+
+typedef struct {
+  uint32_t value;
+} Number;
