@@ -13,7 +13,8 @@ typedef uint uint32_t;
 typedef ulong uint64_t;
 
 #define INGOT_SUBGROUP_SIZE 32
-#define INGOT_FUNCTION static inline
+// PoCL crashes on a function that is left out of line with a shared array folded into it.
+#define INGOT_FUNCTION static inline __attribute__((always_inline))
 #define INGOT_UNROLL _Pragma("unroll")
 #define INGOT_DEVICE_PTR(type) __global type*
 #define INGOT_CONSTANT_PTR(type) __constant type*
