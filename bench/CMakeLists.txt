@@ -16,6 +16,6 @@ if(OpenMP_FOUND)
   add_executable(cpu_kernel cpu_kernel.cpp)
   ingot_configure_target(cpu_kernel)
   ingot_add_kernels(cpu_kernel cpu_kernel.kernel)
-  target_compile_options(cpu_kernel PRIVATE -fno-math-errno)  # As the kernels have.
+  target_compile_options(cpu_kernel PRIVATE -fno-math-errno -falign-loops=64)  # As the kernels have.
   target_link_libraries(cpu_kernel PRIVATE Ingot::runtime OpenMP::OpenMP_CXX benchmark::benchmark_main)
 endif()

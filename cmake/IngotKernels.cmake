@@ -126,6 +126,8 @@ const ::ingot::KernelFile& @function@() {
   # For the vectorizer: no device has errno, and GCC cannot split a loop at two bounds checks that it has merged.
   set(flags "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-math-errno>"
             "$<$<CXX_COMPILER_ID:GNU>:--param=logical-op-non-short-circuit=0>")
+  # A short loop that straddles two cache lines runs much slower.
+  list(APPEND flags "$<$<CXX_COMPILER_ID:GNU,Clang>:-falign-loops=64>")
   set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS "${flags}"
     OBJECT_DEPENDS "${base}.text" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
