@@ -3,5 +3,6 @@ add_test(NAME Package.ServesAProjectFromAMovedPrefix
                  -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/scratch -DGENERATOR=${CMAKE_GENERATOR}
                  -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS} -DMODELS=${INGOT_MODELS}
                  -DPROGRAM=$<$<TARGET_EXISTS:ingot_cli>:${CMAKE_INSTALL_BINDIR}/ingot>
+                 -DEXAMPLES=${PROJECT_SOURCE_DIR}/examples -DOPENCL=${tests_use_opencl}
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.cmake)
 set_tests_properties(Package.ServesAProjectFromAMovedPrefix PROPERTIES LABELS package)
