@@ -29,6 +29,13 @@ function(ingot_add_test name)
   endif()
 endfunction()
 
+# These tests fail where there is no OpenCL device. Sanitizers would report on the driver, which is not built for them.
+if(INGOT_OPENCL AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(tests_use_opencl ON)
+else()
+  set(tests_use_opencl OFF)
+endif()
+
 add_subdirectory(support)
 add_subdirectory(conformance)
 add_subdirectory(runtime)

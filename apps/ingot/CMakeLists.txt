@@ -7,5 +7,5 @@ add_executable(ingot_cli
 ingot_configure_target(ingot_cli)
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)
 target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ingot_cli PRIVATE Ingot::ingot conformance_ops
+target_link_libraries(ingot_cli PRIVATE Ingot::ingot conformance_ops conformance_runtime
                                         CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

@@ -3,6 +3,7 @@
 
 #include <ingot/language_model.hpp>
 #include <ingot/safetensors.hpp>
+#include <set>
 
 #include "cli/program.hpp"
 
@@ -34,6 +35,8 @@ TEST_F(Command, DevicesListsTheCpuAndWhyOthersAreAbsent) {
   const Json result = ingot_json({"devices"});
   EXPECT_EQ(result.at("devices").at(0).at("id"), "cpu:0");
   EXPECT_EQ(result.at("devices").at(0).at("total_memory"), Device::cpu().capabilities().total_memory);
+  EXPECT_EQ(result.at("devices").at(0).at("max_streams"), Device::cpu().capabilities().max_streams);
+  EXPECT_EQ(result.at("devices").at(0).at("is_gpu"), false);
   for (const Json& absent : result.at("unavailable")) {
     EXPECT_THAT(run_ingot({"devices"}).out, HasSubstr(absent.at("reason").get<std::string>()));
   }
@@ -129,6 +132,46 @@ TEST_F(Command, BenchAndInspectNeedOnlyAConfig) {
   const Json sizes = ingot_json({"inspect", model, "--context=300"});
   EXPECT_EQ(sizes.at("weight_bytes"), info.weight_bytes);
   EXPECT_EQ(sizes.at("cache_bytes"), info.cache_bytes);
+}
+
+TEST_F(Command, SelftestNamesTheMachineAndCountsTheChosenChecks) {
+  const Words words{"selftest", "--device=cpu", "--only=ops.Rope.,Launches.*AnotherDevice"};
+  const Outcome outcome = run_ingot(words, {"INGOT_CPU_PATH=portable"});
+  EXPECT_EQ(outcome.status, 0);
+  for (const std::string& part :
+       Words{"cpu:0, " + Device::cpu().capabilities().name, "portable", "1 passed, 0 failed, 1 skipped"}) {
+    EXPECT_THAT(outcome.out, HasSubstr(part));
+  }
+  const Json result = ingot_json(words);
+  EXPECT_EQ(result.at("passed"), 1);
+  EXPECT_EQ(result.at("failed"), Json::array());
+  EXPECT_EQ(result.at("skipped").at(0).at("name"), "runtime.Launches.RefuseWhatBelongsToAnotherDevice");
+  expect_failure(2, {"selftest", "--only", "smelting"}, "smelting");
+  expect_failure(2, {"selftest", "--only", ""}, "--only");
+  expect_failure(1, {"selftest", "--device", "cuda:99"}, "cpu:0");
+}
+
+TEST_F(Command, WritesATraceInChromesFormat) {
+  const std::string path = folder / "trace.json";
+  for (Words words : {Words{"run", model, "a", "--raw", "--max-tokens=2"},
+                      {"eval", model, "--ids=1,2"},
+                      {"bench", model, "--prompt=2", "--generate=1"},
+                      {"selftest", "--only=runtime.Events"}}) {
+    SCOPED_TRACE(words.front());
+    words.insert(words.end(), {"--device=cpu", "--trace", path});
+    ingot_json(words);
+    std::set<std::string> categories;
+    const Json trace = read_json(path);
+    for (const Json& event : trace.at("traceEvents")) {
+      ASSERT_TRUE(event.at("name").is_string() && event.at("pid").is_number() && event.at("tid").is_number()) << event;
+      if (event.at("ph") == "M") continue;
+      ASSERT_TRUE(event.at("ph") == "X" && event.at("ts") >= 0 && event.at("dur") >= 0) << event;
+      categories.insert(event.at("cat").get<std::string>());
+    }
+    EXPECT_THAT(categories, testing::IsSupersetOf({"kernel", "copy"}));
+    std::filesystem::remove(path);
+  }
+  expect_failure(1, {"run", model, "a", "--trace", folder / "absent/trace.json"}, "absent/trace.json");
 }
 
 TEST_F(Command, AFailureHasStatus1AndNamesItsCause) {

@@ -2,3 +2,55 @@
 add_library(conformance_main OBJECT main.cpp)
 ingot_configure_target(conformance_main)
 target_link_libraries(conformance_main PUBLIC conformance GTest::gmock)
+
+ingot_add_test(conformance SOURCES suite_test.cpp LIBRARIES conformance)
+
+if(NOT tests_use_opencl)
+  return()
+endif()
+
+find_program(INGOT_OCLGRIND oclgrind)
+
+# Runs a program, whose opencl:0 is then oclgrind. Any race or stray access fails the test, and so does a kernel of the
+# files KERNELS that it never launches.
+function(ingot_add_oclgrind_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;KERNELS")
+  add_test(NAME Oclgrind.${name}
+           COMMAND ${CMAKE_COMMAND} -DOCLGRIND=${INGOT_OCLGRIND} -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/oclgrind/${name}
+                   "-DCOMMAND=${arg_COMMAND}" "-DKERNELS=${arg_KERNELS}"
+                   -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/oclgrind.cmake)
+  set_tests_properties(Oclgrind.${name} PROPERTIES LABELS oclgrind)
+endfunction()
+
+function(kernels_under folder)
+  file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.kernel)
+  return(PROPAGATE kernels)
+endfunction()
+
+add_executable(racy racy.cpp)
+ingot_configure_target(racy)
+target_link_libraries(racy PRIVATE ingot_runtime)
+kernels_under(apps/ingot/conformance/runtime)
+ingot_add_oclgrind_test(AcceptsAKernelWithItsBarrier COMMAND $<TARGET_FILE:racy>)
+ingot_add_oclgrind_test(RefusesItWithout COMMAND $<TARGET_FILE:racy> without)
+ingot_add_oclgrind_test(NamesKernelsThatNeverRan COMMAND $<TARGET_FILE:racy> KERNELS ${kernels})
+set_tests_properties(Oclgrind.RefusesItWithout PROPERTIES PASS_REGULAR_EXPRESSION "oclgrind found faults:.*data race")
+set_tests_properties(Oclgrind.NamesKernelsThatNeverRan PROPERTIES PASS_REGULAR_EXPRESSION "never ran: advance")
+
+if(NOT INGOT_MODELS)
+  return()
+endif()
+
+# One process for each area, since a driver takes long to start.
+set(selftest $<TARGET_FILE:ingot_cli> selftest --device opencl:0)
+foreach(area IN ITEMS dialect ops runtime)
+  add_test(NAME Selftest.${area}_on_opencl COMMAND ${selftest} --only ${area}.)
+  set_tests_properties(Selftest.${area}_on_opencl PROPERTIES LABELS opencl)
+endforeach()
+
+kernels_under(apps/ingot/conformance)
+ingot_add_oclgrind_test(RuntimeAndDialect COMMAND ${selftest} --quick --only runtime.,dialect. KERNELS ${kernels})
+kernels_under(src/ops/gpu)
+ingot_add_oclgrind_test(Ops COMMAND ${selftest} --quick --only ops. KERNELS ${kernels})
+kernels_under(examples)
+ingot_add_oclgrind_test(Example COMMAND $<TARGET_FILE:histogram> opencl:0 3000 KERNELS ${kernels})

@@ -36,3 +36,11 @@ if(NOT CMAKE_CROSSCOMPILING)
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/generator_test.cmake)
   set_tests_properties(Generator.InlinesIncludesAndRefusesMisuse PROPERTIES LABELS generator)
 endif()
+
+# The conformance checks of the runtime and the dialect run here too, and the stress test uses their kernels.
+target_sources(runtime_test PRIVATE stress_test.cpp)
+target_link_libraries(runtime_test PRIVATE conformance_main conformance_runtime)
+if(tests_use_opencl)
+  add_test(NAME Stress.on_opencl COMMAND runtime_test --gtest_filter=Stress.*)
+  set_tests_properties(Stress.on_opencl PROPERTIES LABELS opencl ENVIRONMENT INGOT_TEST_DEVICE=opencl:0)
+endif()
