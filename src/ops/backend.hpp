@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ingot/error.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/stream.hpp>
 #include <memory>
@@ -15,10 +16,14 @@ namespace ingot::ops {
 class Executable {
  public:
   virtual ~Executable() = default;
+
+  /// Called once, if it is to run many times.
+  virtual void prepare_replays() {}
+
   virtual void run(const Stream& stream) = 0;
 };
 
-/// The ops of one type of device. Shapes have been checked above it.
+/// The ops of one type of device. Shapes and types have been checked above it.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -29,18 +34,22 @@ class Backend {
   /// Of a cache. The bytes of a smaller cache are the first bytes of a larger one.
   virtual std::uint64_t cache_bytes(const KvCacheOptions& options) const = 0;
 
-  /// Throws Error (unsupported) if there is no kernel for the node's types.
-  virtual void check(const Node& node) const = 0;
-
   /// Adds what the kernels need before memory is planned: nodes that change a layout, and outputs to work in.
   virtual std::vector<Node> prepare(std::vector<Node> nodes) const = 0;
 
-  /// Every tensor of the prepared nodes now has its memory.
+  /// Every tensor of the prepared nodes now has its memory. The result may be null if there are no nodes.
   virtual std::unique_ptr<Executable> compile(std::span<const Node> nodes) const = 0;
 };
 
 inline constexpr std::int64_t pack_row_step = 64;
 
 const Backend& backend_for(Device device);
+
+/// Throws Error (unsupported) if there is no kernel for the node's types. Every backend has the same ones.
+void check_types(const Node& node);
+
+/// The failures that only a running kernel can find.
+Error id_outside_table(std::int64_t id, std::int64_t rows);
+Error position_past_cache(std::int64_t position, std::int64_t capacity);
 
 }  // namespace ingot::ops

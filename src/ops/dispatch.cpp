@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "ops/backend.hpp"
-#include "ops/cpu/backend.hpp"
 #include "ops/plan.hpp"
 #include "runtime/fail.hpp"
 
@@ -23,8 +22,8 @@ void check_operands(const Node& node) {
     const Tensor& input = node.inputs[i];
     if (!input) continue;
     if (input.device() != node.device()) {
-      fail(ErrorCode::invalid_argument, "{}: one operand is on {} and another on {}", node.name, node.device().id(),
-           input.device().id());
+      fail(ErrorCode::invalid_argument, "{}: one operand is on {} and another on {}; copy one with Tensor::to",
+           node.name, node.device().id(), input.device().id());
     }
     require(!input.is_packed() || may_be_packed(node, i),
             "{}: {} can only be the weight of linear or the table of embedding", node.name, input);
@@ -33,14 +32,9 @@ void check_operands(const Node& node) {
 
 }  // namespace
 
-const Backend& backend_for(Device device) {
-  if (device.type() != DeviceType::cpu) fail(ErrorCode::unsupported, "there are no ops for {}", device.id());
-  return cpu::backend();
-}
-
 Tensor dispatch(Node node) {
   check_operands(node);
-  backend_for(node.device()).check(node);
+  check_types(node);
   if (recording) {
     recording->append(node);
   } else {

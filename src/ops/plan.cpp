@@ -87,6 +87,10 @@ Plan::Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device)
   executable_ = backend_for(device).compile(nodes_);
 }
 
+void Plan::prepare_replays() {
+  if (executable_) executable_->prepare_replays();
+}
+
 void Plan::run() {
   if (executable_) executable_->run(Stream::current(device_));
 }

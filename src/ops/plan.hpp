@@ -13,6 +13,9 @@ class Plan {
  public:
   Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device);
 
+  /// Spends time now to make each run cheaper.
+  void prepare_replays();
+
   /// On the current stream.
   void run();
 

@@ -33,6 +33,7 @@ Program::Program(const std::vector<TensorSpec>& inputs, const Body& body, Device
     if (std::ranges::any_of(slots, shares_memory)) output = ops::duplicate(output);
   }
   ops::Plan plan{ops::fuse(recording.take_nodes(), outputs), outputs, device};
+  plan.prepare_replays();
   state_ = std::make_unique<State>(State{std::move(slots), std::move(outputs), std::move(plan)});
 }
 
@@ -47,6 +48,10 @@ std::span<const Tensor> Program::run(std::span<const Tensor> inputs) {
   for (std::size_t i = 0; i < slots.size(); ++i) {
     require(inputs[i] && inputs[i].shape() == slots[i].shape() && inputs[i].type() == slots[i].type(),
             "Program: input {} was recorded as {} but is {}", i, slots[i], inputs[i]);
+    if (inputs[i].device() != slots[i].device()) {
+      fail(ErrorCode::invalid_argument, "Program: it is for {}, but input {} is on {}; copy it with Tensor::to",
+           slots[i].device().id(), i, inputs[i].device().id());
+    }
   }
   if (tensor::DryRun::active()) return state_->outputs;
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/backend.hpp"
 #include "ops/cpu/cache_layout.hpp"
 #include "ops/cpu/kernels.hpp"
 #include "ops/cpu/lowering.hpp"
@@ -66,10 +67,7 @@ Task store_task(const ops::Node& node) {
     for (std::int64_t token = 0; token < sizes.tokens; ++token) {
       const std::int64_t position = positions[token];
       if (position < 0) continue;
-      if (position >= cache.options().capacity) {
-        fail(ErrorCode::context_full, "attention: position {} is past a cache of {} tokens", position,
-             cache.options().capacity);
-      }
+      if (position >= cache.options().capacity) throw ops::position_past_cache(position, cache.options().capacity);
       const Panels cached_keys = cache.keys(position / block_size, head);
       const Panels cached_values = cache.values(position / block_size, head);
       const std::int64_t first = (token * sizes.cache_heads + head) * sizes.head_size;

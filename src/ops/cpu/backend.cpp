@@ -7,29 +7,12 @@
 #include "ops/cpu/lowering.hpp"
 #include "ops/packing.hpp"
 #include "runtime/cpu/driver.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::cpu {
 namespace {
 
 using ops::Node;
-
-template <class... Ops>
-bool is(const Node& node) {
-  return (std::holds_alternative<Ops>(node.op) || ...);
-}
-
-bool has_kernel(const Node& node, std::size_t input, ElementType type) {
-  if (is<ops::Convert, ops::Pack>(node)) return true;
-  if (is<ops::Copy>(node)) return element_bits(type) >= 8;
-  const bool is_index = (is<ops::Embedding>(node) && input == 1) || (is<ops::RopeRotations>(node) && input == 0) ||
-                        (is<ops::Attention>(node) && input == 3);
-  if (is_index) return type == ElementType::i32;
-  const bool is_stored = (is<ops::Embedding>(node) && input == 0) || (is<ops::Attention>(node) && input == 4) ||
-                         (is<ops::Linear>(node) && input == ops::Linear::first_product);
-  return type == ElementType::f32 || (is_stored && type == ElementType::bf16);
-}
 
 Graph graph_of(std::span<const Node> nodes) {
   const auto is_empty = [](const Tensor& output) { return output.shape().count() == 0; };
@@ -68,19 +51,11 @@ class Backend final : public ops::Backend {
 
   std::uint64_t cache_bytes(const KvCacheOptions& options) const override { return CacheLayout::bytes_for(options); }
 
-  void check(const Node& node) const override {
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (!node.inputs[i] || has_kernel(node, i, node.inputs[i].type())) continue;
-      fail(ErrorCode::unsupported, "{}: there is no kernel for an operand of {} on {}; convert it first", node.name,
-           node.inputs[i], node.device().id());
-    }
-  }
-
   std::vector<Node> prepare(std::vector<Node> nodes) const override {
     std::vector<Node> prepared;
     for (Node& node : nodes) {
-      if (is<ops::Attention>(node)) node.outputs.push_back(attention_workspace(node));
-      if (is<ops::Linear>(node)) {
+      if (std::holds_alternative<ops::Attention>(node.op)) node.outputs.push_back(attention_workspace(node));
+      if (std::holds_alternative<ops::Linear>(node.op)) {
         pack_plain_weights(node, prepared);
         node.outputs.push_back(linear_workspace(node));
       }

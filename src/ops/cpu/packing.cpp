@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/backend.hpp"
 #include "ops/cpu/layout.hpp"
 #include "ops/cpu/lowering.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -37,7 +37,7 @@ Task embedding_task(const ops::Node& node) {
   float* out = data_of(node.outputs[0]);
   return for_each(node.inputs[1].shape().count(), width, [=](std::int64_t token) {
     const std::int64_t id = ids[token];
-    require(id >= 0 && id < rows, "embedding: the id {} is outside a table of {} rows", id, rows);
+    if (id < 0 || id >= rows) throw ops::id_outside_table(id, rows);
     for (std::int64_t i = 0; i < width; ++i) {
       out[token * width + i] = static_cast<float>(plain ? plain[id * width + i] : panels.at<T>(id, i));
     }

@@ -1,0 +1,157 @@
+// What the kernels share with the host. Groups are numbered along one axis, with 64 bits: work that is too large for
+// one launch takes several, so every struct of parameters starts with the number of its launch's first group.
+#ifndef INGOT_OPS_PARAMETERS_H
+#define INGOT_OPS_PARAMETERS_H
+
+#define MAX_AXES 8
+
+/// Reads two operands, in elements, along the axes of a result.
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  int64_t sizes[MAX_AXES];
+  int64_t a_strides[MAX_AXES];
+  int64_t b_strides[MAX_AXES];
+  int64_t a_offset;
+  int32_t axes;
+  int32_t multiplies;
+} WalkParameters;
+
+#define TRANSPOSE_TILE 32
+
+typedef struct {
+  int64_t first_group;
+  int64_t rows;
+  int64_t columns;
+} TransposeParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t terms;
+  int64_t inner;
+  int64_t parts;
+  int32_t strip;  ///< Neighbouring sums in a group: a power of two, up to 32.
+} SumParameters;
+
+#define KIND_UNSIGNED 0
+#define KIND_SIGNED 1
+#define KIND_IEEE 2
+#define KIND_NAN_ONLY 3
+#define KIND_FINITE 4
+
+typedef struct {
+  int32_t kind;
+  int32_t bits;
+  int32_t mantissa_bits;
+} Format;
+
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  Format from;
+  Format to;
+} ConvertParameters;
+
+#define CURVE_NONE 0
+#define CURVE_GELU 1
+#define CURVE_GELU_TANH 2
+#define CURVE_SILU 3
+
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  int32_t curve;
+  int32_t slope;
+  int32_t has_factor;
+} ActivateParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t width;
+  float epsilon;
+  int32_t centred;
+  int32_t has_bias;
+} NormParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t tokens;
+  int64_t heads;
+  int64_t pairs;
+} RopeParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t rows;
+  int64_t width;
+  uint32_t check;
+} EmbeddingParameters;
+
+#define MAX_PRODUCTS 3
+
+// multiply_vectors: a subgroup takes this many rows of x, and of the weights.
+#define VECTOR_TOKENS 4
+#define VECTOR_COLUMNS 4
+
+// multiply_tiles: a group takes TILE_COLUMNS rows of the weights, with TILE_LANES threads side by side.
+#define TILE_COLUMNS 64
+#define TILE_LANES 16
+#define TILE_THREAD_ROWS 8
+
+typedef struct {
+  int64_t first_group;
+  int64_t rows;
+  int64_t depth;
+  int64_t bands;  ///< Of rows. A group takes one band, and one block of one product's columns.
+  int64_t columns[MAX_PRODUCTS];
+  int64_t first_block[MAX_PRODUCTS];
+  uint32_t biases;  ///< A bit for each product that has one.
+  int32_t has_residual;
+  int32_t curve;
+  int32_t gated;
+} LinearParameters;
+
+#define QUERY_LANES 8
+#define KEY_TILE 32
+#define HEAD_SLICE 128
+#define PART_HEADER 2
+
+typedef struct {
+  int64_t first_group;
+  int64_t tokens;
+  int64_t cache_heads;
+  int64_t sharing;  ///< Query heads to a cache head.
+  int64_t head_size;
+  int64_t padded_size;
+  int64_t capacity;
+  int64_t splits;
+  float scale;
+  uint32_t check;
+} AttentionParameters;
+
+#define SAMPLING_PART 1024
+#define DIGIT_BITS 8
+#define DIGIT_VALUES (1 << DIGIT_BITS)
+
+typedef struct {
+  int64_t first_group;
+  int64_t vocabulary;
+  int64_t top_k;     ///< 0 while the cut being sought is that of top_p.
+  uint32_t top_p;    ///< In units of 2^-32.
+  uint32_t uniform;  ///< The same.
+  int32_t shift;     ///< Of the digit being sought.
+  float penalty;
+  float coldness;      ///< 1 / temperature.
+  float min_p_margin;  ///< From the greatest score down to the least that min_p keeps.
+  float unit_weight;   ///< Of the likeliest token.
+} SamplingParameters;
+
+typedef struct {
+  uint64_t wanted;  ///< The mass still to be found among the keys that start with `prefix`.
+  uint32_t prefix;
+  uint32_t lowest_key;  ///< That the finished cuts keep.
+  float maximum;        ///< Or the first score that is NaN or plus infinity.
+  int32_t token;
+} SamplingState;
+
+#endif

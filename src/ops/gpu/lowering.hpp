@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ops/gpu/parameters.hpp"
+#include "ops/gpu/steps.hpp"
+#include "ops/node.hpp"
+
+// Each op becomes one or more Steps.
+namespace ingot::gpu {
+
+void lower(const ops::Binary& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Sum& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Copy& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Convert& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Pack& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Embedding& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Linear& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Norm& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Activate& op, const ops::Node& node, Steps& steps);
+void lower(const ops::RopeRotations& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Rope& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Attention& op, const ops::Node& node, Steps& steps);
+inline void lower(const ops::Reshape& /*op*/, const ops::Node& /*node*/, Steps& /*steps*/) {}
+
+/// Second outputs, for the parts of work that is split. They are empty where it is not.
+Tensor sum_workspace(const ops::Sum& op, Device device);
+Tensor attention_workspace(const ops::Node& node);
+
+/// Of a head in the cache, in elements: whole loads of 16 bytes in either type.
+inline constexpr std::int64_t head_padding = 8;
+
+/// Into how many parts, at most `most`, to split the work of each of `groups` groups so that the device is kept busy.
+inline std::int64_t parts_for(Device device, std::int64_t groups, std::int64_t most) {
+  constexpr std::int64_t groups_per_unit = 4;
+  const std::int64_t wanted = device.capabilities().compute_units * groups_per_unit;
+  return std::max<std::int64_t>(1, std::min(most, wanted / std::max<std::int64_t>(groups, 1)));
+}
+
+}  // namespace ingot::gpu
