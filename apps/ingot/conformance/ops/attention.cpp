@@ -214,6 +214,10 @@ INGOT_FULL_CHECK(AttentionKernel, IgnoresWhatATruncatedSequenceLeftBehind) {
   });
 }
 
+INGOT_CHECK(AttentionKernel, KeepsTheLastOfTheTokensThatShareAPosition) {
+  for_each_type([](ElementType type) { small_cache(2, type).attend({0, 1, 0, 0}); });
+}
+
 INGOT_CHECK(AttentionKernel, GivesZerosAndStoresNothingForPadding) {
   for_each_type([](ElementType type) {
     for_each_thread_count([&] {

@@ -1,3 +1,4 @@
+#include <limits>
 #include <utility>
 
 #include "conformance/ops/fixture.hpp"
@@ -50,6 +51,12 @@ INGOT_CHECK(PlainOps, SumKeepsSmallTermsBesideALargeOne) {
   std::vector<float> terms(1025, 1);
   terms.front() = 0x1p24F;
   expect_equal(sum(floats(terms)).to_vector(), {0x1p24F + 1024});
+}
+
+INGOT_CHECK(PlainOps, SumKeepsAnInfiniteTerm) {
+  std::vector<float> terms(1025, 1);
+  terms[500] = -std::numeric_limits<float>::infinity();
+  expect_equal(sum(floats(terms)).to_vector(), {terms[500]});
 }
 
 INGOT_CHECK(PlainOps, TransposeSwapsAnyTwoAxes) {
