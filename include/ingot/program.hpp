@@ -16,7 +16,8 @@ struct TensorSpec {
 };
 
 /// Ops recorded once and replayed cheaply: fused where they can be, with their intermediate results in one arena.
-/// A run allocates nothing, and on the CPU is one parallel region. One thread runs a Program at a time.
+/// A run allocates no tensor memory. On the CPU it allocates nothing and is one parallel region; on a GPU it is one
+/// Graph. One thread runs a Program at a time.
 class Program {
  public:
   using Body = std::function<std::vector<Tensor>(std::span<const Tensor> inputs)>;

@@ -90,6 +90,19 @@ Buffer Tensor::buffer() const {
   return tensor::storage_of(*this).buffer();
 }
 
+Tensor Tensor::to(Device destination) const {
+  if (destination == device()) return *this;
+  const Buffer source = buffer();
+  Tensor result = empty(shape(), type(), destination);
+  if (tensor::DryRun::active()) return result;
+  const Stream here = Stream::current(device());
+  const Stream there = Stream::current(destination);
+  there.wait(here.record());
+  there.copy(result.buffer(), source);
+  here.wait(there.record());  // Later work may change the source.
+  return result;
+}
+
 void Tensor::write_bytes(std::span<const std::byte> bytes, ElementType type) const {
   require_matching("write", *this, bytes.size(), type);
   const Buffer destination = buffer();
