@@ -39,6 +39,7 @@ struct GenerateOptions {
   std::optional<double> repetition_penalty;
   std::optional<std::uint64_t> seed;               ///< A fresh one by default.
   std::optional<std::vector<TokenId>> end_tokens;  ///< Those of config.json and generation_config.json by default.
+  /// Sampling is then on the host, so on a GPU it costs a copy of the logits for each token.
   std::function<void(const TokenChoice&)> on_logits;
   Monitor monitor;  ///< Stages "prompt" and "generate".
 };

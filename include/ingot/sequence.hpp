@@ -21,7 +21,8 @@ struct AppendOptions {
 
 /// The tokens that a model has read, with their KV cache. It keeps its model alive. For one thread at a time.
 ///
-/// The cache grows by doubling. Between growths, appending one token and reading its logits allocates nothing.
+/// The cache grows by doubling. Between growths, appending one token and reading its logits allocates no tensor
+/// memory, and on the CPU nothing at all.
 class Sequence {
  public:
   explicit Sequence(const LanguageModel& model);
@@ -49,6 +50,7 @@ class Sequence {
   void reserve(std::int64_t size);
 
  private:
+  friend struct detail::Access;
   struct State;
 
   std::unique_ptr<State> state_;

@@ -5,7 +5,9 @@
 #include <ingot/sampler.hpp>
 #include <ingot/sequence.hpp>
 
+#include "models/device_sampler.hpp"
 #include "models/loaded_model.hpp"
+#include "models/sequence_logits.hpp"
 #include "runtime/fail.hpp"
 
 namespace ingot {
@@ -15,12 +17,18 @@ namespace {
 constexpr std::int64_t reserved_tokens = 512;
 constexpr std::int64_t reserved_bytes_per_token = 16;
 
-/// Samples from a sequence's logits, once the caller has seen them.
+/// Samples from a sequence's logits, once the caller has seen them. On a GPU they stay there unless the caller asks.
 class Chooser {
  public:
-  Chooser(const SamplerOptions& sampling, const GenerateOptions& options) : sampler_{sampling}, options_{&options} {}
+  Chooser(const LanguageModel& model, const SamplerOptions& sampling, const GenerateOptions& options)
+      : sampler_{sampling}, options_{&options} {
+    if (model.device() != Device::cpu() && !options.on_logits) {
+      on_device_.emplace(sampling, model.device(), model.info().vocabulary);
+    }
+  }
 
   TokenId next(Sequence& sequence) {
+    if (on_device_) return on_device_->sample(models::device_logits(sequence), sequence.tokens());
     std::span<const float> logits = sequence.logits();
     if (options_->on_logits) {
       edited_.assign(logits.begin(), logits.end());
@@ -32,6 +40,7 @@ class Chooser {
 
  private:
   Sampler sampler_;
+  std::optional<models::DeviceSampler> on_device_;
   const GenerateOptions* options_;
   std::vector<float> edited_;
 };
@@ -70,7 +79,7 @@ Generation LanguageModel::generate(std::span<const TokenId> prompt, const Genera
                                      fmt::join(defaults.ignored, ", ")));
   }
 
-  Chooser chooser{defaults.sampler_for(options), options};
+  Chooser chooser{*this, defaults.sampler_for(options), options};
   TokenDecoder decoder{tokenizer(), {.skip_special_tokens = true}};
   const std::int64_t limit = std::min(max_tokens, room);
   const std::int64_t reserved = std::clamp<std::int64_t>(limit, 1, reserved_tokens);

@@ -4,6 +4,7 @@
 #include <ingot/sampler.hpp>
 #include <limits>
 
+#include "models/sampling_checks.hpp"
 #include "runtime/fail.hpp"
 
 namespace ingot {
@@ -18,15 +19,15 @@ TokenId likeliest(std::span<const float> logits) {
     if (logits[token] <= maximum) continue;
     maximum = logits[token];
     best = token;
-    require(maximum < infinity, "sample: the logit of token {} is {}; the weights may be damaged", token, maximum);
+    if (!std::isfinite(maximum)) break;
   }
-  require(maximum > -infinity, "sample: every token is masked");
+  models::check_likeliest(static_cast<TokenId>(best), maximum);
   return static_cast<TokenId>(best);
 }
 
 }  // namespace
 
-Sampler::Sampler(const SamplerOptions& options) : options_{options}, random_{options.seed} {
+void models::check_options(const SamplerOptions& options) {
   require(options.repetition_penalty > 0 && std::isfinite(options.repetition_penalty),
           "repetition_penalty is {}, but must be positive", options.repetition_penalty);
   require(options.temperature >= 0 && std::isfinite(options.temperature), "temperature is {}, but must be 0 or more",
@@ -34,6 +35,22 @@ Sampler::Sampler(const SamplerOptions& options) : options_{options}, random_{opt
   require(options.top_k >= 0, "top_k is {}, but must be 0 or more", options.top_k);
   require(options.top_p >= 0 && options.top_p <= 1, "top_p is {}, but must be from 0 to 1", options.top_p);
   require(options.min_p >= 0 && options.min_p <= 1, "min_p is {}, but must be from 0 to 1", options.min_p);
+}
+
+void models::check_history(std::span<const TokenId> history, std::int64_t vocabulary) {
+  for (const TokenId token : history) {
+    require(token >= 0 && token < vocabulary, "sample: the history has token {}, but there are {} logits", token,
+            vocabulary);
+  }
+}
+
+void models::check_likeliest(TokenId token, float logit) {
+  require(logit < infinity, "sample: the logit of token {} is {}; the weights may be damaged", token, logit);
+  require(logit > -infinity, "sample: every token is masked");
+}
+
+Sampler::Sampler(const SamplerOptions& options) : options_{options}, random_{options.seed} {
+  models::check_options(options);
 }
 
 TokenId Sampler::sample(std::span<const float> logits, std::span<const TokenId> history) {
@@ -61,10 +78,9 @@ TokenId Sampler::sample(std::span<const float> logits, std::span<const TokenId> 
 std::span<const float> Sampler::penalized(std::span<const float> logits, std::span<const TokenId> history) {
   if (options_.repetition_penalty == 1) return logits;
   const auto penalty = static_cast<float>(options_.repetition_penalty);
+  models::check_history(history, std::ssize(logits));
   penalized_.assign(logits.begin(), logits.end());
   for (const TokenId token : history) {
-    require(token >= 0 && token < std::ssize(logits), "sample: the history has token {}, but there are {} logits",
-            token, logits.size());
     penalized_[token] = logits[token] < 0 ? logits[token] * penalty : logits[token] / penalty;
   }
   return penalized_;

@@ -4,6 +4,7 @@
 
 #include "models/loaded_model.hpp"
 #include "models/runner.hpp"
+#include "models/sequence_logits.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 
@@ -100,11 +101,16 @@ void Sequence::append(std::span<const TokenId> tokens, const AppendOptions& opti
   }
 }
 
+const Tensor& models::device_logits(Sequence& sequence) {
+  auto& state = *detail::Access::state(sequence);
+  require(sequence.size() > 0, "logits: the sequence is empty");
+  if (!state.logits) state.logits = state.runner.run(sequence.tokens().last(1), sequence.size() - 1).logits;
+  return state.logits;
+}
+
 std::span<const float> Sequence::logits() {
   State& state = *state_;
-  require(size() > 0, "logits: the sequence is empty");
-  if (!state.logits) state.logits = state.runner.run(tokens().last(1), size() - 1).logits;
-  if (!state.logits_are_on_host) state.logits.read(std::span{state.host_logits});
+  if (!state.logits_are_on_host) models::device_logits(*this).read(std::span{state.host_logits});
   state.logits_are_on_host = true;
   return state.host_logits;
 }
