@@ -1,4 +1,5 @@
-ingot_add_test(models SOURCES generate_test.cpp load_test.cpp parity_test.cpp sampler_test.cpp sequence_test.cpp
+ingot_add_test(models SOURCES device_test.cpp generate_test.cpp load_test.cpp parity_test.cpp sampler_test.cpp
+                              sequence_test.cpp
                       LIBRARIES ingot allocation_counter model_support)
 
 if(INGOT_DOWNLOADS)

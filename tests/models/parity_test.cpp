@@ -5,6 +5,7 @@
 #include <ingot/safetensors.hpp>
 #include <ingot/sequence.hpp>
 
+#include "models/devices.hpp"
 #include "support/models.hpp"
 #include "support/threads.hpp"
 
@@ -53,17 +54,19 @@ std::vector<std::string> case_names() {
   return names;
 }
 
-class TinyModel : public testing::TestWithParam<std::string> {
+class TinyModel : public testing::TestWithParam<std::tuple<std::string, Device>> {
  protected:
-  const Json& expected = reference().at("cases").at(GetParam());
+  std::string name = std::get<0>(GetParam());
+  DeviceScope scope{std::get<1>(GetParam())};
+  const Json& expected = reference().at("cases").at(name);
   ModelFolder folder{expected.at("model"), expected.at("changes")};
 };
 
-TEST_P(TinyModel, GivesTheLogitsOfTransformersInF32) { EXPECT_LT(error_of(load_f32(folder), GetParam()), f32_limit); }
+TEST_P(TinyModel, GivesTheLogitsOfTransformersInF32) { EXPECT_LT(error_of(load_f32(folder), name), f32_limit); }
 
 TEST_P(TinyModel, ErrsAtMostTwiceAsMuchAsTransformersInBf16) {
   const auto model = LanguageModel::load(folder.path(), {.weights = Weights::bf16});
-  EXPECT_LT(error_of(model, GetParam()), 2 * expected.at("bf16_error").get<double>());
+  EXPECT_LT(error_of(model, name), 2 * expected.at("bf16_error").get<double>());
 }
 
 TEST_P(TinyModel, GivesTheGreedyTokensOfTransformers) {
@@ -72,9 +75,16 @@ TEST_P(TinyModel, GivesTheGreedyTokensOfTransformers) {
   EXPECT_EQ(result.tokens, expected.at("greedy").get<std::vector<TokenId>>());
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, TinyModel, testing::ValuesIn(case_names()), [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(Each, TinyModel,
+                         testing::Combine(testing::ValuesIn(case_names()), testing::ValuesIn(Device::enumerate())),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + '_' + name_of(std::get<1>(test.param));
+                         });
 
-TEST(Parity, HoldsHoweverTheTokensAreAppendedAndOnAnyNumberOfThreads) {
+using Appending = OnEveryDevice;
+INSTANTIATE_ON_EVERY_DEVICE(Appending);
+
+TEST_P(Appending, KeepsParityInRunsOfAnyLengthAndOnAnyNumberOfThreads) {
   const LanguageModel model = load_f32(ModelFolder{});
   for (const auto& [step, count] : {std::pair{1, 5}, {7, 3}, {200, 1}}) {
     const CpuThreads threads{count};

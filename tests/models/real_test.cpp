@@ -5,12 +5,15 @@
 #include <ingot/safetensors.hpp>
 #include <ingot/sequence.hpp>
 
+#include "models/devices.hpp"
 #include "support/models.hpp"
 
 namespace ingot::test {
 namespace {
 
 void expect_parity(const std::string& name) {
+  const Capabilities& device = Device::current().capabilities();
+  const bool is_slow = Device::current() != Device::cpu() && !device.is_gpu;
   const Json reference = read_json(data_path("models/real.json"));
   const Json& expected = reference.at("cases").at(name);
   const auto prompt = reference.at("prompt").get<std::string>();
@@ -31,14 +34,19 @@ void expect_parity(const std::string& name) {
   const auto model = LanguageModel::load(folder, {.weights = Weights::f32});
   EXPECT_EQ(model.tokenizer().encode(prompt), ids);
   EXPECT_LT(error_of(model), 1e-4);
-  EXPECT_EQ(model.generate(prompt, {.max_tokens = 64}).tokens, expected.at("greedy").get<std::vector<TokenId>>());
+  auto greedy = expected.at("greedy").get<std::vector<TokenId>>();
+  if (is_slow) greedy.resize(8);
+  EXPECT_EQ(model.generate(prompt, {.max_tokens = is_slow ? 8 : 64}).tokens, greedy);
   EXPECT_LT(error_of(LanguageModel::load(folder, {.weights = Weights::bf16})),
             2 * expected.at("bf16_error").get<double>());
 }
 
-TEST(RealModel, Gpt2MatchesTransformers) { expect_parity("openai-community/gpt2"); }
+using RealModel = OnEveryDevice;
+INSTANTIATE_ON_EVERY_DEVICE(RealModel);
 
-TEST(RealModel, SmolLm2MatchesTransformers) { expect_parity("HuggingFaceTB/SmolLM2-135M-Instruct"); }
+TEST_P(RealModel, Gpt2MatchesTransformers) { expect_parity("openai-community/gpt2"); }
+
+TEST_P(RealModel, SmolLm2MatchesTransformers) { expect_parity("HuggingFaceTB/SmolLM2-135M-Instruct"); }
 
 }  // namespace
 }  // namespace ingot::test

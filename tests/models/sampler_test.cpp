@@ -2,6 +2,8 @@
 #include <ingot/sampler.hpp>
 #include <limits>
 
+#include "models/device_sampler.hpp"
+#include "models/devices.hpp"
 #include "support/errors.hpp"
 #include "support/models.hpp"
 
@@ -10,17 +12,27 @@ namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
+/// With the sampler that `generate` uses on the current device.
 std::vector<TokenId> draw(const SamplerOptions& options, const std::vector<float>& logits, int count,
                           const std::vector<TokenId>& history = {}) {
-  Sampler sampler{options};
   std::vector<TokenId> tokens(count);
-  std::ranges::generate(tokens, [&] { return sampler.sample(logits, history); });
+  if (Device::current() == Device::cpu()) {
+    Sampler sampler{options};
+    std::ranges::generate(tokens, [&] { return sampler.sample(logits, history); });
+  } else {
+    models::DeviceSampler sampler{options, Device::current(), std::ssize(logits)};
+    const Tensor on_device = Tensor::from(logits, {std::ssize(logits)});
+    std::ranges::generate(tokens, [&] { return sampler.sample(on_device, history); });
+  }
   return tokens;
 }
 
+using Sampling = OnEveryDevice;
+INSTANTIATE_ON_EVERY_DEVICE(Sampling);
+
 // sampling.json is written by tests/reference/sampling.py.
-TEST(Sampler, DrawsFromTheDistributionsOfTransformers) {
-  constexpr int draws = 10'000;
+TEST_P(Sampling, DrawsFromTheDistributionsOfTransformers) {
+  const int draws = GetParam() == Device::cpu() ? 10'000 : 1000;  // Elsewhere a draw takes up to 20 launches.
   const Json reference = read_json(data_path("models/sampling.json"));
   for (const Json& entry : reference.at("cases")) {
     const Json& settings = entry.at("settings");
@@ -40,27 +52,42 @@ TEST(Sampler, DrawsFromTheDistributionsOfTransformers) {
   }
 }
 
-TEST(Sampler, GreedyTakesTheFirstOfTheLikeliestAfterThePenalty) {
+TEST_P(Sampling, GreedyTakesTheFirstOfTheLikeliestAfterThePenalty) {
   EXPECT_EQ(draw({.temperature = 0}, {1, 3, 3, 2}, 1).front(), 1);
   EXPECT_EQ(draw({.repetition_penalty = 2, .temperature = 0}, {1, 3, 3, 2}, 1, {1, 2}).front(), 3);
 }
 
-TEST(Sampler, TheSeedDecidesTheTokens) {
+TEST_P(Sampling, TheSeedDecidesTheTokens) {
   const std::vector<float> flat(100);
   EXPECT_EQ(draw({.seed = 7}, flat, 20), draw({.seed = 7}, flat, 20));
   EXPECT_NE(draw({.seed = 7}, flat, 20), draw({.seed = 8}, flat, 20));
 }
 
-TEST(Sampler, NeverTakesAMaskedTokenAtAnyTemperature) {
+TEST_P(Sampling, NeverTakesAMaskedTokenAtAnyTemperature) {
   for (const double temperature : {1e-300, 1.0, 1e300}) {
     const SamplerOptions options{.temperature = temperature, .top_k = 2, .top_p = 0.99};
     EXPECT_THAT(draw(options, {-infinity, -1e30F, -infinity}, 50), testing::Each(1)) << temperature;
   }
 }
 
-TEST(Sampler, RefusesLogitsThatGiveNoChoice) {
+TEST_P(Sampling, RefusesLogitsThatGiveNoChoice) {
   EXPECT_THAT([] { draw({}, {-infinity, -infinity}, 1); }, fails(ErrorCode::invalid_argument, "masked"));
   EXPECT_THAT([] { draw({}, {1, std::nanf(""), 0}, 1); }, fails(ErrorCode::invalid_argument, "token 1", "nan"));
+  std::vector<float> damaged(3000);
+  damaged[1500] = infinity;
+  damaged[2500] = std::nanf("");
+  for (const SamplerOptions& options : {SamplerOptions{.temperature = 0}, {.top_k = 2, .top_p = 0.5}}) {
+    EXPECT_THAT([&] { draw(options, damaged, 1); }, fails(ErrorCode::invalid_argument, "token 1500", "inf"));
+  }
+}
+
+TEST_P(Sampling, RefusesAHistoryOutsideTheVocabulary) {
+  EXPECT_THAT([] { draw({.repetition_penalty = 2}, {1, 2}, 1, {2}); }, fails(ErrorCode::invalid_argument, "token 2"));
+}
+
+TEST_P(Sampling, KeepsBothZerosWhenTheyTieAtACut) {
+  EXPECT_THAT(draw({.top_k = 1}, {0.0F, -0.0F, -1}, 50),
+              testing::AllOf(testing::Contains(1), testing::Each(testing::Lt(2))));
 }
 
 TEST(Sampler, NamesAnOptionOutsideItsRange) {

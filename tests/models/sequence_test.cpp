@@ -1,5 +1,6 @@
 #include <ingot/sequence.hpp>
 
+#include "models/devices.hpp"
 #include "runtime/cpu/workers.hpp"
 #include "support/allocations.hpp"
 #include "support/errors.hpp"
@@ -10,7 +11,7 @@ namespace {
 
 using testing::ElementsAre;
 
-class ASequence : public testing::Test {
+class ASequence : public OnEveryDevice {
  protected:
   /// How far the sequence's logits are from those of a new one with these tokens.
   double distance_from(const std::vector<TokenId>& tokens) {
@@ -24,7 +25,9 @@ class ASequence : public testing::Test {
   Sequence sequence{model};
 };
 
-TEST_F(ASequence, ForgetsWhatIsTruncated) {
+INSTANTIATE_ON_EVERY_DEVICE(ASequence);
+
+TEST_P(ASequence, ForgetsWhatIsTruncated) {
   sequence.append(std::vector{5, 6, 7, 8, 9});
   sequence.logits();
   sequence.truncate(2);
@@ -37,19 +40,19 @@ TEST_F(ASequence, ForgetsWhatIsTruncated) {
   EXPECT_THAT([&] { sequence.logits(); }, fails(ErrorCode::invalid_argument, "empty"));
 }
 
-TEST_F(ASequence, KeepsItsLogitsWhenTheCacheGrows) {
+TEST_P(ASequence, KeepsItsLogitsWhenTheCacheGrows) {
   sequence.append(std::vector{5, 6, 7});
   sequence.reserve(600);
   EXPECT_LT(distance_from({5, 6, 7}), rounding);
 }
 
-TEST_F(ASequence, CanAppendItsOwnTokens) {
+TEST_P(ASequence, CanAppendItsOwnTokens) {
   sequence.append(std::vector(200, 9));
   sequence.append(sequence.tokens());
   EXPECT_LT(distance_from(std::vector(400, 9)), rounding);
 }
 
-TEST_F(ASequence, IsUnchangedByARefusedAppend) {
+TEST_P(ASequence, IsUnchangedByARefusedAppend) {
   sequence.append(5);
   EXPECT_THAT([&] { sequence.append(std::vector(600, 1)); }, fails(ErrorCode::context_full, "601", "600"));
   EXPECT_THAT([&] { sequence.reserve(601); }, fails(ErrorCode::context_full, "601", "600"));
@@ -58,7 +61,7 @@ TEST_F(ASequence, IsUnchangedByARefusedAppend) {
   EXPECT_LT(distance_from({5}), rounding);
 }
 
-TEST_F(ASequence, KeepsWhatItReadBeforeACancellation) {
+TEST_P(ASequence, KeepsWhatItReadBeforeACancellation) {
   Cancellation cancellation;
   const auto cancel_midway = [&](const Progress& progress) {
     if (progress.done > 0) cancellation.cancel();
@@ -69,7 +72,8 @@ TEST_F(ASequence, KeepsWhatItReadBeforeACancellation) {
   EXPECT_LT(distance_from(std::vector(sequence.size(), 3)), rounding);
 }
 
-TEST_F(ASequence, TakesATokenInOneParallelRegionAndAllocatesNothing) {
+TEST(ASequenceOnTheCpu, TakesATokenInOneParallelRegionAndAllocatesNothing) {
+  Sequence sequence{LanguageModel::load(data_path("models/llama"), {.device = Device::cpu(), .weights = Weights::f32})};
   sequence.reserve(200);
   const std::uint64_t regions = cpu::Workers::shared().regions_run();
   const auto take_tokens = [&] {

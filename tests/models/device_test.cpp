@@ -1,0 +1,118 @@
+// What involves two devices: each one that is not the CPU, against the CPU.
+#include <ingot/language_model.hpp>
+#include <ingot/ops.hpp>
+#include <ingot/program.hpp>
+#include <ingot/trace.hpp>
+#include <limits>
+
+#include "models/device_sampler.hpp"
+#include "models/devices.hpp"
+#include "support/errors.hpp"
+#include "support/models.hpp"
+
+namespace ingot::test {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<Device> all_but_the_cpu() {
+  std::vector<Device> devices = Device::enumerate();
+  std::erase(devices, Device::cpu());
+  return devices;
+}
+
+class BesideTheCpu : public OnEveryDevice {
+ protected:
+  static LanguageModel load(Device device) {
+    return LanguageModel::load(ModelFolder{}.path(), {.device = device, .weights = Weights::f32});
+  }
+
+  /// Logits lie on a grid, so that many tie, and some are masked. Their number is no multiple of any group's share.
+  static void expect_the_hosts_tokens(SamplerOptions options, std::int64_t vocabulary, int draws) {
+    options.seed = 3;
+    Sampler host{options};
+    models::DeviceSampler device{options, GetParam(), vocabulary};
+    std::mt19937 random{static_cast<std::uint32_t>(vocabulary)};
+    std::vector<float> logits(vocabulary);
+    std::vector<TokenId> history;
+    for (int draw = 0; draw < draws; ++draw) {
+      for (float& logit : logits) {
+        logit = random() % 16 == 0 ? -std::numeric_limits<float>::infinity()
+                                   : static_cast<float>(random() % 1000) / 100 - static_cast<float>(draw % 3 * 6);
+      }
+      const TokenId expected = host.sample(logits, history);
+      ASSERT_EQ(device.sample(Tensor::from(logits, {vocabulary}), history), expected) << "draw " << draw;
+      for (int i = 0; i < vocabulary / 50; ++i) history.push_back(static_cast<TokenId>(random() % vocabulary));
+    }
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, BesideTheCpu, testing::ValuesIn(all_but_the_cpu()),
+                         [](const auto& test) { return name_of(test.param); });
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(BesideTheCpu);
+
+constexpr SamplerOptions every_step{
+    .repetition_penalty = 1.3, .temperature = 0.8, .top_k = 700, .top_p = 0.9, .min_p = 0.01};
+
+TEST_P(BesideTheCpu, SamplesTheHostsTokensFromOneSeed) {
+  for (const SamplerOptions& options : {SamplerOptions{},
+                                        {.repetition_penalty = 2, .temperature = 0},
+                                        {.temperature = 5, .top_k = 1},
+                                        {.temperature = 5, .top_k = 40},
+                                        {.temperature = 5, .top_k = 5002},
+                                        {.top_p = 0},
+                                        {.temperature = 5, .top_p = 0.3},
+                                        {.min_p = 0.2},
+                                        {.min_p = 1},
+                                        every_step}) {
+    expect_the_hosts_tokens(options, 5003, 30);
+  }
+}
+
+TEST_P(BesideTheCpu, SamplesFromALargeVocabulary) { expect_the_hosts_tokens(every_step, 262'147, 6); }
+
+// Small enough for oclgrind.
+TEST_P(BesideTheCpu, SamplesThroughEveryKernel) { expect_the_hosts_tokens(every_step, 1031, 2); }
+
+TEST_P(BesideTheCpu, GeneratesTheSameTokensFromOneSeed) {
+  GenerateOptions options{
+      .max_tokens = 20, .temperature = 0.9, .top_p = 0.95, .repetition_penalty = 1.2, .seed = 5, .end_tokens = std::vector<TokenId>{}};
+  const std::vector<TokenId> expected = load(Device::cpu()).generate("iron", options).tokens;
+  const LanguageModel model = load(GetParam());
+  const auto samples_on_the_device = [&] {
+    const Trace trace;
+    EXPECT_EQ(model.generate("iron", options).tokens, expected);
+    return trace.json().find("draw_token") != std::string::npos;
+  };
+  EXPECT_TRUE(samples_on_the_device());
+  options.on_logits = [](const TokenChoice&) {};
+  EXPECT_FALSE(samples_on_the_device());
+}
+
+TEST_P(BesideTheCpu, CopiesATensorEitherWay) {
+  const Tensor original = Tensor::from(std::array{1, 2, 3}, {3, 1}, Device::cpu());
+  const Tensor copy = original.to(GetParam());
+  original.write(std::array{0, 0, 0});
+  EXPECT_EQ(copy.device(), GetParam());
+  const Tensor back = transpose(copy).to(Device::cpu());
+  EXPECT_EQ(back.device(), Device::cpu());
+  EXPECT_EQ(back.shape(), (Shape{1, 3}));
+  EXPECT_THAT(convert(back, ElementType::f32).to_vector(), ElementsAre(1, 2, 3));
+
+  copy.to(GetParam()).write(std::array{4, 5, 6});
+  EXPECT_THAT(copy.to_vector<int>(), ElementsAre(4, 5, 6));
+  const Tensor packed = pack(Tensor::zeros({1, 1}), Weights::f32);
+  EXPECT_THAT([&] { packed.to(Device::cpu()); }, fails(ErrorCode::invalid_argument, "packed"));
+}
+
+TEST_P(BesideTheCpu, NamesOperandsOnTwoDevices) {
+  const Tensor here = Tensor::zeros({1});
+  const Tensor there = here.to(Device::cpu());
+  const auto names_both = fails(ErrorCode::invalid_argument, "cpu:0", GetParam().id(), "Tensor::to");
+  EXPECT_THAT([&] { add(here, there); }, names_both);
+  Program program{{{{1}}}, [](std::span<const Tensor> inputs) { return std::vector{inputs[0] + inputs[0]}; }};
+  EXPECT_THAT([&] { program.run({there}); }, names_both);
+}
+
+}  // namespace
+}  // namespace ingot::test
