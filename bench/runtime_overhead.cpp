@@ -1,5 +1,5 @@
-// What Ingot adds to the raw OpenCL calls, on opencl:0. The device is held back while launches are queued, so that only
-// the submitting thread's work is timed.
+// What Ingot adds to the raw OpenCL calls, on opencl:0. With `held`, the device is held back while launches are queued,
+// so that only the submitting thread's work is timed. Otherwise it runs, and the time lasts until it has finished.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <benchmark/benchmark.h>
@@ -59,13 +59,15 @@ struct Setting {
     stream.wait();
     submit();  // PoCL compiles a kernel at its first launch.
     check(clFinish(queue));
+    const bool held = state.range(0) != 0;
     double total = 0;
     for ([[maybe_unused]] auto iteration : state) {
       const auto gate = owned<clReleaseEvent>(clCreateUserEvent(context, nullptr));
       cl_event event = gate.get();
-      check(clEnqueueMarkerWithWaitList(queue, 1, &event, nullptr));
+      if (held) check(clEnqueueMarkerWithWaitList(queue, 1, &event, nullptr));
       const auto start = std::chrono::steady_clock::now();
       submit();
+      if (!held) check(clFinish(queue));
       const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
       state.SetIterationTime(time.count());
       total += time.count();
@@ -112,7 +114,7 @@ void launch_raw(benchmark::State& state) {
 
   setting.measure(state, queue.get(), [&] {
     for (int i = 0; i < batch; ++i) {
-      const int turn = state.range(0) != 0 ? i % 3 : 0;
+      const int turn = state.range(1) != 0 ? i % 3 : 0;
       const Parameters parameters{threads, static_cast<float>(turn)};
       check(clSetKernelArg(kernel.get(), 0, sizeof parameters, &parameters));
       for (cl_uint j = 0; j < 3; ++j) {
@@ -126,7 +128,7 @@ void launch_raw(benchmark::State& state) {
 
 void launch_ingot(benchmark::State& state) {
   const Setting setting;
-  setting.measure(state, setting.queue_of_stream(), [&] { setting.launch_batch(state.range(0) != 0); });
+  setting.measure(state, setting.queue_of_stream(), [&] { setting.launch_batch(state.range(1) != 0); });
 }
 
 void graph_replay(benchmark::State& state) {
@@ -150,9 +152,9 @@ void pool_hit(benchmark::State& state) {
   }
 }
 
-BENCHMARK(launch_raw)->ArgName("changing")->DenseRange(0, 1)->UseManualTime();
-BENCHMARK(launch_ingot)->ArgName("changing")->DenseRange(0, 1)->UseManualTime();
-BENCHMARK(graph_replay)->UseManualTime();
+BENCHMARK(launch_raw)->ArgNames({"held", "changing"})->ArgsProduct({{0, 1}, {0, 1}})->UseManualTime();
+BENCHMARK(launch_ingot)->ArgNames({"held", "changing"})->ArgsProduct({{0, 1}, {0, 1}})->UseManualTime();
+BENCHMARK(graph_replay)->ArgName("held")->DenseRange(0, 1)->UseManualTime();
 BENCHMARK(buffer_raw)->Arg(4096)->Arg(1 << 20);
 BENCHMARK(pool_hit)->Arg(4096)->Arg(1 << 20);
 

@@ -5,6 +5,7 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/best_device.hpp"
+#include "runtime/opencl/line_numbers.hpp"
 #include "runtime/opencl_fixture.hpp"
 #include "support/errors.hpp"
 #include "support/threads.hpp"
@@ -98,6 +99,14 @@ TEST_F(OpenClSource, ErrorsCarryTheUsersNamesAndLines) {
   EXPECT_THAT([&] { native("\n\nint f() { return missing; }", options); }, fails(invalid_argument, "mine.cl:3:"));
   EXPECT_THAT([&] { Library::compile(device, {.text = "oops", .name = R"(C:\a "b")"}); },
               fails(invalid_argument, R"(C:\a "b":1:)"));
+}
+
+TEST(OpenClLog, GetsTheUsersPlacesWhereTheCompilerIgnoresLineDirectives) {
+  const std::string text =
+      "prelude\n" + opencl::line_directive(R"(a\"b")") + "one\ntwo\n # line 40\nforty\n#line 7 \"c.h\"\nseven";
+  EXPECT_EQ(opencl::with_users_places(
+                "input.cl:4:2: x\n<kernel>:6:1: y\ninput.cl:8:3: z\ninput.cl:1:1:\nc.h:4:1:\ninput.cl:99:", text),
+            "a\\\"b\":2:2: x\na\\\"b\":40:1: y\nc.h:7:3: z\ninput.cl:1:1:\nc.h:4:1:\ninput.cl:99:");
 }
 
 TEST_F(OpenClSource, PlainKernelsCannotUseTheirGroup) {

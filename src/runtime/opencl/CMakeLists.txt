@@ -13,7 +13,7 @@ file(CONFIGURE OUTPUT generated/opencl_dialect.inc CONTENT "R\"dialect(@dialect@
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS dialect.cl)
 
 target_sources(ingot_runtime PRIVATE
-  api.cpp context.cpp driver.cpp fence.cpp function.cpp program.cpp queue.cpp simulator_queue.cpp)
+  api.cpp context.cpp driver.cpp fence.cpp function.cpp line_numbers.cpp program.cpp queue.cpp simulator_queue.cpp)
 target_include_directories(ingot_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_include_directories(ingot_runtime SYSTEM PRIVATE ${INGOT_OPENCL_HEADERS})
 target_link_libraries(ingot_runtime PRIVATE ${CMAKE_DL_LIBS})

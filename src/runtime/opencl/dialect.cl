@@ -21,13 +21,15 @@ typedef ulong uint64_t;
 #define INGOT_SHARED_PTR(type) __local type*
 #define INGOT_PRIVATE_PTR(type) __private type*
 
-// Signatures. A buffer is a pointer and an offset in bytes, since the alignment of sub-buffers varies by device.
+// Signatures. A buffer is a pointer and an offset in bytes, since the alignment of sub-buffers varies by device. The
+// offsets share the last argument, since each argument adds to the cost of a launch.
 
 #define INGOT_IN(type, name) (__global const, type, name)
 #define INGOT_OUT(type, name) (__global, type, name)
 #define INGOT_CONSTANT(type, name) (__constant, type, name)
-#define INGOT_ARGUMENTS(space, type, name) , space uchar* ingot_base_##name, ulong ingot_offset_##name
-#define INGOT_POINTER(space, type, name) space type* name = (space type*)(ingot_base_##name + ingot_offset_##name);
+#define INGOT_ARGUMENT(space, type, name) space uchar* ingot_base_##name,
+#define INGOT_OFFSET(space, type, name) ulong of_##name;
+#define INGOT_POINTER(space, type, name) space type* name = (space type*)(ingot_base_##name + ingot_offsets.of_##name);
 
 #define INGOT_EACH_1(f, first) f first
 #define INGOT_EACH_2(f, first, ...) f first INGOT_EACH_1(f, __VA_ARGS__)
@@ -46,25 +48,27 @@ typedef ulong uint64_t;
 #define INGOT_EACH_15(f, first, ...) f first INGOT_EACH_14(f, __VA_ARGS__)
 #define INGOT_EACH_16(f, first, ...) f first INGOT_EACH_15(f, __VA_ARGS__)
 #define INGOT_SEVENTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) count
+#define INGOT_COUNT(...) INGOT_SEVENTEENTH(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
 #define INGOT_EACH_OF(count) INGOT_EACH_##count
 #define INGOT_EACH_FOR(count) INGOT_EACH_OF(count)
-#define INGOT_EACH(f, ...) \
-  INGOT_EACH_FOR(INGOT_SEVENTEENTH(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0))(f, __VA_ARGS__)
+#define INGOT_EACH(f, ...) INGOT_EACH_FOR(INGOT_COUNT(__VA_ARGS__))(f, __VA_ARGS__)
 
 // OpenCL does not tell the size of an argument, so an empty kernel, never launched, has it as its group size. The names
 // of the enumerators and arrays are what the compiler reports when a rule is broken.
-#define INGOT_OPEN_KERNEL(symbol, size_symbol, Parameters, p, ...)                                 \
-  __kernel __attribute__((reqd_work_group_size(sizeof(Parameters), 1, 1))) void size_symbol(void) { \
-    typedef char parameters_have_at_most_256_bytes[sizeof(Parameters) <= 256 ? 1 : -1];            \
-  }                                                                                                \
-  __kernel void symbol(const Parameters p INGOT_EACH(INGOT_ARGUMENTS, __VA_ARGS__)) {              \
-    enum { only_in_the_body_of_a_kernel };                                                         \
+#define INGOT_OPEN_KERNEL(symbol, size_symbol, Offsets, Parameters, p, ...)                                 \
+  __kernel __attribute__((reqd_work_group_size(sizeof(Parameters), 1, 1))) void size_symbol(void) {         \
+    typedef char parameters_have_at_most_256_bytes[sizeof(Parameters) <= 256 ? 1 : -1];                     \
+  }                                                                                                         \
+  typedef struct { INGOT_EACH(INGOT_OFFSET, __VA_ARGS__) } Offsets;                                         \
+  __kernel void symbol(const Parameters p, INGOT_EACH(INGOT_ARGUMENT, __VA_ARGS__) Offsets ingot_offsets) { \
+    enum { only_in_the_body_of_a_kernel };                                                                  \
     INGOT_EACH(INGOT_POINTER, __VA_ARGS__)
 
-#define INGOT_KERNEL(name, ...) INGOT_OPEN_KERNEL(ingot_kernel_##name, ingot_size_##name, __VA_ARGS__)
-#define INGOT_GROUP_KERNEL(name, ...)                                    \
-  INGOT_OPEN_KERNEL(ingot_kernel_##name, ingot_size_##name, __VA_ARGS__) \
-  enum { only_in_an_INGOT_GROUP_KERNEL };                                \
+#define INGOT_KERNEL(name, ...) \
+  INGOT_OPEN_KERNEL(ingot_kernel_##name, ingot_size_##name, ingot_offsets_##name, __VA_ARGS__)
+#define INGOT_GROUP_KERNEL(name, ...)                                                          \
+  INGOT_OPEN_KERNEL(ingot_kernel_##name, ingot_size_##name, ingot_offsets_##name, __VA_ARGS__) \
+  enum { only_in_an_INGOT_GROUP_KERNEL };                                                      \
   __local uint ingot_exchange[INGOT_EXCHANGE_WORDS];
 #define INGOT_END }
 

@@ -30,19 +30,7 @@ void BoundKernel::bind(const runtime::Launch& launch) {
     parameter_bytes_ = launch.parameter_bytes;
     std::memcpy(parameters_.data(), launch.parameters.data(), parameter_bytes_);
   }
-
-  cl_uint index = 1;
-  for (std::size_t i = 0; const Signature::Pointer& pointer : function_.signature_.pointers) {
-    const runtime::Range& range = launch.buffers[i];
-    Place& bound = places_[i++];
-    const bool sliced = !pointer.takes_offset && range.offset != 0;
-    void* const handle = sliced ? slice_of(range) : range.handle;
-    if (stale || handle != bound.handle) set(index, sizeof handle, static_cast<const void*>(&handle));
-    if (pointer.takes_offset && (stale || range.offset != bound.offset))
-      set(index + 1, sizeof(cl_ulong), &range.offset);
-    bound = {.handle = handle, .offset = range.offset};
-    index += pointer.takes_offset ? 2 : 1;
-  }
+  bind_buffers(launch, stale);
   // A sub-buffer's address comes back after its release, which no generation counts.
   if (slices_.empty()) generation_ = generation;
 
@@ -50,6 +38,24 @@ void BoundKernel::bind(const runtime::Launch& launch) {
   const Size3& group = launch.group_size;
   group_size_ = {size(group.x), size(group.y), size(group.z)};
   threads_ = {size(launch.groups.x * group.x), size(launch.groups.y * group.y), size(launch.groups.z * group.z)};
+}
+
+void BoundKernel::bind_buffers(const runtime::Launch& launch, bool stale) {
+  const Signature& signature = function_.signature_;
+  cl_uint index = 1;
+  bool any_moved = stale;
+  for (std::size_t i = 0; i < signature.pointers.size(); ++i) {
+    const runtime::Range& range = launch.buffers[i];
+    const bool takes_offset = signature.pointers[i].takes_offset;
+    void* const handle = range.offset == 0 || takes_offset || signature.is_portable() ? range.handle : slice_of(range);
+    if (std::exchange(handles_[i], handle) != handle || stale)
+      set(index, sizeof handle, static_cast<const void*>(&handle));
+    const bool moved = std::exchange(offsets_[i], range.offset) != range.offset || stale;
+    if (takes_offset && moved) set(index + 1, sizeof(cl_ulong), &offsets_[i]);
+    any_moved |= moved;
+    index += takes_offset ? 2 : 1;
+  }
+  if (signature.is_portable() && any_moved) set(index, signature.pointers.size() * sizeof(cl_ulong), offsets_.data());
 }
 
 void BoundKernel::set(cl_uint index, std::size_t bytes, const void* value) {
@@ -88,6 +94,7 @@ Function::Function(const Context& context, SharedProgram program, Signature sign
 }
 
 void Function::check(const runtime::Launch& launch) const {
+  if (signature_.is_portable()) return;
   if (required_group_size_ && launch.group_size != *required_group_size_) {
     fail(ErrorCode::invalid_argument, "{}: its reqd_work_group_size is {} x {} x {}, and the launch has another", name,
          required_group_size_->x, required_group_size_->y, required_group_size_->z);

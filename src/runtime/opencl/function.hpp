@@ -15,12 +15,14 @@ namespace ingot::opencl {
 
 using SharedProgram = std::shared_ptr<std::remove_pointer_t<cl_program>>;
 
-/// A kernel's arguments: its parameter struct, then a pointer for each buffer.
+/// A kernel's arguments: its parameter struct, a pointer for each buffer and, if it is portable, all their offsets.
 struct Signature {
   struct Pointer {
     runtime::Argument kind;
     bool takes_offset;  ///< A ulong follows it, for the offset in bytes.
   };
+
+  bool is_portable() const { return parameter_bytes.has_value(); }
 
   std::string name;
   std::string symbol;
@@ -52,11 +54,7 @@ class BoundKernel {
   cl_kernel handle() const { return kernel_.get(); }
 
  private:
-  struct Place {
-    void* handle = nullptr;
-    std::uint64_t offset = 0;
-  };
-
+  void bind_buffers(const runtime::Launch& launch, bool stale);
   void set(cl_uint index, std::size_t bytes, const void* value);
   cl_mem slice_of(const runtime::Range& range);
 
@@ -68,7 +66,8 @@ class BoundKernel {
   std::optional<std::uint64_t> generation_;  ///< The Context's when the members below were set; empty if they are not.
   std::size_t parameter_bytes_ = 0;
   std::array<std::byte, max_kernel_parameter_bytes> parameters_{};
-  std::array<Place, max_kernel_buffers> places_;
+  std::array<void*, max_kernel_buffers> handles_{};
+  std::array<cl_ulong, max_kernel_buffers> offsets_{};
   std::vector<Owned<cl_mem>> slices_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "runtime/fail.hpp"
 #include "runtime/opencl/function.hpp"
+#include "runtime/opencl/line_numbers.hpp"
 
 namespace ingot::opencl {
 namespace {
@@ -30,40 +31,33 @@ std::string flags_for(const Context& context, bool fast_math) {
 }
 
 std::string prelude_for(const Context& context) {
-  return fmt::format("{}#define INGOT_LARGEST_GROUP {}\n#line 1 \"<dialect>\"\n{}",
+  return fmt::format("{}#define INGOT_LARGEST_GROUP {}\n{}{}",
                      context.capabilities.fp64 ? "#define INGOT_FP64 1\n" : "", context.capabilities.max_group_size,
-                     dialect);
-}
-
-std::string quoted(std::string_view name) {
-  std::string text = "\"";
-  for (const char c : name) {
-    if (c == '"' || c == '\\') text += '\\';
-    text += c == '\n' || c == '\r' || c == '\0' ? ' ' : c;
-  }
-  return text + '"';
+                     line_directive("<dialect>"), dialect);
 }
 
 /// Defines go into the text, since drivers disagree on spaces and quotes in flags.
 std::string text_of(const Context& context, const KernelSource& source, const LibraryOptions& options) {
   std::string text = source.language == KernelLanguage::portable ? prelude_for(context) : "";
-  text += "#line 1 \"<defines>\"\n";
+  text += line_directive("<defines>");
   for (const auto& [name, value] : options.defines) text += fmt::format("#define {} {}\n", name, value);
-  return fmt::format("{}#line 1 {}\n{}\n", text, quoted(source.name), source.text);
+  return text + line_directive(source.name) + source.text + '\n';
 }
 
-SharedProgram build(const Context& context, Owned<cl_program> program, const std::string& flags,
-                    std::string_view name) {
+/// `text` is the program's source, if it has one.
+SharedProgram build(const Context& context, Owned<cl_program> program, const std::string& flags, std::string_view name,
+                    const std::string& text = {}) {
   const cl_int status = cl.build_program(program.get(), 1, &context.device, flags.c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
+    const auto log = query<std::string>(cl.build_info, program.get(), context.device, CL_PROGRAM_BUILD_LOG);
     fail(ErrorCode::invalid_argument, "{} does not compile for {}:\n{}", name, context.id,
-         query<std::string>(cl.build_info, program.get(), context.device, CL_PROGRAM_BUILD_LOG));
+         with_users_places(log, text));
   }
   check(status, context.id, fmt::format("compiling {}", name));
   return program;
 }
 
-std::vector<Signature::Pointer> pointers_of(cl_kernel kernel, std::string_view name) {
+std::vector<Signature::Pointer> pointers_of(cl_kernel kernel, std::string_view name, bool is_portable) {
   const auto space = [&](cl_uint index) {
     return query<cl_kernel_arg_address_qualifier>(cl.argument_info, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
   };
@@ -74,7 +68,7 @@ std::vector<Signature::Pointer> pointers_of(cl_kernel kernel, std::string_view n
     return (query<cl_kernel_arg_type_qualifier>(cl.argument_info, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER) &
             CL_KERNEL_ARG_TYPE_CONST) != 0;
   };
-  const auto count = query<cl_uint>(cl.kernel_info, kernel, CL_KERNEL_NUM_ARGS);
+  const auto count = query<cl_uint>(cl.kernel_info, kernel, CL_KERNEL_NUM_ARGS) - (is_portable ? 1 : 0);
   require(count > 0 && space(0) == CL_KERNEL_ARG_ADDRESS_PRIVATE,
           "{}: a kernel's first argument is its parameter struct, by value", name);
 
@@ -104,7 +98,7 @@ Signature signature_of(const Context& context, cl_program program, const std::st
     signature.parameter_bytes = query<std::array<std::size_t, 3>>(cl.group_info, size.get(), context.device,
                                                                   CL_KERNEL_COMPILE_WORK_GROUP_SIZE)[0];
   }
-  signature.pointers = pointers_of(make_kernel(context, program, symbol).get(), signature.name);
+  signature.pointers = pointers_of(make_kernel(context, program, symbol).get(), signature.name, is_portable);
   return signature;
 }
 
@@ -156,7 +150,7 @@ std::string compile_program(Context& context, const KernelSource& source, const 
   Owned<cl_program> unbuilt{cl.program_from_source(context.handle(), 1, &start, &size, &status)};
   check(status, context.id, "reading " + source.name);
   const std::string flags = flags_for(context, options.fast_math);
-  const SharedProgram program = build(context, std::move(unbuilt), flags, source.name);
+  const SharedProgram program = build(context, std::move(unbuilt), flags, source.name, text);
   if (query<std::size_t>(cl.program_info, program.get(), CL_PROGRAM_NUM_KERNELS) == 0) return flags + "\n\n";
 
   const bool is_portable = source.language == KernelLanguage::portable;
