@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "runtime/disk_cache.hpp"
+#include "support/environment.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/threads.hpp"
@@ -19,24 +20,6 @@ namespace fs = std::filesystem;
 using test::fails;
 using testing::IsEmpty;
 using testing::SizeIs;
-
-/// Sets a variable of the environment, or with null removes it, until the scope ends.
-class Variable {
- public:
-  Variable(const char* name, const char* value) : name_{name} {
-    if (const char* outer = std::getenv(name)) outer_ = outer;
-    set(value);
-  }
-  ~Variable() { set(outer_ ? outer_->c_str() : nullptr); }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-
- private:
-  void set(const char* value) const { value ? ::setenv(name_, value, 1) : ::unsetenv(name_); }
-
-  const char* name_;
-  std::optional<std::string> outer_;
-};
 
 /// Its code is its format's letter and the source, and loads as one function with the source for a name.
 struct CountingCompiler final : Driver {
@@ -91,7 +74,7 @@ struct Compilation : testing::Test {
   }
 
   test::TemporaryFolder folder;
-  Variable cache{"INGOT_CACHE", folder.path().c_str()};
+  test::ScopedVariable cache{"INGOT_CACHE", folder.path().c_str()};
   CountingCompiler driver;
   Capabilities device{.name = "card", .driver = "7"};
   KernelSource source{.text = "text\n"};
@@ -151,7 +134,7 @@ TEST_F(Compilation, OnlyTakesLongerWhenTheCacheCannotBeWritten) {
   EXPECT_THAT(entries(), IsEmpty());
 
   test::write_file(folder / "file", "");
-  const Variable under_a_file{"INGOT_CACHE", (folder / "file" / "cache").c_str()};
+  const test::ScopedVariable under_a_file{"INGOT_CACHE", (folder / "file" / "cache").c_str()};
   EXPECT_EQ(compilations_in_two_loads(), 2);
 }
 
@@ -183,17 +166,17 @@ TEST_F(Compilation, RefusesDefinesThatAreNotOneMacro) {
 }
 
 TEST_F(DiskCache, FallsBackToTheUsersCacheFolder) {
-  const Variable unset{"INGOT_CACHE", nullptr};
-  const Variable home{"HOME", folder.path().c_str()};
-  const Variable caches{"XDG_CACHE_HOME", (folder / "caches").c_str()};
+  const test::ScopedVariable unset{"INGOT_CACHE", nullptr};
+  const test::ScopedVariable home{"HOME", folder.path().c_str()};
+  const test::ScopedVariable caches{"XDG_CACHE_HOME", (folder / "caches").c_str()};
   disk_cache::write("key", "value");
   EXPECT_FALSE(fs::is_empty(folder / "caches/ingot/kernels"));
 
-  const Variable empty{"XDG_CACHE_HOME", ""};
+  const test::ScopedVariable empty{"XDG_CACHE_HOME", ""};
   disk_cache::write("key", "value");
   EXPECT_FALSE(fs::is_empty(folder / ".cache/ingot/kernels"));
 
-  const Variable homeless{"HOME", nullptr};
+  const test::ScopedVariable homeless{"HOME", nullptr};
   disk_cache::write("key", "value");
   EXPECT_EQ(disk_cache::read("key"), std::nullopt);
 }

@@ -114,11 +114,22 @@ TEST_F(OpenClHandles, WithoutProfilingGiveEventsButNoTimes) {
 
 TEST_F(OpenClHandles, ThatTakeTheAddressOfAFreedOneAreBoundAgain) {
   const Kernel add = Library::compile(device, {add_source}).kernel("add");
-  for (int round = 0; round < 32; ++round) {
-    const auto memory = make_buffer(context, {round, round});
-    const Buffer values = Buffer::wrap(device, memory.get(), 8);
+  // Sub-buffers, since PoCL looks up any other cl_mem only at the launch.
+  constexpr std::size_t stride = 4096;
+  constexpr int rounds = 64;
+  const auto whole = make_buffer(context, std::vector<int>(rounds * stride / sizeof(int)));
+  const void* freed = nullptr;
+  for (int round = 0; round < rounds; ++round) {
+    const cl_buffer_region region{round * stride, 8};
+    std::vector<std::shared_ptr<void>> tries;
+    do {
+      tries.push_back(
+          owned<clReleaseMemObject>(clCreateSubBuffer(whole.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr)));
+    } while (tries.back().get() != freed && tries.size() < 64);
+    const Buffer values = Buffer::wrap(device, tries.back().get(), 8);
     stream.launch(add, cover(2), Add{2, 100}, values);
-    ASSERT_THAT(download(values), Each(round + 100));
+    ASSERT_THAT(download(values), Each(100)) << round;
+    freed = tries.back().get();
   }
 }
 
