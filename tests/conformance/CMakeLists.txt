@@ -45,12 +45,16 @@ endif()
 set(selftest $<TARGET_FILE:ingot_cli> selftest --device opencl:0)
 foreach(area IN ITEMS dialect ops runtime)
   add_test(NAME Selftest.${area}_on_opencl COMMAND ${selftest} --only ${area}.)
-  set_tests_properties(Selftest.${area}_on_opencl PROPERTIES LABELS opencl)
+  set_tests_properties(Selftest.${area}_on_opencl PROPERTIES LABELS opencl FAIL_REGULAR_EXPRESSION FAILED)
 endforeach()
 
 kernels_under(apps/ingot/conformance)
 ingot_add_oclgrind_test(RuntimeAndDialect COMMAND ${selftest} --quick --only runtime.,dialect. KERNELS ${kernels})
 kernels_under(src/ops/gpu)
+set(sampling ${PROJECT_SOURCE_DIR}/src/ops/gpu/kernels/sampling.kernel)  # No public op leads to it.
+list(REMOVE_ITEM kernels ${sampling})
+ingot_add_oclgrind_test(Sampling COMMAND $<TARGET_FILE:models_test> --gtest_filter=*.SamplesThroughEveryKernel/opencl0
+                        KERNELS ${sampling})
 ingot_add_oclgrind_test(Ops COMMAND ${selftest} --quick --only ops. KERNELS ${kernels})
 kernels_under(examples)
 ingot_add_oclgrind_test(Example COMMAND $<TARGET_FILE:histogram> opencl:0 3000 KERNELS ${kernels})
