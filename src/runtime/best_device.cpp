@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <ingot/stream.hpp>
 #include <tuple>
 #include <vector>
@@ -55,12 +56,15 @@ void require_close(std::string_view what, double found, double expected, double 
   fail(ErrorCode::unsupported, "{} is {} and should be {}", what, found, expected);
 }
 
+/// On a thread of its own, since the caller's may be recording a Graph.
+void check_apart(const Candidate& gpu) {
+  std::async(std::launch::async, [&] { check_arithmetic(gpu.device); }).get();
+}
+
 Device choose_among_all() {
   std::vector<Candidate> candidates;
   for (const Device device : Device::enumerate()) candidates.push_back({device, device.capabilities()});
-  return choose_device(candidates, [](const Candidate& gpu) {
-    check_unless_remembered(gpu, [](const Candidate& unknown) { check_arithmetic(unknown.device); });
-  });
+  return choose_device(candidates, [](const Candidate& gpu) { check_unless_remembered(gpu, check_apart); });
 }
 
 }  // namespace

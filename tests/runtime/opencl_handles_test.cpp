@@ -8,6 +8,7 @@
 
 #include "runtime/opencl_fixture.hpp"
 #include "support/errors.hpp"
+#include "support/threads.hpp"
 
 namespace ingot::test {
 namespace {
@@ -148,6 +149,28 @@ TEST_F(OpenClHandles, OrderAStreamOfTheCpuAfterTheDevice) {
   ASSERT_EQ(clSetUserEventStatus(gate.get(), CL_COMPLETE), CL_SUCCESS);
   host.wait();
   EXPECT_EQ(seen, 5);
+}
+
+TEST_F(OpenClHandles, KeepTheirOrderOverManyTripsThroughTheHost) {
+  constexpr int trips = 500;
+  const Kernel add = Library::compile(device, {add_source}).kernel("add");
+  run_together(3, [&](int /*thread*/) {
+    const Stream first{device};
+    const Stream second{device};
+    const Buffer value{first, sizeof(int)};
+    const Buffer pinned{first, sizeof(int), Memory::host};
+    first.fill(value, std::byte{0});
+    for (int trip = 0; trip < trips; ++trip) {
+      first.launch(add, cover(1), Add{1, 1}, value);
+      second.wait(first.record());
+      second.copy(pinned, value);
+      second.call([count = pinned.host<int>()] { count[0] += 2; });
+      second.copy(value, pinned);
+      first.wait(second.record());
+    }
+    first.wait();
+    EXPECT_EQ(pinned.host<int>()[0], 3 * trips);
+  });
 }
 
 TEST_F(OpenClHandles, ThatFailAreReportedOnceByEachWaitingStreamWhoseOwnWorkRuns) {

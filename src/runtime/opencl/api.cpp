@@ -12,7 +12,7 @@ namespace {
 /// Never closed: drivers keep threads of their own.
 void* open_library() {
   const char* chosen = std::getenv("INGOT_OPENCL_LIBRARY");
-  const bool is_chosen = chosen && *chosen != '\0';
+  const bool is_chosen = chosen != nullptr && *chosen != '\0';
   // The OpenCL that the program links, or that a tool such as oclgrind preloads, is the one whose handles it has.
   if (!is_chosen && ::dlsym(RTLD_DEFAULT, "clGetPlatformIDs")) return RTLD_DEFAULT;
 

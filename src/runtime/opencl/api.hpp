@@ -78,6 +78,7 @@ struct EntryPoint<Result(Arguments...)> {
   X(wait_for_events, clWaitForEvents)
 
 struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is the name that is declared.
 #define INGOT_DECLARE(member, symbol) EntryPoint<decltype(symbol)> member;
   INGOT_OPENCL_ENTRY_POINTS(INGOT_DECLARE)
 #undef INGOT_DECLARE

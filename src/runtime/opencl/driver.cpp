@@ -39,7 +39,7 @@ Allocation allocate_pinned(Context& context, std::uint64_t bytes) {
 Allocation allocate_on_device(Context& context, cl_mem_flags flags, std::uint64_t bytes) {
   Owned<cl_mem> buffer = make_buffer(context, flags, bytes);
   if (!buffer) return {};
-  if ((context.allocated_bytes += bytes) > context.capabilities.total_memory) {
+  if (context.allocated_bytes.fetch_add(bytes) + bytes > context.capabilities.total_memory) {
     context.allocated_bytes -= bytes;
     return {};
   }
@@ -98,7 +98,7 @@ class Driver final : public runtime::Driver {
     Context& context = at(ordinal);
     auto* const buffer = static_cast<cl_mem>(handle);
     cl_mem_object_type type = 0;
-    require(buffer && cl.memory_info(buffer, CL_MEM_TYPE, sizeof type, &type, nullptr) == CL_SUCCESS &&
+    require(buffer != nullptr && cl.memory_info(buffer, CL_MEM_TYPE, sizeof type, &type, nullptr) == CL_SUCCESS &&
                 type == CL_MEM_OBJECT_BUFFER,
             "{}: the handle to wrap is not a cl_mem buffer", context.id);
     require(query<cl_context>(cl.memory_info, buffer, CL_MEM_CONTEXT) == context.handle(),

@@ -81,8 +81,8 @@ Function::Function(const Context& context, SharedProgram program, Signature sign
   for (const Signature::Pointer& pointer : signature_.pointers) arguments.push_back(pointer.kind);
 
   cl_kernel kernel = shared_.handle();
-  const std::uint64_t largest = query<std::size_t>(cl.group_info, kernel, context.device, CL_KERNEL_WORK_GROUP_SIZE);
-  max_group_size = static_cast<std::int64_t>(std::min(largest, context.capabilities.max_group_size));
+  const auto largest = query<std::size_t>(cl.group_info, kernel, context.device, CL_KERNEL_WORK_GROUP_SIZE);
+  max_group_size = static_cast<std::int64_t>(std::min<std::uint64_t>(largest, context.capabilities.max_group_size));
   max_group_sides = context.max_group_sides;
 
   const auto [x, y, z] =
