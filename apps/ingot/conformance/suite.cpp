@@ -54,15 +54,13 @@ bool holds_in_order(std::string_view name, std::string_view pattern) {
 }  // namespace
 
 bool add_check(const char* area, const char* fixture, const char* behaviour, Length length, void (*body)()) {
-  registry().push_back({fmt::format("{}.{}", area, fixture), behaviour, length, body});
+  const std::string group = fmt::format("{}.{}", area, fixture);
+  std::vector<Check>& all = registry();
+  all.insert(std::ranges::upper_bound(all, group, {}, &Check::group), {group, behaviour, length, body});
   return true;
 }
 
-std::vector<Check> checks() {
-  std::vector<Check> all = registry();
-  std::ranges::stable_sort(all, {}, &Check::group);
-  return all;
-}
+std::vector<Check> checks() { return registry(); }
 
 bool matches(std::string_view name, std::string_view patterns) {
   const std::string_view first = patterns.substr(0, patterns.find(','));
