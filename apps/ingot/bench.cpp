@@ -7,7 +7,6 @@
 #include <ingot/ops.hpp>
 #include <ingot/sequence.hpp>
 #include <nlohmann/json.hpp>
-#include <random>
 
 #include "commands.hpp"
 #include "model_arguments.hpp"
@@ -16,10 +15,10 @@
 namespace ingot::cli {
 namespace {
 
-std::vector<TokenId> random_tokens(std::int64_t count, std::int64_t vocabulary) {
+std::vector<TokenId> varied_tokens(std::int64_t count, std::int64_t vocabulary) {
   std::vector<TokenId> tokens(count);
-  std::ranges::generate(
-      tokens, [=, random = std::minstd_rand{}]() mutable { return static_cast<TokenId>(random() % vocabulary); });
+  constexpr std::int64_t stride = 7919;  // A prime, so that the tokens spread over the vocabulary.
+  for (std::int64_t i = 0; i < count; ++i) tokens[i] = static_cast<TokenId>(i * stride % vocabulary);
   return tokens;
 }
 
@@ -64,15 +63,16 @@ class Bench final : public Command {
     const std::int64_t longest = depth + std::max(prompt, generate);
     LoadOptions options = model_.load_options();
     options.random_weights = random_weights_;
-    const LanguageModel model = load_for_prompt(model_.folder(!random_weights_), options, longest);
+    require_fit("the longer test", longest, model_.inspect(options));
+    const LanguageModel model = model_.load(options);
 
     Sequence sequence{model};
     sequence.reserve(longest);
-    sequence.append(random_tokens(depth, model.info().vocabulary), {.monitor = options.monitor});
+    sequence.append(varied_tokens(depth, model.info().vocabulary), {.monitor = options.monitor});
     const auto measure = [&](const char* label, std::int64_t count, std::int64_t step) -> Json {
       if (count == 0) return nullptr;
       const double speed =
-          tokens_per_second(sequence, random_tokens(count, model.info().vocabulary), step, repeat_.value_or(3));
+          tokens_per_second(sequence, varied_tokens(count, model.info().vocabulary), step, repeat_.value_or(3));
       if (!model_.json()) print(fmt::format("{:<9}{:>6} tokens {:>10.1f} tokens/s\n", label, count, speed));
       return speed;
     };

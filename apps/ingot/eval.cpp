@@ -20,8 +20,12 @@ namespace {
 std::vector<TokenId> parse_ids(const std::string& list) {
   std::vector<TokenId> ids;
   std::istringstream items{list + ','};
-  for (std::string item; std::getline(items >> std::ws, item, ',');) {
-    ids.push_back(static_cast<TokenId>(parse_number<std::int64_t>(item, {0, std::numeric_limits<TokenId>::max()})));
+  try {
+    for (std::string item; std::getline(items >> std::ws, item, ',');) {
+      ids.push_back(static_cast<TokenId>(parse_number<std::int64_t>(item, {0, std::numeric_limits<TokenId>::max()})));
+    }
+  } catch (const UsageError& error) {
+    throw UsageError{fmt::format("--ids: {}", error.what())};
   }
   return ids;
 }
@@ -68,10 +72,9 @@ class Scorer {
     }
   }
 
-  /// None for a text of one token.
-  Json perplexity() const {
-    return tokens_.size() > 1 ? Json(std::exp(surprise_ / static_cast<double>(tokens_.size() - 1))) : Json();
-  }
+  /// The mean cross-entropy in nats, and its exponential. A text of one token has neither.
+  Json loss() const { return tokens_.size() > 1 ? Json(surprise_ / static_cast<double>(tokens_.size() - 1)) : Json(); }
+  Json perplexity() const { return tokens_.size() > 1 ? Json(std::exp(loss().get<double>())) : Json(); }
   Json mean_divergence() const { return reference_ ? Json(divergence_ / static_cast<double>(tokens_.size())) : Json(); }
   const Tensor& logits() const { return logits_; }
 
@@ -90,7 +93,8 @@ class Scorer {
       const std::size_t bytes = next.logits.size_bytes();
       if (logits_) Stream::current(Device::cpu()).copy(logits_.buffer().slice(index * bytes, bytes), next.logits);
       if (reference_) divergence_ += divergence(expected[index - first], next.logits);
-      if (++index < tokens_.size()) surprise_ += log_normalizer(next.logits) - next.logits[tokens_[index]];
+      const double normalizer = log_normalizer(next.logits);
+      if (++index < tokens_.size()) surprise_ += normalizer - next.logits[tokens_[index]];
     };
     sequence_.append(run, {.on_prediction = tally});
   }
@@ -121,17 +125,22 @@ class Eval final : public Command {
     if (file_.has_value() == ids_.has_value()) throw UsageError{"eval needs either --file or --ids"};
     std::vector<TokenId> tokens = ids_ ? parse_ids(*ids_) : std::vector<TokenId>{};
     LoadOptions options = model_.load_options();
-    const auto folder = model_.folder(/*needs_weights=*/true);
-    const ModelInfo info = LanguageModel::inspect(folder, {.device = options.device, .context = options.context});
-    if (file_) tokens = tokenize_file(options.tokenizer.emplace(Tokenizer::load(folder)), *file_, exact_);
+    const ModelInfo info = model_.inspect(options);
+    if (file_) {
+      tokens = tokenize_file(options.tokenizer.emplace(Tokenizer::load(model_.folder(/*needs_weights=*/false))), *file_,
+                             exact_);
+    }
     check(tokens, info);
 
-    const LanguageModel model = load_for_prompt(folder, options, ids_ ? std::ssize(tokens) : 0);
+    const LanguageModel model = model_.load(options);
     options.weights = against_;
-    const auto reference = against_ ? std::optional{LanguageModel::load(folder, options)} : std::nullopt;
+    const auto reference = against_ ? std::optional{model_.load(options)} : std::nullopt;
     const Scorer scorer{model, reference, tokens, logits_.has_value()};
     if (logits_) save_tensors(*logits_, {{"logits", scorer.logits()}});
-    report({{"perplexity", scorer.perplexity()}, {"kl", scorer.mean_divergence()}, {"tokens", tokens.size()}});
+    report({{"perplexity", scorer.perplexity()},
+            {"loss", scorer.loss()},
+            {"kl", scorer.mean_divergence()},
+            {"tokens", tokens.size()}});
   }
 
  private:
@@ -141,7 +150,11 @@ class Eval final : public Command {
       throw Error{ErrorCode::invalid_argument,
                   fmt::format("the token id {} is outside the model's vocabulary of {}", largest, info.vocabulary)};
     }
-    if (file_ && std::ssize(tokens) > info.context) {
+    if (logits_ && !is_directory(std::filesystem::absolute(*logits_).parent_path())) {
+      throw Error{ErrorCode::bad_file, *logits_ + ": cannot be written: its folder does not exist"};
+    }
+    if (ids_) require_fit("--ids", std::ssize(tokens), info);
+    if (std::ssize(tokens) > info.context) {
       tell("note", fmt::format("the text has {} tokens, so it is read in windows of {}", tokens.size(), info.context));
     }
   }

@@ -16,8 +16,7 @@ class Inspect final : public Command {
   void declare(Arguments& arguments) override { model_.declare(arguments); }
 
   void run() override {
-    const LoadOptions options = model_.load_options();
-    const ModelInfo info = LanguageModel::inspect(model_.folder(/*needs_weights=*/false), options);
+    const ModelInfo info = model_.inspect(model_.load_options());
     if (model_.json()) {
       print_json({{"weight_bytes", info.weight_bytes},
                   {"cache_bytes", info.cache_bytes},

@@ -26,8 +26,13 @@ LoadOptions ModelArguments::load_options() const {
           .monitor = terminal_monitor()};
 }
 
+bool ModelArguments::is_local() const {
+  std::error_code ignored;
+  return std::filesystem::exists(model_, ignored);
+}
+
 std::filesystem::path ModelArguments::folder(bool needs_weights) const {
-  if (std::error_code ignored; std::filesystem::exists(model_, ignored)) return model_;
+  if (is_local()) return model_;
   if (model_.starts_with('/') || model_.starts_with('.')) {
     throw Error{ErrorCode::bad_file, fmt::format("{}: there is no such folder", model_)};
   }
@@ -39,14 +44,26 @@ std::filesystem::path ModelArguments::folder(bool needs_weights) const {
   }
 }
 
-LanguageModel load_for_prompt(const std::filesystem::path& folder, const LoadOptions& options, std::int64_t tokens) {
-  const std::int64_t context =
-      LanguageModel::inspect(folder, {.device = options.device, .context = options.context}).context;
-  if (tokens > context) {
-    throw Error{ErrorCode::context_full,
-                fmt::format("the prompt has {} tokens, but the context holds {}", tokens, context)};
+ModelInfo ModelArguments::inspect(LoadOptions options) const {
+  const auto files = folder(/*needs_weights=*/false);
+  options.monitor = {};  // Loading would repeat its warnings.
+  try {
+    return LanguageModel::inspect(files, options);
+  } catch (const Error& error) {
+    if (is_local() || error.code() != ErrorCode::bad_file) throw;
   }
-  return LanguageModel::load(folder, options);
+  options.random_weights = true;  // The cache may have only some of the shards so far.
+  return LanguageModel::inspect(files, options);
+}
+
+LanguageModel ModelArguments::load(const LoadOptions& options) const {
+  return LanguageModel::load(folder(!options.random_weights), options);
+}
+
+void require_fit(std::string_view what, std::int64_t tokens, const ModelInfo& info) {
+  if (tokens <= info.context) return;
+  throw Error{ErrorCode::context_full,
+              fmt::format("{} has {} tokens, but the context holds {}", what, tokens, info.context)};
 }
 
 }  // namespace ingot::cli

@@ -23,7 +23,14 @@ class ModelArguments {
   /// MODEL if it is a path that exists, and else the Hugging Face model of that name.
   std::filesystem::path folder(bool needs_weights) const;
 
+  /// Checks all that can be checked before any weight is downloaded or read.
+  ModelInfo inspect(LoadOptions options) const;
+
+  LanguageModel load(const LoadOptions& options) const;
+
  private:
+  bool is_local() const;
+
   std::string model_;
   std::optional<std::string> device_;
   std::optional<std::int64_t> threads_;
@@ -32,7 +39,7 @@ class ModelArguments {
   bool json_ = false;
 };
 
-/// Loads the model, unless `tokens` would not fit its context: that is known without the wait.
-LanguageModel load_for_prompt(const std::filesystem::path& folder, const LoadOptions& options, std::int64_t tokens);
+/// Throws Error (context_full) if `what`, such as "the prompt", has more tokens than the context.
+void require_fit(std::string_view what, std::int64_t tokens, const ModelInfo& info);
 
 }  // namespace ingot::cli

@@ -35,11 +35,11 @@ class Run final : public Command {
 
   void run() override {
     LoadOptions load = model_.load_options();
-    const auto folder = model_.folder(/*needs_weights=*/true);
-    LanguageModel::inspect(folder,
-                           {.device = load.device});  // A fault of the model says more than one of its tokenizer.
+    const ModelInfo info = model_.inspect(load);
+    const auto folder = model_.folder(/*needs_weights=*/false);
     const std::vector<TokenId> prompt = load.tokenizer.emplace(Tokenizer::load(folder)).encode(prompt_);
-    const LanguageModel model = load_for_prompt(folder, load, std::ssize(prompt));
+    require_fit("the prompt", std::ssize(prompt), info);
+    const LanguageModel model = model_.load(load);
     if (!raw_ && has_chat_template(folder)) {
       tell("warning", "this model has a chat template, which Ingot does not apply; --raw says that none is wanted");
     }

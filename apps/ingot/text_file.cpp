@@ -9,6 +9,8 @@
 #include <ingot/error.hpp>
 #include <system_error>
 
+#include "terminal.hpp"
+
 namespace ingot::cli {
 namespace {
 
@@ -49,7 +51,9 @@ std::string without_crlf(const std::string& text) {
 std::vector<TokenId> tokenize_file(const Tokenizer& tokenizer, const std::string& path, bool exact) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string text = read_all(path);
+  const std::size_t saved_bytes = text.size();
   if (!exact) text = without_crlf(text.erase(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  if (text.size() < saved_bytes) tell("note", path + ": its byte-order mark or CRs are dropped; --exact keeps them");
   try {
     return tokenizer.encode(text);
   } catch (const Error& error) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <ingot/language_model.hpp>
 #include <ingot/safetensors.hpp>
 
@@ -129,6 +130,32 @@ TEST_F(Command, BenchAndInspectNeedOnlyAConfig) {
   const Json sizes = ingot_json({"inspect", model, "--context=300"});
   EXPECT_EQ(sizes.at("weight_bytes"), info.weight_bytes);
   EXPECT_EQ(sizes.at("cache_bytes"), info.cache_bytes);
+}
+
+TEST_F(Command, AModelIsJudgedByItsConfigBeforeItsWeightsAreDownloaded) {
+  const std::string commit(40, 'a');
+  const auto repository = folder / "hub/models--acme--tiny";
+  const auto snapshot = repository / "snapshots" / commit;
+  write_file(repository / "refs/main", commit);
+  write_file(snapshot / "tokenizer_config.json", "{}");
+  std::filesystem::copy(data_path("models/llama_sharded"), snapshot);
+  std::filesystem::copy(folder / "tokenizer.json", snapshot);
+  std::filesystem::remove(snapshot / "model-00003-of-00003.safetensors");
+  const Words offline{"HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + (folder / "hub").string()};
+
+  EXPECT_EQ(run_ingot({"inspect", "acme/tiny"}, offline).status, 0);
+  EXPECT_EQ(run_ingot({"bench", "acme/tiny", "--random-weights", "--prompt=2", "--generate=0"}, offline).status, 0);
+  expect_failure(1, {"run", "acme/tiny", "\x04\x05", "--context=1"}, "the context holds 1", offline);
+  write_file(snapshot / "config.json", R"({"model_type": "t5"})");
+  expect_failure(1, {"run", "acme/tiny", "a"}, "\"t5\"", offline);
+}
+
+TEST_F(Command, EvalRefusesLogitsThatAreNotNumbers) {
+  NamedTensors tensors = load_tensors(model);
+  tensors["model.norm.weight"] = Tensor::from(std::vector(24, std::nanf("")), {24});
+  save_tensors(folder / "model.safetensors", tensors);
+  expect_failure(1, {"eval", model, "--ids", "5"}, "not numbers");
+  expect_failure(1, {"eval", model, "--ids", "5", "--logits", folder / "absent/out"}, "its folder does not exist");
 }
 
 TEST_F(Command, AFailureHasStatus1AndNamesItsCause) {
