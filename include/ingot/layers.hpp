@@ -49,7 +49,7 @@ class Embedding {
 struct TokenEmbeddingOptions {
   std::int64_t vocabulary = 0;
   std::int64_t width = 0;
-  bool tied = false;  ///< One matrix serves both ends, unless the checkpoint has both. Either may be the one stored.
+  bool tied = false;  ///< One matrix serves both ends, unless the checkpoint has two that differ.
 };
 
 /// The two ends of a language model: from token ids to hidden states, and from those to logits.

@@ -53,6 +53,9 @@ class Parameters {
   /// Whether the checkpoint has this tensor.
   bool contains(std::string_view name) const;
 
+  /// Whether the checkpoint has this tensor, and one with the same bytes under the same name in `other`.
+  bool is_copy(std::string_view name, const Parameters& other) const;
+
   /// An f32 parameter in the plain layout.
   Tensor tensor(std::string_view name, const Shape& shape, const Initial& initial = {}) const;
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <ingot/language_model.hpp>
+#include <initializer_list>
 #include <memory>
 #include <span>
 
@@ -32,7 +33,8 @@ class Sequence {
   /// Throws Error before reading any: context_full with both numbers, or invalid_argument for an id outside the
   /// vocabulary. If it is cancelled, or a callback throws, the tokens read by then stay.
   void append(std::span<const TokenId> tokens, const AppendOptions& options = {});
-  void append(TokenId token) { append({&token, 1}); }
+  void append(std::initializer_list<TokenId> tokens) { append(std::span{tokens}); }
+  void append(TokenId token) { append(std::span<const TokenId>{&token, 1}); }
 
   /// For the token after the last; valid until the sequence changes. Throws Error (invalid_argument) if it is empty.
   std::span<const float> logits();

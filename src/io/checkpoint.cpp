@@ -22,6 +22,9 @@ namespace fs = std::filesystem;
 
 static_assert(std::endian::native == std::endian::little);
 
+/// Bytes read at a time: few enough to be in the cache still when they are used.
+constexpr std::uint64_t step = std::uint64_t{256} << 10;
+
 constexpr std::array<std::pair<std::string_view, ElementType>, 13> type_names{{
     {"F32", ElementType::f32},
     {"F16", ElementType::f16},
@@ -124,7 +127,7 @@ std::vector<fs::path> files_of(const fs::path& path) {
   if (std::error_code ignored; !fs::is_directory(path, ignored)) return {path};
   if (is_listed(path / hub::weights_file)) return {path / hub::weights_file};
   if (!is_listed(path / hub::index_file)) {
-    fail(ErrorCode::bad_file, "{}: there is no {} or {}; Ingot reads weights in the safetensors format only",
+    fail(ErrorCode::bad_file, "{}: there is no {}, nor a {} that lists its shards; other formats are not read",
          path.string(), hub::weights_file, hub::index_file);
   }
   std::vector<fs::path> shards;
@@ -140,7 +143,6 @@ Tensor read_part(const StoredTensor& stored, const Shape& shape, std::uint64_t s
   Tensor result = Tensor::empty(shape, *stored.type, device);
   if (tensor::DryRun::active()) return result;
 
-  constexpr std::uint64_t step = std::uint64_t{256} << 10;  // Small enough to stay in the cache between the two copies.
   const Buffer buffer = result.buffer();
   std::vector<std::byte> staging(std::min(step, buffer.size()));
   for (std::uint64_t done = 0; done < buffer.size(); done += step) {
@@ -164,6 +166,15 @@ Tensor StoredTensor::read(Device device) const { return read_part(*this, shape, 
 
 Tensor StoredTensor::read_rows(std::int64_t first, std::int64_t count, Device device) const {
   return read_part(*this, shape.with(0, count), first == 0 ? 0 : bytes / shape[0] * first, device);
+}
+
+bool StoredTensor::equals(const StoredTensor& other, std::uint64_t limit) const {
+  if (type_name != other.type_name || shape != other.shape || bytes != other.bytes) return false;
+  for (std::uint64_t done = 0; done < std::min(bytes, limit); done += step) {
+    const std::uint64_t length = std::min(step, bytes - done);
+    if (file->read_text(offset + done, length) != other.file->read_text(other.offset + done, length)) return false;
+  }
+  return true;
 }
 
 bool has_checkpoint(const fs::path& folder) {

@@ -28,6 +28,9 @@ struct StoredTensor {
 
   Tensor read(Device device) const;
 
+  /// Whether the types, the shapes and the first `limit` bytes are the same.
+  bool equals(const StoredTensor& other, std::uint64_t limit) const;
+
   /// Part of the first axis.
   Tensor read_rows(std::int64_t first, std::int64_t count, Device device) const;
 };

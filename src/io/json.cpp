@@ -6,9 +6,10 @@
 namespace ingot::io {
 namespace {
 
-// Copying or printing a value recurses, so depth is bounded before anything is built. The parser's own callback could
-// do this, but makes parsing quadratic in the number of objects.
-bool is_nested_too_deeply(std::string_view text) {
+// Copying or printing a value recurses, and each takes far more memory than its text, so both are bounded before
+// anything is built. The parser's own callback could do this, but makes parsing quadratic in the number of objects.
+void check_limits(std::string_view text, std::string_view origin) {
+  std::size_t values = 0;
   int depth = 0;
   bool in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -17,21 +18,22 @@ bool is_nested_too_deeply(std::string_view text) {
       in_string = !in_string;
     } else if (in_string) {
       if (c == '\\') ++i;
-    } else if (c == '[' || c == '{') {
-      if (++depth > max_json_depth) return true;
     } else if (c == ']' || c == '}') {
       --depth;
+    } else if (c == '[' || c == '{' || c == ',') {
+      if (c != ',' && ++depth > max_json_depth) {
+        fail(ErrorCode::bad_file, "{}: JSON is nested more than {} levels deep", origin, max_json_depth);
+      }
+      if (++values > max_json_values)
+        fail(ErrorCode::bad_file, "{}: JSON has more than {} values", origin, max_json_values);
     }
   }
-  return false;
 }
 
 }  // namespace
 
 Json parse_json_object(std::string_view text, std::string_view origin) {
-  if (is_nested_too_deeply(text)) {
-    fail(ErrorCode::bad_file, "{}: JSON is nested more than {} levels deep", origin, max_json_depth);
-  }
+  check_limits(text, origin);
   try {
     Json value = Json::parse(text);
     if (!value.is_object())

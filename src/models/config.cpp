@@ -10,7 +10,7 @@ namespace {
 using io::Json;
 
 bool is_integer(const Json& value) {
-  return value.is_number_integer() && !(value.is_number_unsigned() && value.get<std::int64_t>() < 0);
+  return value.is_number_integer() && (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0);
 }
 
 std::string excerpt(const Json& value) { return fmt::format("{:.100}", value.dump()); }
@@ -79,7 +79,7 @@ std::string Config::text(std::string_view key, std::optional<std::string_view> f
 std::vector<std::int64_t> Config::integers(std::string_view key) const {
   if (is_integer(state_->at(key))) return {integer(key)};
   const auto is_list = [](const Json& value) {
-    return value.is_array() && std::all_of(value.begin(), value.end(), is_integer);
+    return value.is_array() && std::ranges::all_of(value.get_ref<const Json::array_t&>(), is_integer);
   };
   return state_->get(key, std::optional{std::vector<std::int64_t>{}}, "an integer or a list of them", is_list);
 }

@@ -57,7 +57,7 @@ Generation LanguageModel::generate(std::span<const TokenId> prompt, const Genera
                                    const TokenCallback& on_token) const {
   const models::GenerationConfig& defaults = state_->generation;
   const std::vector<TokenId>& end_tokens = options.end_tokens ? *options.end_tokens : defaults.end_tokens;
-  const std::int64_t max_tokens = options.max_tokens.value_or(defaults.max_tokens);
+  const std::int64_t max_tokens = options.max_tokens.value_or(defaults.max_tokens_after(std::ssize(prompt)));
   require(max_tokens >= 0, "max_tokens is {}, but must be 0 or more", max_tokens);
   require(!prompt.empty() || !defaults.start_tokens.empty(), "the prompt is empty, and the model has no start token");
   if (prompt.empty()) prompt = std::span{defaults.start_tokens}.first(1);

@@ -15,7 +15,8 @@ namespace ingot::models {
 struct GenerationConfig {
   bool sample = false;
   SamplerOptions sampler;
-  std::int64_t max_tokens = 0;
+  std::int64_t max_new_tokens = 0;  ///< This and the next are 0 if not given.
+  std::int64_t max_length = 0;      ///< With the prompt.
   std::vector<TokenId> start_tokens;
   std::vector<TokenId> end_tokens;
   std::vector<std::string> ignored;  ///< Settings that would change the text in transformers, and that Ingot lacks.
@@ -25,6 +26,8 @@ struct GenerationConfig {
 
   /// With the caller's choices in place of the model's.
   SamplerOptions sampler_for(const GenerateOptions& options) const;
+
+  std::int64_t max_tokens_after(std::int64_t prompt_tokens) const;
 };
 
 }  // namespace ingot::models

@@ -1,5 +1,6 @@
 // GPT-2, whose checkpoints hold the blocks' matrices transposed, and queries, keys and values as one.
 #include <cmath>
+#include <ingot/error.hpp>
 #include <vector>
 
 #include "models/families.hpp"
@@ -23,7 +24,11 @@ struct Settings {
             .activation = read_activation(config, "activation_function", "gelu_new", /*gated=*/false),
             .transposed = true,
             .names = {.up = "c_fc", .down = "c_proj"}} {
-    if (width % heads != 0) config.refuse("n_head", "a number of heads that divides n_embd");
+    refuse_windows(config, sizes.context);
+    if (width % heads != 0) {
+      throw Error{ErrorCode::invalid_argument,
+                  std::to_string(heads) + " heads do not divide a width of " + std::to_string(width)};
+    }
   }
 
   float scale(std::int64_t layer) const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "io/checkpoint.hpp"
+#include "io/hub/model_files.hpp"
 #include "models/families.hpp"
 #include "models/loaded_model.hpp"
 #include "models/runner.hpp"
@@ -44,22 +45,32 @@ class Loader {
       : folder_{folder},
         config_{read_config(folder)},
         family_{models::find_family(config_)},
+        generation_{models::GenerationConfig::read(folder, config_)},
         device_{options.device ? *options.device : Device::current()},
         random_weights_{random_weights} {
     if (config_.contains("quantization_config")) config_.refuse("quantization_config", "f32, f16 and bf16 checkpoints");
     if (!config_.flag("is_causal", true)) config_.refuse("is_causal");
+    if (const std::string file = config_.text("transformers_weights", hub::weights_file);
+        file != hub::weights_file && file != hub::index_file) {
+      config_.refuse("transformers_weights", "weights under their usual names");
+    }
     info_.model_type = config_.text("model_type");
     info_.weights = options.weights.value_or(random_weights ? declared_format(config_) : stored_format(folder));
     measure(options);
   }
 
-  const Config& config() const { return config_; }
+  const models::GenerationConfig& generation() const { return generation_; }
   const ModelInfo& info() const { return info_; }
   Device device() const { return device_; }
 
   std::unique_ptr<Model> load(const Monitor& monitor) const {
     runtime::require_free_memory(device_, info_.weight_bytes, "the model");
-    return build(open(monitor));
+    Progress latest{"load"};
+    Monitor watched = monitor;
+    watched.on_progress = [&](const Progress& progress) { monitor.report(latest = progress); };
+    std::unique_ptr<Model> model = build(open(watched));
+    if (latest.done < latest.total) monitor.report({"load", latest.total, latest.total});  // Some were not needed.
+    return model;
   }
 
  private:
@@ -82,6 +93,8 @@ class Loader {
       return step();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::invalid_argument) throw;
+      fail(ErrorCode::bad_file, "{}: {}", (folder_ / "config.json").string(), error.what());
+    } catch (const std::overflow_error& error) {
       fail(ErrorCode::bad_file, "{}: {}", (folder_ / "config.json").string(), error.what());
     }
   }
@@ -113,14 +126,23 @@ class Loader {
   fs::path folder_;
   Config config_;
   ModelFactory family_;
+  models::GenerationConfig generation_;
   Device device_;
   bool random_weights_;
   ModelInfo info_;
 };
 
-std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const LoadOptions& options) {
+std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const LoadOptions& options,
+                                                   std::int64_t vocabulary) {
   try {
-    return options.tokenizer ? *options.tokenizer : Tokenizer::load(folder);
+    Tokenizer tokenizer = options.tokenizer ? *options.tokenizer : Tokenizer::load(folder);
+    // Models pad their vocabulary, and tokenizers gain a few tokens, but neither by this much.
+    if (std::abs(tokenizer.size() - vocabulary) > vocabulary / 10) {
+      options.monitor.warn(
+          fmt::format("{}: tokenizer.json has {} tokens but the model has {}; they may not belong together",
+                      folder.string(), tokenizer.size(), vocabulary));
+    }
+    return tokenizer;
   } catch (const Error& error) {
     return error;
   }
@@ -131,8 +153,8 @@ std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const
 LanguageModel LanguageModel::load(const fs::path& folder, const LoadOptions& options) {
   const Loader loader{folder, options, options.random_weights};
   return LanguageModel{std::make_shared<const State>(
-      State{loader.info(), loader.device(), models::GenerationConfig::read(folder, loader.config()),
-            tokenizer_or_reason(folder, options), loader.load(options.monitor)})};
+      State{loader.info(), loader.device(), loader.generation(),
+            tokenizer_or_reason(folder, options, loader.info().vocabulary), loader.load(options.monitor)})};
 }
 
 ModelInfo LanguageModel::inspect(const fs::path& folder, const LoadOptions& options) {

@@ -23,7 +23,9 @@ struct Settings {
         mlp{.in = width,
             .hidden = config.size("intermediate_size", 11008),
             .activation = read_activation(config, "hidden_act", "silu", /*gated=*/true),
-            .bias = config.flag("mlp_bias", false)} {}
+            .bias = config.flag("mlp_bias", false)} {
+    refuse_windows(config, sizes.context);
+  }
 
   ModelSizes sizes;
   std::int64_t layers;

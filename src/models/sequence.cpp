@@ -18,8 +18,8 @@ constexpr std::int64_t predicted_rows = 96;
 }  // namespace
 
 struct Sequence::State {
-  explicit State(const LanguageModel& loaded)
-      : owner{loaded},
+  explicit State(LanguageModel loaded)
+      : owner{std::move(loaded)},
         model{*detail::Access::state(owner)->model},
         runner{model, owner.device(), owner.info().weights} {}
 
@@ -76,7 +76,8 @@ void Sequence::append(std::span<const TokenId> tokens, const AppendOptions& opti
   const std::int64_t wanted = size() + std::ssize(tokens);
   state.require_fit(wanted);
   for (const TokenId token : tokens) {
-    require(token >= 0 && token < info.vocabulary, "the token id {} is outside the model's vocabulary of {}", token,
+    require(token >= 0 && token < info.vocabulary,
+            "the token id {} is outside the model's vocabulary of {}; is the tokenizer its own?", token,
             info.vocabulary);
   }
   std::vector<TokenId> copy;  // The caller may have passed this sequence's own tokens, which growing moves.

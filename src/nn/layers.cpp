@@ -37,7 +37,9 @@ TokenEmbedding::TokenEmbedding(const Parameters& input, const Parameters& head, 
   };
   const bool has_head = head.contains("weight");
   input_ = table(options.tied && has_head && !input.contains("weight") ? head : input);
-  head_ = options.tied && !has_head ? input_ : table(head);
+  const bool is_shared = options.tied && (!has_head || head.is_copy("weight", input));
+  head_ = is_shared ? input_ : table(head);
+  if (is_shared) head.skip("weight");
 }
 
 LayerNorm::LayerNorm(const Parameters& parameters, const NormOptions& options)

@@ -44,7 +44,7 @@ struct Parameters::State {
     auto found = made.find(name);
     if (found == made.end()) {
       if (made.size() == max_parameters) {
-        fail(ErrorCode::unsupported, "a model has at most {} parameters, and \"{}\" is one more", max_parameters, name);
+        fail(ErrorCode::unsupported, "a model has at most {} tensors, and \"{}\" is one more", max_parameters, name);
       }
       found = made.emplace(name, make()).first;
     }
@@ -136,6 +136,13 @@ Parameters Parameters::scope(std::int64_t index) const { return scope(std::to_st
 
 bool Parameters::contains(std::string_view name) const {
   return state_->checkpoint && state_->checkpoint->contains(prefix_ + std::string{name});
+}
+
+bool Parameters::is_copy(std::string_view name, const Parameters& other) const {
+  if (!contains(name) || !other.contains(name)) return false;
+  const std::uint64_t limit = tensor::DryRun::active() ? 1 : state_->progress.total;  // A count may go by the start.
+  return state_->checkpoint->at(prefix_ + std::string{name})
+      .equals(other.state_->checkpoint->at(other.prefix_ + std::string{name}), limit);
 }
 
 Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initial& initial) const {

@@ -10,7 +10,7 @@ namespace ingot::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
+
 using Tokens = std::vector<TokenId>;
 
 /// Makes the model write these tokens, by masking all others.
@@ -52,6 +52,13 @@ TEST_F(Generate, StopsAtTheLimitOrTheEndOfTheContext) {
     EXPECT_EQ(result.tokens.size(), count);
     EXPECT_EQ(result.finish_reason, reason);
   }
+}
+
+TEST_F(Generate, TakesItsLimitFromTheModelByDefault) {
+  folder.patch("generation_config.json", {{"max_length", 7}});
+  EXPECT_EQ(load().generate(Tokens{5, 6, 7}).tokens.size(), 4U);
+  folder.patch("generation_config.json", {{"max_new_tokens", 9}});
+  EXPECT_EQ(load().generate(Tokens{5, 6, 7}).tokens.size(), 9U);
 }
 
 TEST_F(Generate, RefusesAPromptLongerThanTheContextBeforeAnyToken) {
@@ -109,10 +116,12 @@ TEST_F(Generate, SamplesOnlyWhenTheCallerOrTheModelAsks) {
 }
 
 TEST_F(Generate, WarnsOfSettingsThatItDoesNotApply) {
-  folder.patch("generation_config.json", {{"num_beams", 4}, {"typical_p", 1.0}, {"suppress_tokens", {3}}});
+  folder.patch(
+      "generation_config.json",
+      {{"num_beams", 4}, {"typical_p", 1.0}, {"suppress_tokens", {3}}, {"begin_suppress_tokens", Json::array()}});
   std::string warning;
   sampled({.monitor = {.on_warning = [&](const Warning& given) { warning = given.message; }}});
-  EXPECT_THAT(warning, HasSubstr(": num_beams, suppress_tokens"));
+  EXPECT_THAT(warning, testing::EndsWith(": num_beams, suppress_tokens"));
 }
 
 TEST_F(Generate, AllocatesNothingFromOneTokenToTheNext) {

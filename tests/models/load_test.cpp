@@ -31,6 +31,9 @@ TEST(Load, NamesWhatIsNotSupported) {
            {{{"partial_rotary_factor", 0.5}}, "partial_rotary_factor"},
            {{{"quantization_config", {{"bits", 4}}}}, "quantization_config"},
            {{{"is_causal", false}}, "is_causal"},
+           {{{"sliding_window", 2}}, "sliding_window"},
+           {{{"attention_chunk_size", 599}}, "attention_chunk_size"},
+           {{{"transformers_weights", "other.safetensors"}}, "other.safetensors"},
        }) {
     EXPECT_THAT(loading(ModelFolder{"llama", change}), fails(ErrorCode::unsupported, "config.json", named));
   }
@@ -55,6 +58,10 @@ TEST(Load, NamesWhatIsWrongWithAConfigBeforeReadingAnyWeight) {
   }
 }
 
+TEST(Load, NamesHeadsThatDoNotDivideTheWidth) {
+  EXPECT_THAT(loading(ModelFolder{"gpt2", {{"n_head", 4}}}), fails(ErrorCode::bad_file, "config.json: 4 heads", "15"));
+}
+
 TEST(Load, NamesAMissingOrCutOffFile) {
   for (const char* file : {"config.json", "model.safetensors.index.json", "model-00002-of-00003.safetensors"}) {
     const ModelFolder folder{"llama_sharded"};
@@ -64,6 +71,49 @@ TEST(Load, NamesAMissingOrCutOffFile) {
     EXPECT_THAT(loading(folder), fails(ErrorCode::bad_file, file));
   }
   EXPECT_THAT([] { LanguageModel::load(data_path("absent")); }, fails(ErrorCode::bad_file, "absent", "not a folder"));
+}
+
+TEST(Load, NamesAGenerationConfigWhoseValuesWouldBeUsedAndAreWrong) {
+  const ModelFolder folder;
+  folder.patch("generation_config.json", {{"top_p", 1.5}, {"top_k", 50.0}});
+  EXPECT_EQ(LanguageModel::load(folder.path()).generate("a", {.max_tokens = 1}).tokens.size(), 1U);
+  folder.patch("generation_config.json", {{"do_sample", true}});
+  EXPECT_THAT([&] { LanguageModel::inspect(folder.path()); },
+              fails(ErrorCode::bad_file, "generation_config.json: top_p"));
+  std::filesystem::remove(folder / "generation_config.json");
+  std::filesystem::create_symlink("gone", folder / "generation_config.json");
+  EXPECT_THAT(loading(folder), fails(ErrorCode::bad_file, "generation_config.json: No such file"));
+}
+
+TEST(Load, RefusesJsonWithTooManyValuesBeforeBuildingThem) {
+  const ModelFolder folder;
+  write_file(folder / "config.json", "{\"a\": [" + std::string(5'000'000, ','));
+  EXPECT_THAT(loading(folder), fails(ErrorCode::bad_file, "config.json", "more than 5000000 values"));
+}
+
+TEST(Load, HoldsATiedMatrixOnceThoughTheFileHasItTwiceAndEndsItsProgress) {
+  const ModelFolder folder;
+  const std::uint64_t once = LanguageModel::inspect(folder.path()).weight_bytes;
+  NamedTensors tensors = load_tensors(folder.path());
+  tensors["lm_head.weight"] = tensors.at("model.embed_tokens.weight");
+  save_tensors(folder / "model.safetensors", tensors);
+  tensors.clear();
+
+  const std::uint64_t before = bytes_in_use();
+  Progress last;
+  const Monitor monitor{.on_progress = [&](const Progress& progress) { last = progress; },
+                        .on_warning = [](const Warning& warning) { ADD_FAILURE() << warning.message; }};
+  const auto model = LanguageModel::load(folder.path(), {.monitor = monitor});
+  EXPECT_EQ(bytes_in_use() - before, once);
+  EXPECT_EQ(model.info().weight_bytes, once);
+  EXPECT_THAT(last.done, testing::AllOf(testing::Gt(0U), last.total));
+}
+
+TEST(Load, WarnsOfATokenizerOfAnotherSize) {
+  std::string warning;
+  const Monitor monitor{.on_warning = [&](const Warning& given) { warning = given.message; }};
+  loading(ModelFolder{"llama", {{"vocab_size", 100}}}, {.random_weights = true, .monitor = monitor})();
+  EXPECT_THAT(warning, HasSubstr("but the model has 100"));
 }
 
 TEST(Load, RefusesIntegerWeights) {

@@ -25,7 +25,8 @@ class ASequence : public testing::Test {
 };
 
 TEST_F(ASequence, ForgetsWhatIsTruncated) {
-  sequence.append(std::vector{5, 6, 7, 8, 9});
+  sequence.append({});
+  sequence.append({5, 6, 7, 8, 9});
   sequence.logits();
   sequence.truncate(2);
   EXPECT_LT(distance_from({5, 6}), rounding);

@@ -145,6 +145,7 @@ TEST_F(HubInterruption, GivesUpOnAHubThatStaysDown) {
 TEST_F(HubInterruption, AKilledUpdateLeavesTheOlderSnapshotInUseAndResumes) {
   pull(model_name);
   publish_second_commit();
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant
   const int status = std::system("exec '" INGOT_KILLED_UPDATE "' acme/tiny");
   ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
   EXPECT_EQ(pull(model_name), snapshot);
