@@ -56,5 +56,7 @@ list(REMOVE_ITEM kernels ${sampling})
 ingot_add_oclgrind_test(Sampling COMMAND $<TARGET_FILE:models_test> --gtest_filter=*.SamplesThroughEveryKernel/opencl0
                         KERNELS ${sampling})
 ingot_add_oclgrind_test(Ops COMMAND ${selftest} --quick --only ops. KERNELS ${kernels})
+ingot_add_oclgrind_test(OpsInSmallGroups COMMAND ${selftest} --quick --only ops. KERNELS ${kernels})
+set_tests_properties(Oclgrind.OpsInSmallGroups PROPERTIES ENVIRONMENT OCLGRIND_MAX_WGSIZE=32)
 kernels_under(examples)
 ingot_add_oclgrind_test(Example COMMAND $<TARGET_FILE:histogram> opencl:0 3000 KERNELS ${kernels})

@@ -1,12 +1,15 @@
 // What involves two devices: each one that is not the CPU, against the CPU.
 #include <ingot/language_model.hpp>
+#include <ingot/memory_pool.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/program.hpp>
+#include <ingot/sequence.hpp>
 #include <ingot/trace.hpp>
 #include <limits>
 
 #include "models/device_sampler.hpp"
 #include "models/devices.hpp"
+#include "support/environment.hpp"
 #include "support/errors.hpp"
 #include "support/models.hpp"
 
@@ -75,8 +78,12 @@ TEST_P(BesideTheCpu, SamplesFromALargeVocabulary) { expect_the_hosts_tokens(ever
 TEST_P(BesideTheCpu, SamplesThroughEveryKernel) { expect_the_hosts_tokens(every_step, 1031, 2); }
 
 TEST_P(BesideTheCpu, GeneratesTheSameTokensFromOneSeed) {
-  GenerateOptions options{
-      .max_tokens = 20, .temperature = 0.9, .top_p = 0.95, .repetition_penalty = 1.2, .seed = 5, .end_tokens = std::vector<TokenId>{}};
+  GenerateOptions options{.max_tokens = 20,
+                          .temperature = 0.9,
+                          .top_p = 0.95,
+                          .repetition_penalty = 1.2,
+                          .seed = 5,
+                          .end_tokens = std::vector<TokenId>{}};
   const std::vector<TokenId> expected = load(Device::cpu()).generate("iron", options).tokens;
   const LanguageModel model = load(GetParam());
   const auto samples_on_the_device = [&] {
@@ -87,6 +94,28 @@ TEST_P(BesideTheCpu, GeneratesTheSameTokensFromOneSeed) {
   EXPECT_TRUE(samples_on_the_device());
   options.on_logits = [](const TokenChoice&) {};
   EXPECT_FALSE(samples_on_the_device());
+}
+
+TEST_P(BesideTheCpu, TakesATokenWithoutMoreDeviceMemory) {
+  Sequence sequence{load(GetParam())};
+  sequence.reserve(5);
+  const MemoryPool pool{GetParam()};
+  pool.trim();
+  pool.set_limit(0);
+  EXPECT_THAT([] { Tensor::empty({1}); }, fails(ErrorCode::out_of_memory));
+  EXPECT_NO_THROW({
+    for (TokenId token = 0; token < 5; ++token) sequence.append(token);
+    sequence.logits();
+  });
+  pool.set_limit({});
+}
+
+// CTest gives it a process of its own, in which no kernel is loaded yet.
+TEST_P(BesideTheCpu, InspectsAModelWithoutCompiling) {
+  const TemporaryFolder cache;
+  const ScopedVariable variable{"INGOT_CACHE", cache.path().c_str()};
+  EXPECT_GT(LanguageModel::inspect(data_path("models/llama"), {.device = GetParam()}).workspace_bytes, 0U);
+  EXPECT_TRUE(std::filesystem::is_empty(cache.path()));
 }
 
 TEST_P(BesideTheCpu, CopiesATensorEitherWay) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include "arithmetic.kernel.hpp"
 #include "attention.kernel.hpp"
@@ -51,6 +52,7 @@ Loaded& entry_for(Device device, File file, int bits) {
 void load(Loaded& entry, Device device, File file, int bits) {
   LibraryOptions options{{{"ELEMENT", fmt::format("uint{}_t", bits)}, {"STORED_BF16", bits == 16 ? "1" : "0"}}};
   for (entry.threads = usual_threads; entry.threads >= subgroup_threads; entry.threads /= 2) {
+    if (std::cmp_greater(entry.threads, device.capabilities().max_group_size)) continue;
     options.defines["GROUP_THREADS"] = std::to_string(entry.threads);
     const Library library = Library::load(device, contents_of(file), options);
     const auto fits = [&](const std::string& name) { return library.kernel(name).max_group_size() >= entry.threads; };
