@@ -28,6 +28,7 @@ std::vector<Calibration> calibrate() {
 /// A peak over a flat background.
 std::vector<Hit> simulate(std::size_t count) {
   std::vector<Hit> hits(count);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run counts the same hits
   std::ranges::generate(hits, [random = std::minstd_rand{}]() mutable {
     const auto channel = random() % channel_count;
     const auto charge = random() % 3 == 0 ? random() % 4096 : 1200 + random() % 400 + random() % 400;

@@ -11,13 +11,13 @@ class CheckTest : public testing::Test {
  public:
   explicit CheckTest(Check check) : check_{std::move(check)} {}
 
+ private:
   void TestBody() override {
     const Outcome outcome = run(check_, {});
     for (const std::string& failure : outcome.failures) ADD_FAILURE() << failure;
     if (!outcome.skipped.empty()) GTEST_SKIP() << outcome.skipped;
   }
 
- private:
   Check check_;
 };
 

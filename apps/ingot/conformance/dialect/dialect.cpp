@@ -123,7 +123,7 @@ std::array<Bounded, 20> math_of(double a, double b) {
 }
 
 INGOT_CHECK(Threads, ComputeEachFunctionWithinItsBound) {
-  const Floats x{0.1F, -0.7F, 2.5F, -3.5F, 1e-4F, 3.1415927F, 20.625F, -80.3F};
+  const Floats x{0.1F, -0.7F, 2.5F, -3.5F, 1e-4F, std::numbers::pi_v<float>, 20.625F, -80.3F};
   const Floats y{1.0000001F, 3, -2.25F, 0.3F, 2, 0.99999994F, -7, 1.7F};
   const Buffer out{device(), x.size() * 20 * sizeof(float)};
   launch("math", cover(x.size()), Count{8}, holding(x), holding(y), out);
