@@ -101,14 +101,15 @@ struct Setting {
   std::array<Buffer, 5> buffers{{{device, bytes}, {device, bytes}, {device, bytes}, {device, bytes}, {device, bytes}}};
 };
 
-/// On a plain queue, without the profiling that Ingot's have.
-void launch_raw(benchmark::State& state) {
+/// Ingot's queues have profiling, without which events could not time work.
+void launch_raw(benchmark::State& state, cl_command_queue_properties properties) {
   const Setting setting;
   const char* text = raw_source;
   const auto program = owned<clReleaseProgram>(clCreateProgramWithSource(setting.context, 1, &text, nullptr, nullptr));
   check(clBuildProgram(program.get(), 0, nullptr, "", nullptr, nullptr));
   const auto kernel = owned<clReleaseKernel>(clCreateKernel(program.get(), "add", nullptr));
-  const auto queue = owned<clReleaseCommandQueue>(clCreateCommandQueue(setting.context, setting.id, 0, nullptr));
+  const auto queue =
+      owned<clReleaseCommandQueue>(clCreateCommandQueue(setting.context, setting.id, properties, nullptr));
   std::array<void*, 5> handles{};
   for (std::size_t i = 0; i < handles.size(); ++i) handles[i] = setting.buffers[i].native().handle;
 
@@ -152,8 +153,13 @@ void pool_hit(benchmark::State& state) {
   }
 }
 
-BENCHMARK(launch_raw)->ArgNames({"held", "changing"})->ArgsProduct({{0, 1}, {0, 1}})->UseManualTime();
-BENCHMARK(launch_ingot)->ArgNames({"held", "changing"})->ArgsProduct({{0, 1}, {0, 1}})->UseManualTime();
+void each_case(benchmark::internal::Benchmark* cases) {
+  cases->ArgNames({"held", "changing"})->ArgsProduct({{0, 1}, {0, 1}})->UseManualTime();
+}
+
+BENCHMARK_CAPTURE(launch_raw, plain, 0)->Apply(each_case);
+BENCHMARK_CAPTURE(launch_raw, profiling, CL_QUEUE_PROFILING_ENABLE)->Apply(each_case);
+BENCHMARK(launch_ingot)->Apply(each_case);
 BENCHMARK(graph_replay)->ArgName("held")->DenseRange(0, 1)->UseManualTime();
 BENCHMARK(buffer_raw)->Arg(4096)->Arg(1 << 20);
 BENCHMARK(pool_hit)->Arg(4096)->Arg(1 << 20);

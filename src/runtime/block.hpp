@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "runtime/driver.hpp"
@@ -19,32 +21,41 @@ class Block {
   Block(Allocation from, std::uint64_t bytes, Reservation* within = nullptr, std::uint64_t start = 0)
       : allocation{from}, offset{start}, capacity{bytes}, reservation{within} {}
 
-  /// Any threads may call it at once. The functions below are for a block that no Buffer holds.
+  /// Any threads may call it at once, each within its timeline's `submit`. The functions below are for a block that no
+  /// Buffer holds.
   void note(const std::shared_ptr<Timeline>& timeline, Timeline::Ticket ticket) {
-    const std::scoped_lock lock{mutex_};
-    const auto found = std::ranges::find(uses_, timeline, &Use::timeline);
-    if (found != uses_.end()) {
-      found->ticket = ticket;
-    } else {
-      forget_finished(/*ask_driver=*/false);
-      uses_.push_back({timeline, ticket});
+    if (first_timeline_.load(std::memory_order_acquire) == timeline.get()) {
+      first_.ticket = ticket;
+      return;
     }
+    const std::scoped_lock lock{mutex_};
+    if (!first_.timeline) {
+      std::erase_if(others_, [&](const Use& use) { return use.timeline == timeline; });
+      first_ = {timeline, ticket};
+      first_timeline_.store(timeline.get(), std::memory_order_release);
+      return;
+    }
+    std::erase_if(others_, [&](const Use& use) { return use.timeline == timeline || is_finished(use, false); });
+    others_.push_back({timeline, ticket});
   }
 
   /// Whether no work is left on it, except perhaps that of `stream`.
   bool is_free_for(const Timeline* stream, bool ask_driver) {
-    forget_finished(ask_driver);
-    return uses_.empty() || (uses_.size() == 1 && uses_.front().timeline.get() == stream);
+    if (first_.timeline && is_finished(first_, ask_driver)) forget_first();
+    std::erase_if(others_, [=](const Use& use) { return is_finished(use, ask_driver); });
+    const auto is_own = [stream](const Use& use) { return !use.timeline || use.timeline.get() == stream; };
+    return is_own(first_) && std::ranges::all_of(others_, is_own);
   }
 
   /// After `is_free_for`: the work that is left, if any.
-  Use unfinished() const { return uses_.empty() ? Use{} : uses_.front(); }
+  Use unfinished() const { return others_.empty() ? first_ : others_.front(); }
 
   void wait() {
-    for (const Use& use : uses_) {
+    if (first_.timeline) others_.push_back(first_);
+    forget_first();
+    for (const Use& use : std::exchange(others_, {})) {
       if (const auto fence = use.timeline->fence_after(use.ticket)) fence->wait();
     }
-    uses_.clear();
   }
 
   Allocation allocation;
@@ -53,14 +64,20 @@ class Block {
   Reservation* reservation;  ///< Null if the allocation is its own.
 
  private:
-  void forget_finished(bool ask_driver) {
-    std::erase_if(uses_, [ask_driver](const Use& use) {
-      return ask_driver ? use.timeline->has_reached(use.ticket) : use.timeline->is_known_to_have_reached(use.ticket);
-    });
+  static bool is_finished(const Use& use, bool ask_driver) {
+    return ask_driver ? use.timeline->has_reached(use.ticket) : use.timeline->is_known_to_have_reached(use.ticket);
   }
 
+  void forget_first() {
+    first_ = {};
+    first_timeline_.store(nullptr, std::memory_order_relaxed);
+  }
+
+  // Most blocks serve one stream. That one's own lock guards its ticket, so its launches take no lock here.
+  std::atomic<const Timeline*> first_timeline_{nullptr};
+  Use first_;
   std::mutex mutex_;
-  std::vector<Use> uses_;
+  std::vector<Use> others_;
 };
 
 }  // namespace ingot::runtime

@@ -15,10 +15,10 @@ namespace ingot::runtime {
 
 /// Bytes of device or constant memory, or of the host's.
 struct Range {
-  void* handle = nullptr;  ///< From Driver::allocate or Buffer::wrap; null if the range is the host's to this driver.
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-  std::byte* host = nullptr;  ///< Of the first byte, where the host can reach it. Valid until the command is done.
+  void* handle;  ///< From Driver::allocate or Buffer::wrap; null if the range is the host's to this driver.
+  std::uint64_t offset;
+  std::uint64_t size;
+  std::byte* host;  ///< Of the first byte, where the host can reach it. Valid until the command is done.
 };
 
 /// At least one side has a handle, except for the CPU's driver, to which every range has a host address.
@@ -48,6 +48,8 @@ struct Function {
 
 /// A buffer that is empty has a Range of zeros. Offsets are multiples of 4.
 struct Launch {
+  Launch() {}  // NOLINT(modernize-use-equals-default): the default would clear the arrays, on every launch
+
   std::shared_ptr<const Function> function;
   Size3 groups;
   Size3 group_size;

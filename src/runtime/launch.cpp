@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <ingot/stream.hpp>
 #include <limits>
+#include <new>
 
 #include "runtime/arithmetic.hpp"
 #include "runtime/fail.hpp"
@@ -51,8 +52,10 @@ void set_sizes(runtime::Launch& launch, const detail::Access::State<Grid>& grid)
   Size3 groups = grid.count;
   if (grid.counts_items)
     groups = {divide_up(groups.x, group.x), divide_up(groups.y, group.y), divide_up(groups.z, group.z)};
-  const Size3 most{max_threads / group.x, max_upper_groups, max_upper_groups};
-  if (!is_within(groups, 0, most)) refuse(function, "{} groups are more than {}", to_string(groups), to_string(most));
+  if (groups.x * group.x > max_threads || std::max(groups.y, groups.z) > max_upper_groups) {
+    refuse(function, "{} groups are more than {}", to_string(groups),
+           to_string({max_threads / group.x, max_upper_groups, max_upper_groups}));
+  }
   launch.groups = groups;
   launch.group_size = group;
 }
@@ -78,6 +81,7 @@ void set_buffers(runtime::Launch& launch, Device device, std::span<const Buffer*
   }
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     const Buffer& buffer = *buffers[i];
+    new (&launch.buffers[i]) runtime::Range{runtime::range_of(buffer, device)};  // A copy would stall on its stores.
     if (buffer.size() == 0) continue;
     if (buffer.device() != device)
       refuse(function, "buffer {} is on {} but the stream is on {}", i, buffer.device().id(), device.id());
@@ -85,7 +89,6 @@ void set_buffers(runtime::Launch& launch, Device device, std::span<const Buffer*
     if (buffer.memory() != (wants_constant ? Memory::constant : Memory::device)) {
       refuse(function, "buffer {} must be {} memory", i, wants_constant ? "constant" : "device");
     }
-    launch.buffers[i] = runtime::range_of(buffer, device);
     if (launch.buffers[i].offset % argument_alignment != 0) {
       refuse(function, "buffer {} is a slice whose offset is no multiple of {} bytes", i, argument_alignment);
     }
