@@ -24,7 +24,7 @@ class OnEveryDevice : public testing::TestWithParam<Device> {
   DeviceScope scope_{GetParam()};
 };
 
-#define INSTANTIATE_ON_EVERY_DEVICE(suite)                                 \
+#define INSTANTIATE_ON_EVERY_DEVICE(suite)                                  \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(Device::enumerate()), \
                            [](const auto& test) { return name_of(test.param); })
 

@@ -19,10 +19,14 @@
 namespace ingot::gpu {
 namespace {
 
-struct Loaded {
+struct SizedLibrary {
+  Library library;
+  std::int64_t threads;
+};
+
+struct Entry {
   std::mutex mutex;
-  std::optional<Library> library;
-  std::int64_t threads = 0;
+  std::optional<SizedLibrary> loaded;
 };
 
 const KernelFile& contents_of(File file) {
@@ -38,28 +42,25 @@ const KernelFile& contents_of(File file) {
   return weights_kernels();
 }
 
-Loaded& entry_for(Device device, File file, int bits) {
+Entry& entry_for(Device device, File file, int bits) {
   struct Entries {
     std::mutex mutex;
-    std::map<std::tuple<DeviceType, int, File, int>, Loaded> loaded;
+    std::map<std::tuple<DeviceType, int, File, int>, Entry> all;
   };
   static auto* const entries = new Entries;  // Never destroyed: a driver may not be called after main returns.
   const std::scoped_lock lock{entries->mutex};
-  return entries->loaded[{device.type(), device.ordinal(), file, bits}];
+  return entries->all[{device.type(), device.ordinal(), file, bits}];
 }
 
 /// A kernel's limit is known only once it is compiled, so groups are halved until all of the file's kernels fit.
-void load(Loaded& entry, Device device, File file, int bits) {
+SizedLibrary load(Device device, File file, int bits) {
   LibraryOptions options{{{"ELEMENT", fmt::format("uint{}_t", bits)}, {"STORED_BF16", bits == 16 ? "1" : "0"}}};
-  for (entry.threads = usual_threads; entry.threads >= subgroup_threads; entry.threads /= 2) {
-    if (std::cmp_greater(entry.threads, device.capabilities().max_group_size)) continue;
-    options.defines["GROUP_THREADS"] = std::to_string(entry.threads);
+  for (std::int64_t threads = usual_threads; threads >= subgroup_threads; threads /= 2) {
+    if (std::cmp_greater(threads, device.capabilities().max_group_size)) continue;
+    options.defines["GROUP_THREADS"] = std::to_string(threads);
     const Library library = Library::load(device, contents_of(file), options);
-    const auto fits = [&](const std::string& name) { return library.kernel(name).max_group_size() >= entry.threads; };
-    if (std::ranges::all_of(library.kernel_names(), fits)) {
-      entry.library = library;
-      return;
-    }
+    const auto fits = [&](const std::string& name) { return library.kernel(name).max_group_size() >= threads; };
+    if (std::ranges::all_of(library.kernel_names(), fits)) return {library, threads};
   }
   fail(ErrorCode::unsupported, "{}: the ops need groups of {} threads, which it cannot run", device.id(),
        subgroup_threads);
@@ -68,10 +69,10 @@ void load(Loaded& entry, Device device, File file, int bits) {
 }  // namespace
 
 SizedKernel find_kernel(Device device, File file, std::string_view name, ElementType type) {
-  Loaded& entry = entry_for(device, file, element_bits(type));
+  Entry& entry = entry_for(device, file, element_bits(type));
   const std::scoped_lock lock{entry.mutex};
-  if (!entry.library) load(entry, device, file, element_bits(type));
-  return {entry.library.value().kernel(name), entry.threads};
+  if (!entry.loaded) entry.loaded = load(device, file, element_bits(type));
+  return {entry.loaded->library.kernel(name), entry.loaded->threads};
 }
 
 }  // namespace ingot::gpu
