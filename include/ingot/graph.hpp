@@ -14,7 +14,8 @@ class Graph {
   /// streams with events, which mean nothing outside it; a replay keeps the order of submission.
   ///
   /// What involves the host or another device throws Error (invalid_argument) here: waiting, copying a span, `call`,
-  /// `native`, an event from outside. Host buffers may be copied. Recordings do not nest, but a Graph may run another.
+  /// `native`, an event from outside. Host memory, and the CPU's, may be copied to and from the device. Recordings do
+  /// not nest, but a Graph may run another.
   Graph(Device device, const std::function<void()>& body);
 
   Device device() const noexcept;
