@@ -14,7 +14,7 @@ class Stream;
 /// Later releases may add more.
 enum class Memory {
   device,    ///< What kernels read and write.
-  host,      ///< Pinned: the host uses it in place, and any stream copies it without waiting. Not for kernels.
+  host,      ///< Pinned, for its own device: the host uses it in place, and any stream copies it. Not for kernels.
   constant,  ///< Small, written by copies and fills, and read by kernels.
 };
 

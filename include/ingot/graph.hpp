@@ -13,9 +13,10 @@ class Graph {
   /// Calls `body` once, and records what it submits, on this thread, to any stream of `device`. It may fork and join
   /// streams with events, which mean nothing outside it; a replay keeps the order of submission.
   ///
-  /// What involves the host or another device throws Error (invalid_argument) here: waiting, copying a span, `call`,
-  /// `native`, an event from outside. Host memory, and the CPU's, may be copied to and from the device. Recordings do
-  /// not nest, but a Graph may run another.
+  /// What the host or another device would do throws Error (invalid_argument) here: waiting, copying a span, `call`,
+  /// `native`, an event from outside, and on a GPU a copy or fill within the host's memory, or an op that checks
+  /// indices (embedding, attention). Copies between the device and the host's memory are fine. Recordings do not nest,
+  /// but a Graph may run another.
   Graph(Device device, const std::function<void()>& body);
 
   Device device() const noexcept;

@@ -18,7 +18,8 @@ struct MemoryStatistics {
 /// Names the cache that one kind of a device's buffers come from; the process has one of each. Any thread may use it.
 ///
 /// Freed memory is reused at once by the stream that last used it, and by others when that work is done. Beside what is
-/// reserved, the pool keeps at most an eighth of the device's memory, and gives way before an allocation fails.
+/// reserved or was freed with work unfinished, the pool keeps at most an eighth of the device's memory, and gives way
+/// before an allocation fails.
 class MemoryPool {
  public:
   explicit MemoryPool(Device device, Memory memory = Memory::device) noexcept : device_{device}, memory_{memory} {}

@@ -61,13 +61,14 @@ class Stream {
   static Stream wrap(Device device, void* native_handle);
 
   /// Where the calling thread's ops on `device` go: the stream of its innermost StreamScope for that device, or else
-  /// the device's default stream, which all threads share. The CPU's default stream, when it has nothing to wait for,
-  /// does the work within the call that submits it (unless that is `call`), and throws a failure there.
+  /// the device's default stream. All threads share that one, and each that had work on it hears of its failure.
+  /// The CPU's, when it has nothing to wait for, does the work within the call that submits it (unless that is `call`),
+  /// and throws a failure there.
   static Stream current(Device device);
 
   Device device() const noexcept;
 
-  /// Host to device. `source` may change as soon as the call returns, which for many megabytes is when they are copied.
+  /// Host to device. `source` may change as soon as the call returns. It waits only if over 16 MiB would be queued.
   template <class T, std::size_t extent>
     requires std::is_trivially_copyable_v<T>
   void copy(const Buffer& destination, std::span<T, extent> source) const {
@@ -101,8 +102,8 @@ class Stream {
   /// stream. It must not use or own a Stream, a Graph or a wrapped Buffer, nor make a Buffer.
   void call(std::function<void()> function) const;
 
-  /// Calls `function`, which queues work of its own on these buffers through the backend's API, and does not use this
-  /// Stream. That work is then ordered, and the buffers kept, as for any other.
+  /// Calls `function`, which queues work of its own on these buffers through the backend's API. That work is then
+  /// ordered, and the buffers kept, as for any other. It must not use any Stream, nor make a Buffer.
   void native(const std::vector<Buffer>& buffers, const std::function<void(const NativeCall&)>& function) const;
 
   Event record() const;

@@ -50,7 +50,7 @@ class Tensor {
   /// The memory of the elements. This, `write` and `read` throw while the calling thread records a Program.
   Buffer buffer() const;
 
-  /// A copy on another device, in order with the current streams of both; this tensor itself if it is there already.
+  /// A copy on another device, which waits for the current streams of both; this tensor itself if it is there already.
   /// No gradient passes through a copy. Throws like `buffer`.
   Tensor to(Device destination) const;
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <utility>
 #include <vector>
 
 #include "runtime/driver.hpp"
@@ -50,12 +49,17 @@ class Block {
   /// After `is_free_for`: the work that is left, if any.
   Use unfinished() const { return others_.empty() ? first_ : others_.front(); }
 
-  void wait() {
-    if (first_.timeline) others_.push_back(first_);
+  void wait() noexcept {
+    const auto wait_for = [](const Use& use) {
+      try {
+        if (const auto fence = use.timeline->fence_after(use.ticket)) fence->wait();
+      } catch (...) {  // NOLINT(bugprone-empty-catch): a device that takes no fence runs no work either
+      }
+    };
+    if (first_.timeline) wait_for(first_);
+    std::ranges::for_each(others_, wait_for);
     forget_first();
-    for (const Use& use : std::exchange(others_, {})) {
-      if (const auto fence = use.timeline->fence_after(use.ticket)) fence->wait();
-    }
+    others_.clear();
   }
 
   Allocation allocation;

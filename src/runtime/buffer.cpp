@@ -10,11 +10,8 @@ namespace ingot {
 Buffer::State::~State() {
   if (pool) {
     pool->give_back(std::move(block), bytes);
-    return;
-  }
-  try {
+  } else {
     block->wait();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): a device that takes no fence runs no work either
   }
 }
 

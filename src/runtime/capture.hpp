@@ -24,6 +24,9 @@ class Capture {
   /// If there is one, throws Error (invalid_argument), saying that a Graph cannot hold `what`.
   static void refuse(Device device, std::string_view what);
 
+  /// Throws the same if this thread is recording for any other device, since a replay would lack the work.
+  static void refuse_other_device(Device device);
+
   /// Differs for each in the process, and is not 0.
   std::uint64_t number() const { return number_; }
 

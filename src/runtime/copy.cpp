@@ -14,8 +14,8 @@ using runtime::Range;
 using runtime::range_of;
 using StreamState = detail::Access::State<Stream>;
 
-/// A span is put aside, so that the caller need not wait, until this much has been; the next upload then waits.
-constexpr std::uint64_t max_staged_bytes = std::uint64_t{32} << 20;
+/// A span of up to this size is put aside, so that the caller need not wait. Two batches of this size are, at most.
+constexpr std::uint64_t batch_bytes = std::uint64_t{16} << 20;
 
 void require_same_size(std::uint64_t destination, std::uint64_t source) {
   require(destination == source, "copy: the destination has {} bytes but the source has {}", destination, source);
@@ -35,7 +35,8 @@ void run_on(Device worker, StreamState& stream, const runtime::Command& command,
   if (worker == stream.device()) {
     stream.run(command, buffers);
   } else {
-    stream.delegate(worker, runtime::label_of(command), buffers, [&](Queue& queue) { queue.submit(command); });
+    stream.delegate(worker, runtime::label_of(command), buffers,
+                    [&](Queue& queue, const auto& /*turn*/) { queue.submit(command); });
   }
 }
 
@@ -52,6 +53,17 @@ bool copy_at_once(StreamState& stream, const Buffer& destination, std::span<cons
   return is_clear;
 }
 
+/// Waits only if uploads from more than a batch ago are still queued.
+void make_room_to_stage(StreamState& stream, std::uint64_t bytes) {
+  const std::scoped_lock lock{stream.staging_mutex};
+  if (stream.staged_bytes + bytes > batch_bytes) {
+    if (stream.earlier_batch) stream.earlier_batch->wait();
+    stream.earlier_batch = stream.timeline->record().fence;
+    stream.staged_bytes = 0;
+  }
+  stream.staged_bytes += bytes;
+}
+
 }  // namespace
 
 void Stream::copy(const Buffer& destination, const Buffer& source) const {
@@ -62,7 +74,7 @@ void Stream::copy(const Buffer& destination, const Buffer& source) const {
   const Device from = keeper_of(source);
   if (to != from && to != Device::cpu() && from != Device::cpu()) {
     runtime::Capture::refuse(device(), "a copy between two devices");
-    const Buffer between = runtime::staging_buffer(Device::cpu(), source.size());
+    const Buffer between = runtime::staging_buffer(from, source.size());
     copy(between, source);
     copy(destination, between);
     return;
@@ -78,13 +90,13 @@ void Stream::upload(const Buffer& destination, std::span<const std::byte> source
   if (source.empty() || copy_at_once(*state_, destination, source)) return;
 
   const Device worker = keeper_of(destination);
-  if ((state_->staged_bytes += source.size()) <= max_staged_bytes) {
+  if (source.size() <= batch_bytes) {
+    make_room_to_stage(*state_, source.size());
     const Buffer staging = runtime::staging_buffer(worker, source.size());
     std::ranges::copy(source, staging.host().begin());
     copy(destination, staging);
     return;
   }
-  state_->staged_bytes = 0;
   const Range from{.size = source.size(), .host = const_cast<std::byte*>(source.data())};
   run_on(worker, *state_, runtime::Copy{range_of(destination, worker), from}, std::array{&destination});
   state_->timeline->record().fence->wait();

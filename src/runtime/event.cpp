@@ -48,6 +48,7 @@ void Stream::wait(const Event& event) const {
   }
   const runtime::Milestone& milestone = milestone_of(*awaited);
   state_->submit({}, [&](runtime::Queue& queue) {
+    state_->timeline->seal();
     state_->traced(queue, {"wait", "event"}, [&] { queue.wait_for(milestone.fence); });
     state_->timeline->inherit(milestone);
   });

@@ -29,6 +29,11 @@ void Capture::refuse(Device device, std::string_view what) {
   require(of(device) == nullptr, "Graph: it cannot hold {}", what);
 }
 
+void Capture::refuse_other_device(Device device) {
+  if (!capture || capture->device_ == device) return;
+  fail(ErrorCode::invalid_argument, "Graph: one for {} cannot hold work of {}", capture->device_.id(), device.id());
+}
+
 void Capture::add(const Command& command, std::span<const Buffer* const> buffers) {
   for (const Buffer* buffer : buffers) buffers_.push_back(*buffer);
   commands_.push_back(command);

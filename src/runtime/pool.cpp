@@ -1,6 +1,7 @@
 #include "runtime/pool.hpp"
 
 #include <ingot/bytes.hpp>
+#include <ranges>
 #include <utility>
 
 #include "runtime/arithmetic.hpp"
@@ -38,14 +39,19 @@ void Pool::give_back(std::unique_ptr<Block> block, std::uint64_t bytes) noexcept
   const Lock lock{mutex_};
   lent_ -= block->capacity;
   statistics_.in_use -= bytes;
-  const std::uint64_t spare = block->reservation ? 0 : block->capacity;
-  const bool is_excess = spare_ + spare > record_->capabilities.total_memory / 8 || held_ > limit_.value_or(held_);
-  if (is_excess && block->is_free_for(nullptr, /*ask_driver=*/false)) {
-    release(*block);
-  } else {
-    spare_ += spare;
-    cache_[block->capacity].push_back(std::move(block));
-  }
+  if (!block->reservation) spare_ += block->capacity;
+  cache_[block->capacity].push_back(std::move(block));
+
+  const auto has_excess = [this](std::uint64_t leaving) {
+    return spare_ > record_->capabilities.total_memory / 8 || held_ - leaving > limit_.value_or(held_);
+  };
+  if (!has_excess(0)) return;
+  const auto is_excess = [&, leaving = std::uint64_t{0}](Block& cached) mutable {
+    if (cached.reservation || !has_excess(leaving) || !cached.is_free_for(nullptr, /*ask_driver=*/false)) return false;
+    leaving += cached.capacity;
+    return true;
+  };
+  for (const auto& excess : extract(is_excess)) release(*excess);
 }
 
 MemoryStatistics Pool::statistics() {
@@ -121,6 +127,10 @@ std::unique_ptr<Block> Pool::find_elsewhere(std::uint64_t bytes, Lock& lock) {
     release_reservations();
     allocation = allocate(bytes, lock);
   }
+  if (!allocation.handle && !limit_) {
+    release_others_cached(lock);
+    allocation = allocate(bytes, lock);
+  }
   if (!allocation.handle) fail_out_of_memory(bytes, lock);
   return std::make_unique<Block>(allocation, bytes);
 }
@@ -178,9 +188,9 @@ void Pool::fail_out_of_memory(std::uint64_t bytes, Lock& lock) {
 }
 
 template <class Select>
-Pool::Blocks Pool::extract(const Select& select) {
+Pool::Blocks Pool::extract(Select select) {
   Blocks extracted;
-  for (auto& [capacity, blocks] : cache_) {
+  for (auto& [capacity, blocks] : std::views::reverse(cache_)) {  // The largest go first.
     for (std::unique_ptr<Block>& block : blocks) {
       if (!select(*block)) continue;
       if (!block->reservation) spare_ -= capacity;
@@ -203,10 +213,24 @@ void Pool::release(const Block& block) {
 
 void Pool::release_cached(Lock& lock) {
   const Blocks blocks = extract([](const Block&) { return true; });
+  ++releasing_;
   lock.unlock();
   for (const auto& block : blocks) block->wait();
   lock.lock();
   for (const auto& block : blocks) release(*block);
+  --releasing_;
+  released_.notify_all();
+  released_.wait(lock, [this] { return releasing_ == 0; });  // The blocks that another thread took are still held.
+}
+
+/// The device's pools draw on the same memory. Their reservations stay.
+void Pool::release_others_cached(Lock& lock) {
+  lock.unlock();
+  for (Pool* other : {&record_->device_pool, &record_->host_pool, &record_->constant_pool, &record_->staging_pool}) {
+    Lock others{other->mutex_};
+    other->release_cached(others);
+  }
+  lock.lock();
 }
 
 void Pool::release_reservations() {
@@ -242,6 +266,10 @@ void MemoryPool::set_limit(std::optional<std::uint64_t> bytes) const {
   runtime::record_of(device_).pool(memory_).set_limit(bytes);
 }
 
-void MemoryPool::trim() const { runtime::record_of(device_).pool(memory_).trim(); }
+void MemoryPool::trim() const {
+  runtime::DeviceRecord& record = runtime::record_of(device_);
+  record.pool(memory_).trim();
+  if (memory_ == Memory::host) record.staging_pool.trim();
+}
 
 }  // namespace ingot

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <ingot/memory_pool.hpp>
 #include <list>
@@ -43,14 +44,17 @@ class Pool {
   [[noreturn]] void fail_out_of_memory(std::uint64_t bytes, Lock& lock);
 
   template <class Select>
-  Blocks extract(const Select& select);
+  Blocks extract(Select select);
   void release(const Block& block);
   void release_cached(Lock& lock);
+  void release_others_cached(Lock& lock);
   void release_reservations();
 
   DeviceRecord* record_;
   Memory memory_;
   std::mutex mutex_;
+  std::condition_variable released_;
+  int releasing_ = 0;                      ///< Threads that wait for the work on blocks that they took from the cache.
   std::map<std::uint64_t, Blocks> cache_;  ///< By capacity, oldest first.
   std::list<Reservation> reservations_;
   std::optional<std::uint64_t> limit_;

@@ -23,7 +23,7 @@ std::unique_ptr<Queue> open_queue(Device device, void* native_handle = nullptr) 
 
 Stream::State::State(runtime::DeviceRecord& of, std::unique_ptr<Queue> queue, bool counted)
     : record{&of},
-      timeline{std::make_shared<runtime::Timeline>(std::move(queue))},
+      timeline{std::make_shared<runtime::Timeline>(std::move(queue), !counted)},
       is_counted{counted},
       number{counted ? ++streams_made : 0} {
   if (!is_counted || ++record->streams <= record->capabilities.max_streams) return;
@@ -45,16 +45,17 @@ void Stream::State::run(const runtime::Command& command, Buffers buffers) {
   }
 }
 
-void Stream::State::delegate(Device other, runtime::Label label, Buffers buffers,
-                             const std::function<void(Queue&)>& work) {
+void Stream::State::delegate(Device other, runtime::Label label, Buffers buffers, const Delegated& work) {
   runtime::Capture::refuse(device(), "work that the host or another device does");
   submit(buffers, [&](Queue& queue) {
     auto found = std::ranges::find(delegates, other, [](const auto& entry) { return entry.first; });
     if (found == delegates.end()) found = delegates.emplace(delegates.end(), other, open_queue(other));
     Queue& helper = *found->second;
+    timeline->seal();
     traced(queue, label, [&] {
-      helper.wait_for(queue.record());
-      work(helper);
+      const auto turn = queue.record();
+      helper.wait_for(turn);
+      work(helper, turn);
       const runtime::Milestone done{helper.record()};
       helper.forget_failure();
       queue.wait_for(done.fence);
@@ -100,12 +101,18 @@ void Stream::call(std::function<void()> function) const {
   require(function != nullptr, "call: the function is empty");
   runtime::Capture::refuse(device(), "a call");
   constexpr runtime::Label label{"host", "call"};
-  const auto enqueue = [&](Queue& queue) { static_cast<cpu::Queue&>(queue).call(std::move(function)); };
   if (device().type() == DeviceType::cpu) {
-    state_->submit({}, [&](Queue& queue) { state_->traced(queue, label, [&] { enqueue(queue); }); });
-  } else {
-    state_->delegate(Device::cpu(), label, {}, enqueue);
+    state_->submit({}, [&](Queue& queue) {
+      state_->timeline->seal();
+      state_->traced(queue, label, [&] { static_cast<cpu::Queue&>(queue).call(std::move(function)); });
+    });
+    return;
   }
+  state_->delegate(Device::cpu(), label, {}, [&](Queue& queue, const std::shared_ptr<runtime::Fence>& turn) {
+    static_cast<cpu::Queue&>(queue).call([turn, function = std::move(function)] {
+      if (!turn->failure()) function();  // What it would read was never written.
+    });
+  });
 }
 
 void Stream::native(const std::vector<Buffer>& buffers, const std::function<void(const NativeCall&)>& function) const {
@@ -120,6 +127,7 @@ void Stream::native(const std::vector<Buffer>& buffers, const std::function<void
     handles.push_back(buffer.native());
   }
   state_->submit(list, [&](Queue& queue) {
+    state_->timeline->seal();
     if (device().type() == DeviceType::cpu) queue.record()->wait();
     state_->traced(queue, {"kernel", "native"}, [&] { function({device().native(), queue.native(), handles}); });
   });

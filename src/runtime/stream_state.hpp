@@ -1,14 +1,16 @@
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <ingot/stream.hpp>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "runtime/backend.hpp"
 #include "runtime/buffer_state.hpp"
+#include "runtime/capture.hpp"
 #include "runtime/timeline.hpp"
 #include "runtime/tracing.hpp"
 
@@ -22,6 +24,7 @@ struct Event::State {
 
 struct Stream::State {
   using Buffers = std::span<const Buffer* const>;
+  using Delegated = std::function<void(runtime::Queue& other, const std::shared_ptr<runtime::Fence>& turn)>;
 
   State(runtime::DeviceRecord& of, std::unique_ptr<runtime::Queue> queue, bool counted);
   ~State();
@@ -33,6 +36,7 @@ struct Stream::State {
   /// Queues `work(queue)`, in order with whatever else uses the buffers' memory.
   template <class Work>
   void submit(Buffers buffers, const Work& work) {
+    runtime::Capture::refuse_other_device(device());
     for (const Buffer* buffer : buffers) {
       if (const auto& state = detail::Access::state(*buffer); state && state->inherited.timeline)
         follow(state->inherited);
@@ -56,7 +60,7 @@ struct Stream::State {
   void run(const runtime::Command& command, Buffers buffers);
 
   /// Has a queue of another device, or of the CPU's for the host, do `work` in this stream's turn.
-  void delegate(Device other, runtime::Label label, Buffers buffers, const std::function<void(runtime::Queue&)>& work);
+  void delegate(Device other, runtime::Label label, Buffers buffers, const Delegated& work);
 
   void follow(const runtime::Use& use);
 
@@ -65,7 +69,11 @@ struct Stream::State {
   bool is_counted;
   int number;
   std::vector<std::pair<Device, std::unique_ptr<runtime::Queue>>> delegates;  ///< Guarded by the timeline.
-  std::atomic<std::uint64_t> staged_bytes{0};                                 ///< Since an upload last waited.
+
+  // Uploads from spans are put aside in batches: the bytes of the open one, and the end of the one before.
+  std::mutex staging_mutex;
+  std::uint64_t staged_bytes = 0;
+  std::shared_ptr<runtime::Fence> earlier_batch;
 };
 
 namespace runtime {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_set>
 
 namespace ingot::runtime {
 
@@ -15,17 +16,19 @@ void Milestone::wait() const {
 }
 
 void Timeline::inherit(const Milestone& milestone) {
-  const auto add = [this](const std::shared_ptr<Fence>& fence) {
-    if (std::ranges::find(upstream_, fence) == upstream_.end()) upstream_.push_back(fence);
+  std::unordered_set<std::shared_ptr<Fence>> known{upstream_.begin(), upstream_.end()};
+  const auto add = [&](const std::shared_ptr<Fence>& fence) {
+    if (known.insert(fence).second) upstream_.push_back(fence);
   };
   std::ranges::for_each(milestone.upstream, add);
   add(milestone.fence);
 
   // Fences are mostly reached in this order, and only the first failure is reported.
-  const auto is_settled = [](const std::shared_ptr<Fence>& fence) { return fence->done() && !fence->failure(); };
-  upstream_.erase(upstream_.begin(), std::ranges::find_if_not(upstream_, is_settled));
+  upstream_.erase(upstream_.begin(), std::ranges::find_if_not(upstream_, has_succeeded));
   if (!upstream_.empty() && upstream_.front()->done() && upstream_.front()->failure()) upstream_.resize(1);
 }
+
+void Timeline::seal() { fence_after(submitted_); }
 
 Milestone Timeline::record() {
   const std::scoped_lock lock{mutex_};
@@ -35,8 +38,14 @@ Milestone Timeline::record() {
 
 void Timeline::wait() {
   std::unique_lock lock{mutex_};
-  if (upstream_.empty() && catch_up()) return;
-  const Milestone end{queue_->record(), std::exchange(upstream_, {})};
+  if (upstream_.empty() && !witnesses_.owes_caller() && catch_up()) {
+    witnesses_.dismiss();
+    return;
+  }
+  Fences ends = std::exchange(upstream_, {});
+  ends.push_back(queue_->record());
+  Milestone end{ends.back(), witnesses_.hand_over(ends)};
+  end.upstream.insert(end.upstream.end(), ends.begin(), ends.end());
   const Ticket ticket = submitted_;
   queue_->forget_failure();
   lock.unlock();

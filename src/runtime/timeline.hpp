@@ -10,13 +10,14 @@
 #include <vector>
 
 #include "runtime/driver.hpp"
+#include "runtime/witnesses.hpp"
 
 namespace ingot::runtime {
 
 /// A fence, and those of other queues whose failures count as its own.
 struct Milestone {
   std::shared_ptr<Fence> fence;
-  std::vector<std::shared_ptr<Fence>> upstream;
+  Fences upstream;
 
   /// Throws the first failure.
   void wait() const;
@@ -28,7 +29,7 @@ class Timeline {
  public:
   using Ticket = std::uint64_t;
 
-  explicit Timeline(std::unique_ptr<Queue> queue) : queue_{std::move(queue)} {}
+  Timeline(std::unique_ptr<Queue> queue, bool is_default) : queue_{std::move(queue)}, is_default_{is_default} {}
 
   /// Calls `work(queue)` with no other thread submitting, then, even if that throws, `note(ticket)` unless the work is
   /// already done.
@@ -36,7 +37,10 @@ class Timeline {
   void submit(const Work& work, const Note& note) {
     const std::scoped_lock lock{mutex_};
     const auto number = [&] {
-      if (++submitted_; !catch_up()) note(submitted_);
+      ++submitted_;
+      const bool is_done = catch_up();
+      if (!is_done) note(submitted_);
+      if (is_default_ && (!is_done || !upstream_.empty())) witnesses_.add_caller();
     };
     try {
       work(*queue_);
@@ -49,6 +53,10 @@ class Timeline {
 
   /// Within `submit`: the failure of `milestone` is also this timeline's.
   void inherit(const Milestone& milestone);
+
+  /// Within `submit`, before work that may wait for the host: gives the earlier work a fence, so that nobody who needs
+  /// only that has to wait for what follows.
+  void seal();
 
   Milestone record();
 
@@ -82,7 +90,9 @@ class Timeline {
   Ticket submitted_ = 0;
   std::atomic<Ticket> reached_{0};
   std::deque<Mark> marks_;
-  std::vector<std::shared_ptr<Fence>> upstream_;
+  Fences upstream_;
+  bool is_default_;
+  Witnesses witnesses_;
 };
 
 /// The last work of one timeline on some memory.

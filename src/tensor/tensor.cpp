@@ -95,11 +95,11 @@ Tensor Tensor::to(Device destination) const {
   const Buffer source = buffer();
   Tensor result = empty(shape(), type(), destination);
   if (tensor::DryRun::active()) return result;
-  const Stream here = Stream::current(device());
+  // Events would pass a failure back and forth between the two streams; a wait reports it once.
+  Stream::current(device()).wait();
   const Stream there = Stream::current(destination);
-  there.wait(here.record());
   there.copy(result.buffer(), source);
-  here.wait(there.record());  // Later work may change the source.
+  there.wait();
   return result;
 }
 

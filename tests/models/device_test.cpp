@@ -134,6 +134,15 @@ TEST_P(BesideTheCpu, CopiesATensorEitherWay) {
   EXPECT_THAT([&] { packed.to(Device::cpu()); }, fails(ErrorCode::invalid_argument, "packed"));
 }
 
+TEST_P(BesideTheCpu, ReportsAFailureBeforeACopyOnce) {
+  const Tensor table = Tensor::from(std::array{7.0F}, {1, 1});
+  const auto row = [&](int id) {
+    return embedding(table, Tensor::from(std::array{id}, {1})).to(Device::cpu()).to_vector();
+  };
+  EXPECT_THAT([&] { row(5); }, fails(ErrorCode::invalid_argument, "id 5"));
+  EXPECT_THAT(row(0), ElementsAre(7));
+}
+
 TEST_P(BesideTheCpu, NamesOperandsOnTwoDevices) {
   const Tensor here = Tensor::zeros({1});
   const Tensor there = here.to(Device::cpu());

@@ -11,6 +11,8 @@
 namespace ingot::opencl {
 namespace {
 
+constexpr int max_refused_waits = 1000;
+
 /// Above CL_COMPLETE while the work goes on, and below it if the work or the query has failed.
 cl_int status_of(cl_event event) {
   cl_int status = CL_COMPLETE;
@@ -112,6 +114,14 @@ std::exception_ptr History::failure_before(std::uint64_t position) {
   return failed_at_ <= position ? failure_ : nullptr;
 }
 
+void History::fail_before(std::uint64_t position, cl_int status) {
+  const std::scoped_lock lock{mutex_};
+  read_finished();
+  if (failure_) return;
+  failure_ = std::make_exception_ptr(error_of(status, context_.id, "queued work"));
+  failed_at_ = position;
+}
+
 void History::read_finished() {
   while (!unread_.empty()) {
     const cl_int status = status_of(unread_.front().get());
@@ -142,9 +152,13 @@ bool Fence::done() {
 
 void Fence::wait() {
   cl_event event = marker();
-  while (!done()) {
-    // Its result says nothing that the status does not, and after an error of its own the work may still be running.
-    if (cl.wait_for_events(1, &event) != CL_SUCCESS) std::this_thread::yield();
+  for (int refusals = 0; !done();) {
+    const cl_int status = cl.wait_for_events(1, &event);
+    if (status == CL_SUCCESS) continue;
+    // Some drivers tell of a fault only here. The work may still be running, so the device is given up only in the end.
+    history_->fail_before(position_, status);
+    if (++refusals == max_refused_waits) done_ = true;
+    if (!done()) std::this_thread::sleep_for(std::chrono::milliseconds{10});
   }
 }
 

@@ -25,6 +25,9 @@ class History {
   /// Of the work before the marker at `position`, which is done.
   std::exception_ptr failure_before(std::uint64_t position);
 
+  /// Unless there is an earlier failure.
+  void fail_before(std::uint64_t position, cl_int status);
+
  private:
   void read_finished();
 

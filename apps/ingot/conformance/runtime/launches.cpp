@@ -226,6 +226,7 @@ INGOT_CHECK(Graphs, RefuseWhatInvolvesTheHostOrAnotherDevice) {
   if (device() == Device::cpu()) return;
   const Stream foreign{Device::cpu()};
   expect_refused([&] { Graph(Device::cpu(), [&] { foreign.copy(y, Buffer{foreign, 4}); }); });
+  expect_refused([&] { Graph(Device::cpu(), [&] { append(stream, y, 1); }); });
 }
 
 struct Traces : Launches {

@@ -237,9 +237,39 @@ INGOT_CHECK(Failures, ReachEachStreamThatWaitedAndNoOther) {
   }
 }
 
+INGOT_CHECK(Failures, OfTheDefaultStreamReachEachThreadThatHadWorkOnIt) {
+  const Stream shared = Stream::current(device());
+  fail_on(shared);
+  on_threads(1, [&](int /*thread*/) { expect_error([&] { shared.wait(); }, cancelled, {"planted"}); });
+  on_threads(1, [&](int /*thread*/) { expect_working(shared); });
+  expect_error([&] { shared.wait(); }, cancelled, {"planted"});
+  shared.wait();
+}
+
 INGOT_CHECK(Failures, GoWithAStreamThatIsDropped) {
   fail_on(Stream{device()});
   expect_working(Stream{device()});
+}
+
+using GatedStreams = RuntimeFixture;
+
+INGOT_CHECK(GatedStreams, HoldUpNoTrimOfMemoryThatOnlyEarlierWorkUsed) {
+  append(stream, holding({1}), 2);
+  Gate gate{stream};
+  MemoryPool{device()}.trim();
+  expect(!stream.record().done(), "the gate is still shut");
+}
+
+INGOT_FULL_CHECK(GatedStreams, TakeASmallUploadHoweverMuchWentBefore) {
+  const std::vector<std::byte> bytes(std::size_t{8} << 20);
+  const Buffer y{device(), bytes.size()};
+  for (int round = 0; round < 6; ++round) {
+    stream.copy(y, std::span{bytes});
+    stream.wait();
+    Gate gate{stream};
+    stream.copy(y.slice(0, 4), std::span{bytes}.first(4));
+    expect(!stream.record().done(), "the gate is still shut");
+  }
 }
 
 using Native = RuntimeFixture;
