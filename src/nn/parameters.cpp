@@ -53,15 +53,22 @@ struct Parameters::State {
     return found->second;
   }
 
-  /// Null if there is no checkpoint.
+  /// Null if it is not in a checkpoint.
+  const io::StoredTensor* lookup(const std::string& name) const {
+    if (!checkpoint) return nullptr;
+    const auto found = checkpoint->find(name);
+    return found == checkpoint->end() ? nullptr : &found->second;
+  }
+
+  /// The same, checked; null only if there is no checkpoint.
   const io::StoredTensor* find(const Request& request) const {
     if (!checkpoint) return nullptr;
-    const auto found = checkpoint->find(request.name);
-    if (found == checkpoint->end()) {
+    const io::StoredTensor* found = lookup(request.name);
+    if (!found) {
       fail(ErrorCode::bad_file, "{}: the weights have no tensor \"{}\"; they do not fit the model's configuration",
            path.string(), request.name);
     }
-    const io::StoredTensor& stored = found->second;
+    const io::StoredTensor& stored = *found;
     if (stored.type != ElementType::f32 && stored.type != ElementType::f16 && stored.type != ElementType::bf16) {
       fail(ErrorCode::unsupported, "{}: \"{}\" has the type {:.20}, but weights must be F32, F16 or BF16",
            stored.file->path().string(), stored.name, stored.type_name);
@@ -135,14 +142,14 @@ Parameters Parameters::scope(std::string_view name) const {
 Parameters Parameters::scope(std::int64_t index) const { return scope(std::to_string(index)); }
 
 bool Parameters::contains(std::string_view name) const {
-  return state_->checkpoint && state_->checkpoint->contains(prefix_ + std::string{name});
+  return state_->lookup(prefix_ + std::string{name}) != nullptr;
 }
 
 bool Parameters::is_copy(std::string_view name, const Parameters& other) const {
-  if (!contains(name) || !other.contains(name)) return false;
-  const std::uint64_t limit = tensor::DryRun::active() ? 1 : state_->progress.total;  // A count may go by the start.
-  return state_->checkpoint->at(prefix_ + std::string{name})
-      .equals(other.state_->checkpoint->at(other.prefix_ + std::string{name}), limit);
+  const io::StoredTensor* copy = state_->lookup(prefix_ + std::string{name});
+  const io::StoredTensor* original = other.state_->lookup(other.prefix_ + std::string{name});
+  if (!copy || !original) return false;
+  return copy->equals(*original, tensor::DryRun::active() ? 1 : copy->bytes);  // A count may go by the start.
 }
 
 Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initial& initial) const {

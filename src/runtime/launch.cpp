@@ -33,7 +33,7 @@ bool is_within(Size3 size, std::int64_t least, Size3 most) {
 /// Whole subgroups along x, where the kernel allows them.
 Size3 usual_group(const Function& function, Size3 items) {
   constexpr std::int64_t subgroup = 32;
-  const std::int64_t threads = std::min<std::int64_t>({256, function.max_group_size, function.max_group_sides.x});
+  const auto threads = std::min<std::int64_t>({256, function.max_group_size, function.max_group_sides.x});
   if (threads < subgroup) return threads;
   if (items.y == 1) return threads / subgroup * subgroup;
   return {subgroup, std::min(threads / subgroup, function.max_group_sides.y)};
