@@ -20,7 +20,7 @@ void ModelArguments::declare(Arguments& arguments) {
 
 LoadOptions ModelArguments::load_options() const {
   if (threads_) set_cpu_threads(static_cast<int>(*threads_));
-  return {.device = device_ ? Device::get(*device_) : Device::best(),
+  return {.device = device_ ? std::optional{Device::get(*device_)} : std::nullopt,
           .weights = weights_,
           .context = context_,
           .monitor = terminal_monitor()};

@@ -41,12 +41,6 @@ constexpr std::array<std::pair<std::string_view, ElementType>, 13> type_names{{
     {"U64", ElementType::u64},
 }};
 
-/// A link whose target is gone counts, so that the error names it.
-bool is_listed(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
-}
-
 std::vector<std::int64_t> sizes_in(const Json& list) {
   std::vector<std::int64_t> sizes;
   for (const Json& size : list.get_ref<const Json::array_t&>()) {

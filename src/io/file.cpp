@@ -27,6 +27,11 @@ int open_for_reading(const std::filesystem::path& path) {
 
 }  // namespace
 
+bool is_listed(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return exists(std::filesystem::symlink_status(path, ignored));
+}
+
 InputFile::InputFile(std::filesystem::path path, int descriptor) : path_{std::move(path)}, descriptor_{descriptor} {}
 
 InputFile::InputFile(const std::filesystem::path& path) : InputFile{path, open_for_reading(path)} {

@@ -8,6 +8,10 @@
 
 namespace ingot::io {
 
+/// Whether its folder has an entry of this name. A link whose target is gone counts, so that opening it names the
+/// fault.
+bool is_listed(const std::filesystem::path& path);
+
 /// A regular file, open for reading at any offset from any thread. Failures throw Error (bad_file) with its path.
 class InputFile {
  public:

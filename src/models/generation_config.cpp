@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "io/file.hpp"
 #include "runtime/fail.hpp"
 
 namespace ingot::models {
@@ -57,8 +58,7 @@ std::uint64_t fresh_seed() {
 }  // namespace
 
 GenerationConfig GenerationConfig::read(const std::filesystem::path& folder, const Config& config) {
-  std::error_code ignored;
-  const bool has_file = exists(std::filesystem::symlink_status(folder / "generation_config.json", ignored));
+  const bool has_file = io::is_listed(folder / "generation_config.json");
   const auto file = folder / (has_file ? "generation_config.json" : "config.json");
   const Config settings = has_file ? Config::load(file) : config;
   GenerationConfig result{

@@ -55,7 +55,11 @@ class Loader {
       config_.refuse("transformers_weights", "weights under their usual names");
     }
     info_.model_type = config_.text("model_type");
-    info_.weights = options.weights.value_or(random_weights ? declared_format(config_) : stored_format(folder));
+    if (options.weights) {
+      info_.weights = *options.weights;
+    } else {
+      info_.weights = random_weights ? declared_format(config_) : stored_format(folder);
+    }
     measure(options);
   }
 
