@@ -2,7 +2,7 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 add_executable(ingot_cli
-  arguments.cpp main.cpp model_arguments.cpp terminal.cpp text_file.cpp trace_file.cpp
+  arguments.cpp main.cpp model_arguments.cpp shares.cpp terminal.cpp text_file.cpp trace_file.cpp
   bench.cpp devices.cpp eval.cpp inspect.cpp pull.cpp run.cpp selftest.cpp tokenize.cpp)
 ingot_configure_target(ingot_cli)
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)

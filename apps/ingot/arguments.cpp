@@ -52,10 +52,10 @@ void Arguments::option(const std::string& form, std::optional<std::string>& targ
 
 void Arguments::option(const std::string& form, std::optional<Weights>& target, const std::string& help) {
   add(form, help, [&target](const std::string& text) {
-    for (const Weights format : {Weights::f32, Weights::bf16}) {
+    for (const Weights format : {Weights::f32, Weights::bf16, Weights::q8, Weights::q4}) {
       if (text == to_string(format)) target = format;
     }
-    if (!target) throw UsageError{fmt::format("\"{}\" is not one of f32 and bf16", text)};
+    if (!target) throw UsageError{fmt::format("\"{}\" is not one of f32, bf16, q8 and q4", text)};
   });
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <ingot/ceilings.hpp>
 #include <ingot/memory_pool.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/sequence.hpp>
@@ -12,6 +13,7 @@
 
 #include "commands.hpp"
 #include "model_arguments.hpp"
+#include "shares.hpp"
 #include "terminal.hpp"
 #include "trace_file.hpp"
 
@@ -69,6 +71,16 @@ double sampling_speed(const LanguageModel& model, std::span<const TokenId> promp
   return median_of(repeats, [&] { return speed_of(count); });
 }
 
+/// Random weights report their progress as f32 values, and have no file to give it a total.
+Monitor with_random_total(Monitor monitor, const ModelInfo& info) {
+  const std::uint64_t total = storage_size(ElementType::f32, info.parameters);
+  monitor.on_progress = [show = monitor.on_progress, total](Progress progress) {
+    if (progress.stage == "load" && progress.total == 0) progress.total = total;
+    show(progress);
+  };
+  return monitor;
+}
+
 class Bench final : public Command {
  public:
   Bench() : Command{"bench", "Measure how fast a model reads and writes tokens"} {}
@@ -78,6 +90,7 @@ class Bench final : public Command {
     model_.declare(arguments);
     trace_.declare(arguments);
     arguments.flag("--random-weights", random_weights_, "Needs only config.json");
+    arguments.flag("--no-ceilings", no_ceilings_, "Do not measure the device's arithmetic and memory bandwidth");
     arguments.option("--prompt N", prompt_, tokens, "Tokens to read at once (default: 512; 0 skips the test)");
     arguments.option("--generate N", generate_, tokens, "Tokens to take one by one (default: 128; 0 skips the test)");
     arguments.option("--sample N", sample_, tokens, "Tokens to generate as `run` does; needs a tokenizer (default: 0)");
@@ -86,11 +99,20 @@ class Bench final : public Command {
   }
 
   void run() override {
-    trace_.around([this] { work(); });
+    Json result;
+    trace_.around([&] { result = run_tests(); });
+    // After the tests, so that neither their trace nor their peak of memory has the measurement in it.
+    const Ceilings ceilings = no_ceilings_ ? Ceilings{} : measure_ceilings(info_.weights, device_.value());
+    add_shares(result, ceilings, info_, depth_.value_or(0));
+    if (model_.json()) {
+      print_json(result);
+    } else {
+      print(describe_shares(result));
+    }
   }
 
  private:
-  void work() {
+  Json run_tests() {
     const std::int64_t prompt = prompt_.value_or(512);
     const std::int64_t generate = generate_.value_or(128);
     const std::int64_t sample = sample_.value_or(0);
@@ -99,9 +121,16 @@ class Bench final : public Command {
     const std::int64_t longest = depth + std::max({prompt, generate, sample > 0 ? sample + 1 : 0});
     LoadOptions options = model_.load_options();
     options.random_weights = random_weights_;
-    model_.inspect(options).require_fit(longest, "the longest test");
+    const ModelInfo expected = model_.inspect(options);
+    expected.require_fit(longest, "the longest test");
+    if (random_weights_) options.monitor = with_random_total(options.monitor, expected);
     if (sample > 0) options.tokenizer = Tokenizer::load(model_.folder(/*needs_weights=*/false));
-    const LanguageModel model = model_.load(options);
+    const std::filesystem::path folder = model_.folder(/*needs_weights=*/!random_weights_);
+    const auto start = Clock::now();
+    const LanguageModel model = LanguageModel::load(folder, options);
+    const std::chrono::duration<double> load_time = Clock::now() - start;
+    info_ = model.info();
+    device_ = model.device();
     const auto tokens = [&](std::int64_t count) { return varied_tokens(count, model.info().vocabulary); };
 
     Sequence sequence{model};
@@ -116,25 +145,28 @@ class Bench final : public Command {
     const auto at_once = [&] { return appending_speed(sequence, tokens(prompt), prompt, repeats); };
     const auto one_by_one = [&] { return appending_speed(sequence, tokens(generate), 1, repeats); };
     const auto sampled = [&] { return sampling_speed(model, tokens(depth + 1), sample, repeats); };
-    const Json result{{"prompt_tokens_per_second", measure("prompt", prompt, at_once)},
-                      {"generated_tokens_per_second", measure("generate", generate, one_by_one)},
-                      {"sampled_tokens_per_second", measure("sample", sample, sampled)},
-                      {"device", model.device().id()},
-                      {"threads", cpu_threads()},
-                      {"cpu_path", cpu_path()},
-                      {"weights", to_string(model.info().weights)},
-                      {"peak_buffer_bytes", MemoryPool{model.device()}.statistics().peak}};
-    if (model_.json()) print_json(result);
+    return Json{{"prompt_tokens_per_second", measure("prompt", prompt, at_once)},
+                {"generated_tokens_per_second", measure("generate", generate, one_by_one)},
+                {"sampled_tokens_per_second", measure("sample", sample, sampled)},
+                {"load_seconds", load_time.count()},
+                {"device", model.device().id()},
+                {"threads", cpu_threads()},
+                {"cpu_path", cpu_path()},
+                {"weights", to_string(model.info().weights)},
+                {"peak_buffer_bytes", MemoryPool{model.device()}.statistics().peak}};
   }
 
   ModelArguments model_;
   TraceFile trace_;
   bool random_weights_ = false;
+  bool no_ceilings_ = false;
   std::optional<std::int64_t> prompt_;
   std::optional<std::int64_t> generate_;
   std::optional<std::int64_t> sample_;
   std::optional<std::int64_t> depth_;
   std::optional<std::int64_t> repeat_;
+  ModelInfo info_;  ///< Of the model that was tested, as is the device.
+  std::optional<Device> device_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ingot/bytes.hpp>
 #include <ingot/error.hpp>
 #include <ingot/safetensors.hpp>
 #include <ingot/sequence.hpp>
@@ -35,7 +36,7 @@ std::vector<TokenId> parse_ids(const std::string& list) {
 double log_normalizer(std::span<const float> logits) {
   const float maximum = std::ranges::max(logits);
   double sum = 0;
-  for (const float logit : logits) sum += std::exp(logit - maximum);
+  for (const float logit : logits) sum += std::exp(static_cast<double>(logit) - maximum);
   if (std::isnan(sum))
     throw Error{ErrorCode::bad_file, "the model's logits are not numbers; its weights may be damaged"};
   return maximum + std::log(sum);
@@ -138,6 +139,8 @@ class Eval final : public Command {
                              exact_);
     }
     check(tokens, info);
+    options.context = std::min<std::int64_t>(info.context, std::ssize(tokens));  // A short text needs no more cache.
+    if (against_) require_room_for_both(options);
 
     const LanguageModel model = model_.load(options);
     options.weights = against_;
@@ -162,6 +165,25 @@ class Eval final : public Command {
     if (ids_) info.require_fit(std::ssize(tokens), "--ids");
     if (std::ssize(tokens) > info.context) {
       tell("note", fmt::format("the text has {} tokens, so it is read in windows of {}", tokens.size(), info.context));
+    }
+  }
+
+  /// Loading checks one model at a time, and so would refuse the second only after the first was read.
+  void require_room_for_both(LoadOptions options) const {
+    const auto bytes_of = [](const ModelInfo& info) {
+      return info.weight_bytes + info.cache_bytes + info.workspace_bytes;
+    };
+    const ModelInfo scored = model_.inspect(options);
+    options.weights = against_;
+    const ModelInfo reference = model_.inspect(options);
+    const Device device = options.device ? *options.device : Device::current();
+    if (const std::uint64_t free = device.free_memory(); bytes_of(scored) + bytes_of(reference) > free) {
+      throw Error{
+          ErrorCode::out_of_memory,
+          fmt::format("{}: out of memory: --against holds the model twice, as {} in {} and {} in {}, and {} is free; "
+                      "try a smaller format, a shorter --context or another --device",
+                      device.id(), format_bytes(bytes_of(scored)), to_string(scored.weights),
+                      format_bytes(bytes_of(reference)), to_string(reference.weights), format_bytes(free))};
     }
   }
 

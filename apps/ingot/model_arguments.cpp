@@ -14,7 +14,7 @@ void ModelArguments::declare(Arguments& arguments) {
   arguments.option("--device ID", device_, "One of `ingot devices` (default: the fastest)");
   arguments.option("--threads N", threads_, {1, 1024}, "CPU threads (default: one per usable core)");
   arguments.option("--context N", context_, {1}, "The most tokens in a sequence (default: the model's limit)");
-  arguments.option("--weights FORMAT", weights_, "f32 or bf16 (default: bf16 for bf16 files, else f32)");
+  arguments.option("--weights FORMAT", weights_, "f32, bf16, q8 or q4 (default: bf16 for bf16 files, else f32)");
   arguments.flag("--json", json_, "Print the result as JSON");
 }
 

@@ -56,7 +56,7 @@ def bandwidth(size: int, device: str) -> float:
 
 def ingot_speeds(setting: Setting) -> Speeds:
     sizes = ["--prompt", setting.prompt, "--generate", 0, "--sample", setting.generate, "--repeat", REPEATS]
-    result = setting.ingot("bench", random_model(setting), *sizes)
+    result = setting.ingot("bench", random_model(setting), *sizes, "--no-ceilings")
     return Speeds(result["prompt_tokens_per_second"], result["sampled_tokens_per_second"])
 
 
@@ -118,7 +118,7 @@ def profile(setting: Setting) -> Iterator[Row]:
     file = setting.scratch / "trace.json"
     for test, prompt, sample in ("prompt", setting.prompt, 0), ("generation", 0, setting.generate):
         sizes = ["--prompt", prompt, "--generate", 0, "--sample", sample, "--repeat", 1]
-        setting.ingot("bench", random_model(setting), *sizes, "--trace", file)
+        setting.ingot("bench", random_model(setting), *sizes, "--no-ceilings", "--trace", file)
         times: defaultdict[str, float] = defaultdict(float)
         for event in json.loads(file.read_text())["traceEvents"]:
             if event.get("cat") == "kernel":

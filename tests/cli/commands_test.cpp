@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ingot/language_model.hpp>
 #include <ingot/safetensors.hpp>
+#include <numeric>
 #include <set>
 
 #include "cli/program.hpp"
@@ -20,6 +21,29 @@ void expect_failure(int status, const Words& arguments, const std::string& cause
   EXPECT_EQ(outcome.status, status) << cause;
   EXPECT_EQ(outcome.out, "") << cause;
   EXPECT_THAT(outcome.err, HasSubstr(cause));
+}
+
+std::vector<double> probabilities_of(std::span<const float> logits) {
+  std::vector<double> probabilities(logits.begin(), logits.end());
+  for (double& value : probabilities) value = std::exp(value);
+  const double sum = std::reduce(probabilities.begin(), probabilities.end());
+  for (double& value : probabilities) value /= sum;
+  return probabilities;
+}
+
+/// The mean of KL(p || q) over the rows of two files that `eval --logits` wrote.
+double divergence_of_files(const std::filesystem::path& p_file, const std::filesystem::path& q_file) {
+  const Tensor logits = load_tensors(p_file).at("logits");
+  const std::vector<float> p_logits = logits.to_vector();
+  const std::vector<float> q_logits = load_tensors(q_file).at("logits").to_vector();
+  const auto vocabulary = static_cast<std::size_t>(logits.shape()[1]);
+  double sum = 0;
+  for (std::size_t first = 0; first < p_logits.size(); first += vocabulary) {
+    const std::vector<double> p = probabilities_of(std::span{p_logits}.subspan(first, vocabulary));
+    const std::vector<double> q = probabilities_of(std::span{q_logits}.subspan(first, vocabulary));
+    for (std::size_t token = 0; token < vocabulary; ++token) sum += p[token] * std::log(p[token] / q[token]);
+  }
+  return sum / static_cast<double>(logits.shape()[0]);
 }
 
 class Command : public testing::Test {
@@ -114,6 +138,34 @@ TEST_F(Command, EvalGivesTheDivergenceFromAnotherFormat) {
   EXPECT_THAT(divergence("f32"), testing::AllOf(testing::Gt(0), testing::Lt(1e-3)));
 }
 
+TEST_F(Command, EvalGivesTheDivergenceOfTheLogitsOverTheSameWindows) {
+  const std::string file = text_file("The smith heats the mould, and then pours the iron.");
+  const auto evaluate = [&](const std::string& weights, const std::string& against) {
+    return ingot_json({"eval", model, "--file", file, "--context=7", "--weights", weights, "--against", against,
+                       "--logits", folder / weights});
+  };
+  ASSERT_GT(evaluate("f32", "f32").at("tokens"), 7);
+  for (const char* weights : {"q8", "q4"}) {
+    SCOPED_TRACE(weights);
+    EXPECT_EQ(evaluate(weights, weights).at("kl"), 0);
+    const auto actual = evaluate(weights, "f32").at("kl").get<double>();
+    const double expected = divergence_of_files(folder / "f32", folder / weights);
+    EXPECT_GT(expected, 0);
+    EXPECT_NEAR(actual, expected, expected * 1e-6);
+  }
+  EXPECT_THAT(run_ingot({"eval", model, "--ids=5,6", "--against=q4"}).out, HasSubstr("\nkl "));
+}
+
+TEST_F(Command, EvalRefusesTwoModelsThatDoNotFitBeforeReadingAnyWeight) {
+  constexpr std::uint64_t hidden = 1 << 20;
+  constexpr std::uint64_t layer_bytes = 3 * hidden * 24 * sizeof(float);
+  const std::uint64_t layers = (Device::cpu().capabilities().total_memory / layer_bytes / 2) + 1;
+  folder.patch("config.json", {{"intermediate_size", hidden}, {"num_hidden_layers", layers}});
+  std::filesystem::remove(folder / "model.safetensors");
+  expect_failure(1, {"eval", model, "--ids=5,6", "--context=2", "--device=cpu", "--weights=f32", "--against=f32"},
+                 "--against holds the model twice");
+}
+
 TEST_F(Command, EvalReadsALongFileInWindows) {
   const std::string window = "\x04\x05\x06\x07";  // No merges join these.
   const std::string file = text_file(window + window + window);
@@ -127,17 +179,40 @@ TEST_F(Command, BenchAndInspectNeedOnlyAConfig) {
   const ModelInfo info = LanguageModel::inspect(model, {.context = 300});
   std::filesystem::remove(folder / "model.safetensors");
   std::filesystem::remove(folder / "tokenizer.json");
-  const Json speeds = ingot_json({"bench", model, "--random-weights", "--prompt=9", "--generate=3", "--threads=3"});
+  const Json speeds =
+      ingot_json({"bench", model, "--random-weights", "--prompt=9", "--generate=3", "--threads=3", "--no-ceilings"});
   EXPECT_GT(speeds.at("prompt_tokens_per_second"), 0);
   EXPECT_GT(speeds.at("generated_tokens_per_second"), 0);
   EXPECT_EQ(speeds.at("threads"), 3);
+  EXPECT_TRUE(speeds.at("ceiling_bytes_per_second").is_null());
+  EXPECT_TRUE(speeds.at("prompt_share").is_null());
   const Json sizes = ingot_json({"inspect", model, "--context=300"});
   EXPECT_EQ(sizes.at("weight_bytes"), info.weight_bytes);
   EXPECT_EQ(sizes.at("cache_bytes"), info.cache_bytes);
 }
 
+TEST_F(Command, BenchGivesTheShareOfEachCeilingAndKeepsTheirBufferOutOfThePeak) {
+  const ModelInfo info =
+      LanguageModel::inspect(model, {.device = Device::cpu(), .weights = Weights::q4, .context = 64});
+  Words words{"bench",        model,        "--device=cpu", "--weights=q4",
+              "--context=64", "--depth=16", "--prompt=9",   "--generate=3"};
+  const Json result = ingot_json(words);
+  const auto figure = [&](const char* key) { return result.at(key).get<double>(); };
+  const auto operations = static_cast<double>(info.token_operations);
+  const double bytes = static_cast<double>(info.token_bytes) + (static_cast<double>(info.cache_bytes) / 4);
+  EXPECT_DOUBLE_EQ(figure("prompt_share"),
+                   operations * figure("prompt_tokens_per_second") / figure("ceiling_operations_per_second"));
+  EXPECT_DOUBLE_EQ(figure("generated_share"),
+                   bytes * figure("generated_tokens_per_second") / figure("ceiling_bytes_per_second"));
+  EXPECT_TRUE(result.at("sampled_share").is_null());
+  EXPECT_EQ(result.at("weights"), "q4");
+  words.emplace_back("--no-ceilings");
+  EXPECT_LT(figure("peak_buffer_bytes"), 2 * ingot_json(words).at("peak_buffer_bytes").get<double>());
+}
+
 TEST_F(Command, BenchSamplesWithinTheContextAndWithATokenizer) {
-  const Words words{"bench", model, "--prompt=0", "--generate=0", "--sample=3", "--depth=2", "--context=6"};
+  const Words words{"bench",      model,       "--prompt=0",  "--generate=0",
+                    "--sample=3", "--depth=2", "--context=6", "--no-ceilings"};
   const Json speeds = ingot_json(words);
   EXPECT_GT(speeds.at("sampled_tokens_per_second"), 0);
   EXPECT_TRUE(speeds.at("generated_tokens_per_second").is_null());
@@ -167,7 +242,7 @@ TEST_F(Command, WritesATraceInChromesFormat) {
   const std::string path = folder / "trace.json";
   for (Words words : {Words{"run", model, "a", "--raw", "--max-tokens=2"},
                       {"eval", model, "--ids=1,2"},
-                      {"bench", model, "--prompt=2", "--generate=1"},
+                      {"bench", model, "--prompt=2", "--generate=1", "--no-ceilings"},
                       {"selftest", "--only=runtime.Events"}}) {
     SCOPED_TRACE(words.front());
     words.insert(words.end(), {"--device=cpu", "--trace", path});
@@ -198,7 +273,8 @@ TEST_F(Command, AModelIsJudgedByItsConfigBeforeItsWeightsAreDownloaded) {
   const Words offline{"HF_HUB_OFFLINE=1", "HF_HUB_CACHE=" + (folder / "hub").string()};
 
   EXPECT_EQ(run_ingot({"inspect", "acme/tiny"}, offline).status, 0);
-  EXPECT_EQ(run_ingot({"bench", "acme/tiny", "--random-weights", "--prompt=2", "--generate=0"}, offline).status, 0);
+  const Words bench{"bench", "acme/tiny", "--random-weights", "--prompt=2", "--generate=0", "--no-ceilings"};
+  EXPECT_EQ(run_ingot(bench, offline).status, 0);
   expect_failure(1, {"run", "acme/tiny", "\x04\x05", "--context=1"}, "the context holds 1", offline);
   write_file(snapshot / "config.json", R"({"model_type": "t5"})");
   expect_failure(1, {"run", "acme/tiny", "a"}, "\"t5\"", offline);
@@ -237,7 +313,7 @@ TEST_F(Command, WrongUsageHasStatus2) {
   expect_failure(2, {"run", model, "a", "--threads", "0"}, "--threads: \"0\" is not a whole number from 1 to 1024");
   expect_failure(2, {"run", model, "a", "--temperature", "nan"}, "--temperature");
   expect_failure(2, {"run", model, "a", "--seed", "-1"}, "--seed");
-  expect_failure(2, {"run", model, "a", "--weights", "f64"}, "f32 and bf16");
+  expect_failure(2, {"run", model, "a", "--weights", "f64"}, "f32, bf16, q8 and q4");
   expect_failure(2, {"eval", model}, "--ids");
   expect_failure(2, {"eval", model, "--ids", "1,x"}, "\"x\"");
   expect_failure(2, {"tokenize", model}, "--file");

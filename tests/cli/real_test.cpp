@@ -20,7 +20,8 @@ TEST(RealCommand, InspectPredictsThePeakOfTheBuffers) {
   const Json predicted = ingot_json({"inspect", model, "--context", "512"});
   double total = 0;
   for (const char* part : {"weight_bytes", "cache_bytes", "workspace_bytes"}) total += predicted.at(part).get<double>();
-  const Json measured = ingot_json({"bench", model, "--context", "512", "--generate", "2", "--repeat", "1"});
+  const Json measured =
+      ingot_json({"bench", model, "--context", "512", "--generate", "2", "--repeat", "1", "--no-ceilings"});
   EXPECT_NEAR(measured.at("peak_buffer_bytes").get<double>(), total, total / 10);
 }
 
