@@ -1,94 +1,134 @@
-"""Runs Ingot and a llama-bench in turn on the model shapes in bench/shapes, in bf16, and prints a Markdown table.
+"""Runs Ingot, llama.cpp and ik_llama.cpp in turn on models of random weights, and prints a Markdown table.
 
-Needs the Python packages gguf and numpy, and room in the temporary folder for the peer's model (2.5 GB).
+Speeds are medians in tokens a second. The ratio is Ingot's speed over that of the faster peer, round by round.
+Needs the Python packages gguf and numpy, and room for the peers' models (5 GB).
 """
 
 import argparse
 import json
-import os
-import shlex
-import statistics
-import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from statistics import median
 
-from random_gguf import write_random_gguf
+from engines import IkLlamaCpp, Ingot, LlamaCpp, Peer, Speeds, Work
+from peer_models import PEER_FORMATS, PeerModels
+from programs import BENCH, INGOT, usable_cores
+from speed_table import HEADER, Row, ratio_and_range
 
-BENCH = Path(__file__).parent
+Settings = dict[str, str]  # A peer's, by test.
 
 
 @dataclass(frozen=True)
-class Test:
-    name: str
-    prompt: int
-    generate: int
-    ingot_key: str
+class Cell:
+    shape: str
+    weights: str
+    test: str
+    rounds: dict[str, list[float]]  # Speeds, by engine.
+    settings: dict[str, str]  # By peer.
+
+    def row(self) -> Row:
+        speeds = {engine: median(values) for engine, values in self.rounds.items()}
+        faster_peer = max(self.settings, key=speeds.__getitem__)
+        ratios = [ours / theirs for ours, theirs in zip(self.rounds["Ingot"], self.rounds[faster_peer], strict=True)]
+        return Row(self.shape, self.weights, self.test, speeds, ratio_and_range(ratios))
 
 
-TESTS = [Test("prompt", 512, 0, "prompt_tokens_per_second"), Test("generation", 0, 128, "generated_tokens_per_second")]
+def best_settings(peer: Peer, model: Path, work: Work) -> Settings:
+    """From a trial round, whose speeds count for nothing else."""
+    trial = {setting: peer.speeds(model, setting, work) for setting in peer.settings}
+    best = {test: max((speeds[test], setting) for setting, speeds in trial.items())[1] for test in work.tests()}
+    choices = ", ".join(f"{test} at {setting}" for test, setting in best.items())
+    print(f"{peer.name} on {model.name}: {choices}", file=sys.stderr)
+    return best
 
 
-def json_of(*command: object) -> Any:
-    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{result.stderr}")
-    return json.loads(result.stdout)
+def peer_speeds(peer: Peer, model: Path, settings: Settings, work: Work) -> Speeds:
+    """In one process, unless the two tests are best at different settings."""
+    if len(distinct := set(settings.values())) == 1:
+        return peer.speeds(model, distinct.pop(), work)
+    prompt = peer.speeds(model, settings["prompt"], replace(work, generate=0))
+    return prompt | peer.speeds(model, settings["generation"], replace(work, prompt=0))
 
 
-def ingot_speed(options: argparse.Namespace, shape: Path, test: Test) -> float:
-    sizes = ["--prompt", test.prompt, "--generate", test.generate, "--repeat", options.repeat]
-    settings = ["--random-weights", "--weights", "bf16", "--device", "cpu", "--threads", options.threads]
-    return float(json_of(options.ingot, "bench", shape, *sizes, *settings, "--json")[test.ingot_key])
+@dataclass(frozen=True)
+class Comparison:
+    ingot: Ingot
+    peers: list[Peer]
+    models: PeerModels
+    work: Work
+    rounds: int
+
+    def cells(self, shape: Path, weights: str) -> Iterator[Cell]:
+        model = self.models.file(shape, weights)
+        settings = {peer.name: best_settings(peer, model, self.work) for peer in self.peers}
+        rounds: dict[str, list[Speeds]] = {engine: [] for engine in ["Ingot", *settings]}
+        for _ in range(self.rounds):
+            rounds["Ingot"].append(self.ingot.speeds(shape, weights, self.work))
+            for peer in self.peers:
+                rounds[peer.name].append(peer_speeds(peer, model, settings[peer.name], self.work))
+        for test in self.work.tests():
+            of_test = {engine: [speeds[test] for speeds in all_speeds] for engine, all_speeds in rounds.items()}
+            yield Cell(
+                shape.name, weights, self.label(test), of_test, {name: settings[name][test] for name in settings}
+            )
+
+    def label(self, test: str) -> str:
+        depth = f" after {self.work.depth}" if self.work.depth else ""
+        return test + depth + (f", {self.ingot.cpu_path}" if self.ingot.cpu_path else "")
 
 
-def peer_speed(options: argparse.Namespace, model: Path, test: Test, setting: str) -> float:
-    sizes = ["-p", test.prompt, "-n", test.generate, "-r", options.repeat]
-    (result,) = json_of(options.peer, "-m", model, *sizes, "-t", options.threads, *shlex.split(setting), "-o", "json")
-    return float(statistics.median(result["samples_ts"]))
+def shape_folder(name: str) -> Path:
+    for folder in Path(name), BENCH / "shapes" / name:
+        if (folder / "config.json").is_file():
+            return folder.resolve()
+    raise argparse.ArgumentTypeError(f"{name} is neither in bench/shapes nor a folder with a config.json")
 
 
-def compare(options: argparse.Namespace, shape: Path, model: Path, test: Test) -> str:
-    """Each round runs Ingot, then the peer at every setting. The setting with the best median is the peer's."""
-    ours: list[float] = []
-    theirs: dict[str, list[float]] = {setting: [] for setting in options.peer_setting or ["-fa 0", "-fa 1"]}
-    for _ in range(options.pairs):
-        ours.append(ingot_speed(options, shape, test))
-        for setting, speeds in theirs.items():
-            speeds.append(peer_speed(options, model, test, setting))
-    best = max(theirs, key=lambda setting: statistics.median(theirs[setting]))
-    ratios = [mine / peer for mine, peer in zip(ours, theirs[best], strict=True)]
-    return (
-        f"| {shape.name} | {test.name} | {statistics.median(ours):.1f} | {statistics.median(theirs[best]):.1f} "
-        f"(`{best}`) | {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) |"
-    )
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--llama", type=Path, metavar="PATH", help="the llama-bench of llama.cpp")
+    add("--ik", type=Path, metavar="PATH", help="the llama-bench of ik_llama.cpp")
+    add("--ingot", type=Path, metavar="PATH", default=INGOT)
+    add("--shape", type=shape_folder, action="append", help="a name in bench/shapes, or a Llama's folder; repeatable")
+    add("--weights", choices=PEER_FORMATS, action="append", help="repeatable (default: all)")
+    add("--prompt", type=int, default=512, help="tokens; 0 skips the test")
+    add("--generate", type=int, default=128, help="tokens; 0 skips the test")
+    add("--depth", type=int, default=0, help="compare generation alone, with this many tokens in the cache")
+    add("--cpu-path", help="holds Ingot to these kernels, such as avx2; for a peer that was built likewise")
+    add("--threads", type=int, default=usable_cores())
+    add("--rounds", type=int, default=5)
+    add("--repeat", type=int, default=1, help="timed runs in each process, of which the median counts")
+    add("--models", type=Path, metavar="DIR", help="keep the peers' models here for later runs")
+    add("--log", type=Path, metavar="FILE", default=BENCH.parent / "build" / "compare.jsonl", help="gains every cell")
+    options = parser.parse_args()
+    if options.depth:
+        options.prompt = 0
+    if not (options.llama or options.ik):
+        parser.error("give --llama, --ik or both")
+    if not (options.prompt or options.generate) or min(options.rounds, options.repeat) < 1:
+        parser.error("there is nothing to measure")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", help="the path of a llama-bench")
-    parser.add_argument("--ingot", default=BENCH.parent / "build" / "release" / "bin" / "ingot")
-    parser.add_argument("--shape", type=Path, action="append", help="a folder with a Llama config.json; repeatable")
-    parser.add_argument("--peer-setting", action="append", help="such as --peer-setting='-rtr 1'; repeatable")
-    parser.add_argument("--threads", type=int, default=usable_cores())
-    parser.add_argument("--pairs", type=int, default=5)
-    parser.add_argument("--repeat", type=int, default=3, help="timed runs in each process, of which the median counts")
-    options = parser.parse_args()
-
-    print("| shape | test | Ingot, tokens/s | peer, tokens/s | ratio (range) |\n| --- | --- | --- | --- | --- |")
-    for shape in options.shape or sorted((BENCH / "shapes").iterdir(), reverse=True):
-        with tempfile.TemporaryDirectory() as folder:
-            model = Path(folder) / "model.gguf"
-            write_random_gguf(json.loads((shape / "config.json").read_text()), model)
-            os.sync()
-            for test in TESTS:
-                print(compare(options, shape, model, test), flush=True)
+    options = parse_options()
+    kinds = (LlamaCpp, options.llama), (IkLlamaCpp, options.ik)
+    peers: list[Peer] = [kind(path) for kind, path in kinds if path]
+    work = Work(options.prompt, options.generate, options.depth, options.repeat, options.threads)
+    options.log.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, options.log.open("a") as log:
+        models = PeerModels(options.models or Path(scratch), peers[0])
+        comparison = Comparison(Ingot(options.ingot, options.cpu_path), peers, models, work, options.rounds)
+        print(HEADER, flush=True)
+        for shape in options.shape or sorted((BENCH / "shapes").iterdir(), reverse=True):
+            for weights in options.weights or PEER_FORMATS:
+                for cell in comparison.cells(shape, weights):
+                    print(cell.row(), flush=True)
+                    print(json.dumps(asdict(cell) | asdict(work)), file=log, flush=True)
 
 
 if __name__ == "__main__":

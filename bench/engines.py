@@ -1,0 +1,78 @@
+"""Ingot and its peers: how each is asked for the same work, and how its answer is read."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from programs import output_of
+
+Speeds = dict[str, float]  # Tokens a second, by test.
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one process does. A test of no tokens is skipped, and a depth goes with generation alone."""
+
+    prompt: int
+    generate: int
+    depth: int
+    repeat: int
+    threads: int
+
+    def tests(self) -> list[str]:
+        return [test for test, tokens in (("prompt", self.prompt), ("generation", self.generate)) if tokens]
+
+
+@dataclass(frozen=True)
+class Ingot:
+    program: Path
+    cpu_path: str | None
+
+    def speeds(self, shape: Path, weights: str, work: Work) -> Speeds:
+        model = [shape, "--random-weights", "--weights", weights, "--device", "cpu", "--threads", work.threads]
+        sizes = ["--prompt", work.prompt, "--generate", work.generate, "--depth", work.depth, "--repeat", work.repeat]
+        environment = {"INGOT_CPU_PATH": self.cpu_path} if self.cpu_path else {}
+        output = output_of(self.program, "bench", *model, *sizes, "--no-ceilings", "--json", environment=environment)
+        keys = {"prompt": "prompt_tokens_per_second", "generation": "generated_tokens_per_second"}
+        return {test: json.loads(output)[keys[test]] for test in work.tests()}
+
+
+class Peer(ABC):
+    name: str
+    settings: tuple[str, ...]  # Of which the best counts.
+
+    def __init__(self, program: Path) -> None:
+        self.program = program
+
+    @abstractmethod
+    def arguments(self, work: Work) -> list[object]: ...
+
+    def speeds(self, model: Path, setting: str, work: Work) -> Speeds:
+        common = ["-m", model, "-t", work.threads, "-o", "json"]
+        output = output_of(self.program, *common, *self.arguments(work), *setting.split())
+        # Messages of the library may stand between the objects, so the whole is not always JSON.
+        results = [json.loads(text) for text in re.findall(r'\{[^{}]*"samples_ts"[^{}]*\}', output)]
+        samples = {"generation" if result["n_gen"] else "prompt": result["samples_ts"] for result in results}
+        return {test: median(samples[test][-work.repeat :]) for test in work.tests()}
+
+
+class LlamaCpp(Peer):
+    name = "llama.cpp"
+    settings = ("-fa 0", "-fa 1")
+
+    def arguments(self, work: Work) -> list[object]:
+        return ["-p", work.prompt, "-n", work.generate, "-d", work.depth, "-r", work.repeat]
+
+
+class IkLlamaCpp(Peer):
+    name = "ik_llama.cpp"
+    settings = ("-rtr 1", "-rtr 1 -thp 1")
+
+    def arguments(self, work: Work) -> list[object]:
+        if work.depth:
+            return ["-p", 0, "-n", 0, "-gp", f"{work.depth},{work.generate}", "-r", work.repeat]
+        # It warms up on one token, the others on a whole prompt, so it gets a first run that does not count.
+        return ["-p", work.prompt, "-n", work.generate, "-r", work.repeat + (1 if work.prompt else 0)]

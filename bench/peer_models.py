@@ -1,0 +1,36 @@
+"""The peers' model files, each made when first needed and then kept."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from engines import Peer
+from programs import output_of
+from random_gguf import write_random_gguf
+
+PEER_FORMATS = {"bf16": "BF16", "q8": "Q8_0", "q4": "Q4_0"}
+
+
+@dataclass(frozen=True)
+class PeerModels:
+    folder: Path
+    maker: Peer  # The llama-quantize beside its llama-bench makes the files of all peers.
+
+    def file(self, shape: Path, weights: str) -> Path:
+        config = (shape / "config.json").read_bytes()
+        stem = f"{shape.name}-{hashlib.sha256(config).hexdigest()[:8]}-{PEER_FORMATS[weights]}"
+        file = self.folder / (f"{stem}.gguf" if weights == "bf16" else f"{stem}-{self.maker.name}.gguf")
+        if file.exists():
+            return file
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        unfinished = file.with_suffix(".partial")
+        if weights == "bf16":
+            write_random_gguf(json.loads(config), unfinished)
+        else:
+            quantizer = self.maker.program.with_name("llama-quantize")
+            output_of(quantizer, self.file(shape, "bf16"), unfinished, PEER_FORMATS[weights])
+        os.sync()  # Or the writing would go on during a measurement.
+        return unfinished.rename(file)
