@@ -3,6 +3,7 @@
 // All of Ingot::ingot: tensors, layers and language models, and the runtime below them.
 
 #include <ingot/attention.hpp>
+#include <ingot/ceilings.hpp>
 #include <ingot/config.hpp>
 #include <ingot/hub.hpp>
 #include <ingot/language_model.hpp>

@@ -34,6 +34,9 @@ struct ModelInfo {
   std::uint64_t weight_bytes = 0;
   std::uint64_t cache_bytes = 0;      ///< Of one Sequence that fills the context; its cache grows to this.
   std::uint64_t workspace_bytes = 0;  ///< The other buffers of that Sequence, at their largest.
+  /// Of the matrix products that one more token adds to a prompt: two for each weight, without the head.
+  std::int64_t token_operations = 0;
+  std::uint64_t token_bytes = 0;  ///< Of the matrices that one generated token is multiplied by, with the head.
 
   /// Throws Error (context_full), naming `what` and both numbers, if the context does not hold that many tokens.
   void require_fit(std::int64_t tokens, std::string_view what = "the text") const;

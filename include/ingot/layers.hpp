@@ -35,6 +35,7 @@ struct EmbeddingOptions {
   std::int64_t width = 0;
 };
 
+/// A table such as that of positions. It is never quantized; a vocabulary belongs in a TokenEmbedding.
 class Embedding {
  public:
   Embedding(const Parameters& parameters, const EmbeddingOptions& options);

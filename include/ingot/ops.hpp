@@ -10,8 +10,8 @@
 // device has no kernel for throws Error (unsupported). Arithmetic is in f32 unless an op says otherwise.
 namespace ingot {
 
-/// The kernels that CPU ops use: "avx512_bf16", "avx512", "avx2", "neon" or "portable". The fastest that the processor
-/// runs is chosen once, unless the environment variable INGOT_CPU_PATH names another.
+/// The kernels that CPU ops use: "avx512_bf16", "avx512_vnni", "avx512", "avx2", "neon_dotprod", "neon" or "portable".
+/// The fastest that the processor runs is chosen once, unless the environment variable INGOT_CPU_PATH names another.
 std::string_view cpu_path();
 
 /// Elementwise. Shapes broadcast as in NumPy: they are lined up at the last axis, and a size of 1 repeats.
@@ -37,15 +37,21 @@ Tensor slice(const Tensor& x, int axis, std::int64_t begin, std::int64_t end);
 /// To an integer it rounds toward zero and saturates, and NaN becomes 0.
 Tensor convert(const Tensor& x, ElementType type);
 
-/// A frozen copy of a matrix [out, in], in the layout that its device multiplies fastest. It serves `linear` and
-/// `embedding`, both at once, and no other op.
-Tensor pack(const Tensor& matrix, Weights format);
+struct PackOptions {
+  /// For a matrix whose rounding costs a model much: in q8 and q4 each weight keeps at least this many bits, up to 16.
+  int least_bits = 0;
+};
 
-/// x [..., in] times the transpose of weight [out, in], plus bias [out]. The weight is f32 or bf16, packed or not.
+/// A frozen copy of a matrix [out, in], in the layout that its device multiplies fastest. It serves `linear` and
+/// `embedding`, both at once, and no other op. Quantizing waits for the matrix, so a Program cannot record it; the
+/// result's type is i8, and a weight that is not finite may spoil all the others.
+Tensor pack(const Tensor& matrix, Weights format, const PackOptions& options = {});
+
+/// x [..., in] times the transpose of weight [out, in], plus bias [out]. The weight is f32, bf16 or packed.
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 
-/// The f32 rows of table [rows, width] that the i32 `ids` name, as [..., width]. The table is f32 or bf16, packed or
-/// not. An id out of range is a failure of the stream.
+/// The f32 rows of table [rows, width] that the i32 `ids` name, as [..., width]. The table is f32, bf16 or packed.
+/// An id out of range is a failure of the stream.
 Tensor embedding(const Tensor& table, const Tensor& ids);
 
 /// Over the last axis. The bias may be null.

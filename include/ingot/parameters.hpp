@@ -30,6 +30,7 @@ struct Initial {
 struct MatrixOptions {
   Initial initial;
   bool transposed = false;  ///< Checkpoints hold it as [in, out], as GPT-2's do.
+  int least_bits = 0;       ///< See PackOptions.
 };
 
 /// The named source that layers take their weights from: a checkpoint, or new values that depend on the seed and the

@@ -10,7 +10,7 @@
 #include "models/runner.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/state.hpp"
 
 namespace ingot {
 namespace {
@@ -125,6 +125,14 @@ class Loader {
     runner.prepare(std::min(info_.context, runner.max_run()));
     info_.cache_bytes = runner.cache_bytes();
     info_.workspace_bytes = dry_run.bytes() - info_.weight_bytes - info_.cache_bytes;
+    count_work(runner.matrices());
+  }
+
+  void count_work(const models::Runner::Matrices& matrices) {
+    for (const Tensor& matrix : matrices.layers) info_.token_operations += 2 * matrix.shape().count();
+    for (const auto* part : {&matrices.layers, &matrices.head}) {
+      for (const Tensor& matrix : *part) info_.token_bytes += tensor::storage_of(matrix).bytes();
+    }
   }
 
   fs::path folder_;

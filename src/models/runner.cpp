@@ -4,6 +4,7 @@
 #include <ingot/stream.hpp>
 #include <numeric>
 
+#include "ops/dispatch.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"
@@ -82,11 +83,32 @@ Runner::Pass& Runner::pass_for(std::int64_t tokens) {
   return pass.emplace(Pass{tokens, inputs, std::vector<std::int32_t>(input_words(tokens)), Program{{}, body}});
 }
 
-std::vector<Tensor> Runner::record(const Tensor& tokens, const Tensor& positions) {
+Runner::Matrices Runner::matrices() {
+  const DeviceScope scope{device_};
+  const Tensor index = Tensor::empty({1}, ElementType::i32);
+  ops::Recording recording{device_};
+  const auto take_matrices = [&recording] {
+    std::vector<Tensor> found;
+    for (const ops::Node& node : recording.take_nodes()) {
+      if (std::holds_alternative<ops::Linear>(node.op)) found.push_back(node.inputs[ops::Linear::first_product]);
+    }
+    return found;
+  };
+  const Tensor hidden = forward(index, index);
+  std::vector<Tensor> layers = take_matrices();
+  model_->head(hidden);
+  return {std::move(layers), take_matrices()};
+}
+
+Tensor Runner::forward(const Tensor& tokens, const Tensor& positions) {
   detail::Access::State<Context> state{.positions = positions, .caches = &caches_};
   auto context = detail::Access::make<Context>(state);
+  return model_->forward(tokens, context);
+}
+
+std::vector<Tensor> Runner::record(const Tensor& tokens, const Tensor& positions) {
   const std::int64_t count = tokens.shape()[0];
-  const Tensor hidden = model_->forward(tokens, context);
+  const Tensor hidden = forward(tokens, positions);
   require(hidden.shape().rank() == 2 && hidden.shape()[0] == count, "forward: it returned {} for {} tokens", hidden,
           count);
   const Tensor logits = model_->head(count == 1 ? hidden : slice(hidden, 0, count - 1, count));

@@ -47,6 +47,13 @@ class Runner {
 
   std::uint64_t cache_bytes() const;
 
+  /// The matrices that one token is multiplied by, once for each product.
+  struct Matrices {
+    std::vector<Tensor> layers;
+    std::vector<Tensor> head;
+  };
+  Matrices matrices();
+
  private:
   struct Pass {
     Result run();
@@ -58,6 +65,7 @@ class Runner {
   };
 
   Pass& pass_for(std::int64_t tokens);
+  Tensor forward(const Tensor& tokens, const Tensor& positions);
   std::vector<Tensor> record(const Tensor& tokens, const Tensor& positions);
 
   const Model* model_;

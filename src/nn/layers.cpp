@@ -8,6 +8,10 @@ namespace {
 constexpr Initial ones{.mean = 1};
 constexpr Initial embedding_values{.deviation = 0.02};
 
+// In 4 bits, a vocabulary costs a model as much as all its layers do. Other tables are small and never multiplied.
+constexpr MatrixOptions vocabulary_table{.initial = embedding_values, .least_bits = 5};
+constexpr MatrixOptions lookup_table{.initial = embedding_values, .least_bits = 16};
+
 /// Uniform within ±1 / sqrt(in), as in PyTorch.
 Initial linear_values(std::int64_t in) {
   return {.deviation = 1 / std::sqrt(3 * std::max(static_cast<double>(in), 1.0))};
@@ -29,11 +33,11 @@ Tensor Linear::operator()(const Tensor& x) const {
 }
 
 Embedding::Embedding(const Parameters& parameters, const EmbeddingOptions& options)
-    : table_{parameters.matrix("weight", options.rows, options.width, {embedding_values})} {}
+    : table_{parameters.matrix("weight", options.rows, options.width, lookup_table)} {}
 
 TokenEmbedding::TokenEmbedding(const Parameters& input, const Parameters& head, const TokenEmbeddingOptions& options) {
   const auto table = [&options](const Parameters& scope) {
-    return scope.matrix("weight", options.vocabulary, options.width, {embedding_values});
+    return scope.matrix("weight", options.vocabulary, options.width, vocabulary_table);
   };
   const bool has_head = head.contains("weight");
   input_ = table(options.tied && has_head && !input.contains("weight") ? head : input);

@@ -6,9 +6,7 @@
 
 #include "io/checkpoint.hpp"
 #include "nn/initial_values.hpp"
-#include "ops/backend.hpp"
 #include "ops/packing.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
@@ -17,9 +15,6 @@ namespace {
 
 /// Far more than any model has, and few enough that a wrong number of layers is refused at once.
 constexpr std::size_t max_parameters = 100'000;
-
-/// A matrix is packed about this many elements at a time, so that it is never held twice.
-constexpr std::int64_t elements_per_run = std::int64_t{1} << 19;
 
 struct Request {
   std::string name;
@@ -80,8 +75,8 @@ struct Parameters::State {
     return &stored;
   }
 
-  Tensor new_values(const Request& request, const Shape& shape, std::int64_t first) const {
-    Tensor result = Tensor::empty(shape, ElementType::f32, device);
+  Tensor new_values(const Request& request, const Shape& shape, std::int64_t first, Device where) const {
+    Tensor result = Tensor::empty(shape, ElementType::f32, where);
     if (tensor::DryRun::active()) return result;
     std::vector<float> values(shape.count());
     nn::fill_initial(values, first, options.seed, request.name, request.initial);
@@ -97,24 +92,17 @@ struct Parameters::State {
 
   Tensor whole(const Request& request) {
     const io::StoredTensor* stored = find(request);
-    return reported(stored ? stored->read(device) : new_values(request, request.shape, 0));
+    return reported(stored ? stored->read(device) : new_values(request, request.shape, 0, device));
   }
 
-  Tensor pack_by_rows(const Request& request, Weights format) {
+  Tensor pack_by_rows(const Request& request, Weights format, const PackOptions& packing) {
     const io::StoredTensor* stored = find(request);
-    const Shape& shape = request.shape;
-    Tensor packed = ops::packed_matrix(shape, tensor::element_type_for(format), device);
-    tensor::storage_of(packed).allocate();
-    if (tensor::DryRun::active()) return packed;
-
-    const std::int64_t step = round_up(elements_per_run / (shape[1] + 1) + 1, ops::pack_row_step);
-    for (std::int64_t first = 0; first < shape[0]; first += step) {
-      const std::int64_t count = std::min(step, shape[0] - first);
-      const Tensor rows = stored ? stored->read_rows(first, count, device)
-                                 : new_values(request, shape.with(0, count), first * shape[1]);
-      ops::pack_rows(packed, first, reported(rows));
-    }
-    return packed;
+    const auto read = [&](std::int64_t first, std::int64_t count, Device where) {
+      return stored ? stored->read_rows(first, count, where)
+                    : new_values(request, request.shape.with(0, count), first * request.shape[1], where);
+    };
+    return ops::pack_rows({request.shape, read, [this](const Tensor& rows) { reported(rows); }}, format, packing,
+                          device);
   }
 };
 
@@ -167,7 +155,9 @@ Tensor Parameters::matrix(std::string_view name, std::int64_t out, std::int64_t 
   const Weights format = *state_->options.frozen;
   const Request request{prefix_ + std::string{name}, stored, options.initial};
   return state_->remember(request.name, {out, in}, [&] {
-    return options.transposed ? pack(transpose(state_->whole(request)), format) : state_->pack_by_rows(request, format);
+    const PackOptions packing{options.least_bits};
+    return options.transposed ? pack(transpose(state_->whole(request)), format, packing)
+                              : state_->pack_by_rows(request, format, packing);
   });
 }
 

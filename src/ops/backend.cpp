@@ -30,7 +30,7 @@ const Backend& backend_for(Device device) { return device.type() == DeviceType::
 
 void check_types(const Node& node) {
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    if (!node.inputs[i] || has_kernel(node, i, node.inputs[i].type())) continue;
+    if (!node.inputs[i] || node.inputs[i].is_packed() || has_kernel(node, i, node.inputs[i].type())) continue;
     fail(ErrorCode::unsupported, "{}: there is no kernel for an operand of {} on {}; convert it first", node.name,
          node.inputs[i], node.device().id());
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "ops/node.hpp"
@@ -31,7 +32,7 @@ class Recording {
   /// Throws for a tensor that neither has a value nor will get one here.
   void require_known(const Tensor& tensor) const;
 
-  std::vector<Node> take_nodes() { return std::move(nodes_); }
+  std::vector<Node> take_nodes() { return std::exchange(nodes_, {}); }
 
  private:
   Device device_;

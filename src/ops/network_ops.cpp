@@ -1,9 +1,6 @@
 #include <ingot/ops.hpp>
-#include <ingot/tape.hpp>
 
-#include "ops/backend.hpp"
 #include "ops/dispatch.hpp"
-#include "ops/packing.hpp"
 #include "runtime/fail.hpp"
 
 namespace ingot {
@@ -32,22 +29,6 @@ Tensor norm(std::string_view name, const ops::Norm& op, const Tensor& x, const T
 }
 
 }  // namespace
-
-Tensor ops::packed_matrix(const Shape& shape, ElementType type, Device device) {
-  return tensor::packed_placeholder(shape, type, device, backend_for(device).packed_bytes(shape, type));
-}
-
-void ops::pack_rows(const Tensor& packed, std::int64_t first_row, const Tensor& rows) {
-  dispatch({"pack", Pack{first_row}, {convert(rows, packed.type())}, {packed}});
-}
-
-Tensor pack(const Tensor& matrix, Weights format) {
-  require(matrix.shape().rank() == 2 && !matrix.is_packed(), "pack: {} is not a plain matrix", matrix);
-  Tensor packed = ops::packed_matrix(matrix.shape(), tensor::element_type_for(format), matrix.device());
-  const Tape::Pause frozen;
-  ops::pack_rows(packed, 0, matrix);
-  return packed;
-}
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   require(x.shape().rank() >= 1 && weight.shape().rank() == 2 && x.shape()[-1] == weight.shape()[1],

@@ -1,15 +1,23 @@
 #pragma once
 
 #include <cstdint>
-#include <ingot/tensor.hpp>
+#include <functional>
+#include <ingot/ops.hpp>
 
-// Packing a matrix a few rows at a time, so that a loader never holds it twice.
 namespace ingot::ops {
 
-/// A packed matrix with no memory yet.
+/// A packed matrix of f32 or bf16 with no memory yet.
 Tensor packed_matrix(const Shape& shape, ElementType type, Device device);
 
-/// `first_row` is a multiple of `pack_row_step`, and so is the number of rows unless they are the last.
-void pack_rows(const Tensor& packed, std::int64_t first_row, const Tensor& rows);
+/// A matrix that is read a few rows at a time, so that a loader never holds it twice.
+struct RowSource {
+  Shape shape;
+  /// The rows [first, first + count), in any type of float.
+  std::function<Tensor(std::int64_t first, std::int64_t count, Device device)> read;
+  /// Hears of each row once. A few are read twice.
+  std::function<void(const Tensor& rows)> on_read = [](const Tensor& /*rows*/) {};
+};
+
+Tensor pack_rows(const RowSource& source, Weights format, const PackOptions& options, Device device);
 
 }  // namespace ingot::ops

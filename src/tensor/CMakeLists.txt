@@ -1,1 +1,1 @@
-target_sources(ingot PRIVATE conversion.cpp element_type.cpp shape.cpp storage.cpp tensor.cpp)
+target_sources(ingot PRIVATE conversion.cpp element_type.cpp quantized.cpp shape.cpp storage.cpp tensor.cpp)

@@ -26,6 +26,8 @@ std::string_view to_string(Weights weights) noexcept {
   switch (weights) {
     case Weights::f32: return "f32";
     case Weights::bf16: return "bf16";
+    case Weights::q8: return "q8";
+    case Weights::q4: return "q4";
   }
   return "unknown";
 }

@@ -4,9 +4,11 @@
 
 #include <ingot/tensor.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "runtime/access.hpp"
+#include "tensor/quantized.hpp"
 #include "tensor/storage.hpp"
 
 namespace ingot {
@@ -15,7 +17,8 @@ struct Tensor::State {
   Shape shape;
   ElementType type;
   std::shared_ptr<tensor::Storage> storage;
-  bool packed = false;  ///< The layout is the device's own.
+  bool packed = false;                  ///< The layout is the device's own.
+  std::optional<quantized::Code> code;  ///< Of a quantized matrix.
   std::string name;
 };
 
@@ -26,6 +29,7 @@ using State = detail::Access::State<Tensor>;
 /// Throws for the null tensor.
 const State& state_of(const Tensor& tensor);
 inline Storage& storage_of(const Tensor& tensor) { return *state_of(tensor).storage; }
+inline std::optional<quantized::Code> code_of(const Tensor& tensor) { return state_of(tensor).code; }
 
 Tensor make(State state);
 
@@ -54,7 +58,8 @@ template <>
 struct fmt::formatter<ingot::Tensor> : fmt::formatter<fmt::string_view> {
   static auto format(const ingot::Tensor& tensor, fmt::format_context& context) {
     if (!tensor) return fmt::format_to(context.out(), "a null tensor");
-    return fmt::format_to(context.out(), "{}{} {}", tensor.is_packed() ? "packed " : "", to_string(tensor.type()),
-                          to_string(tensor.shape()));
+    const auto code = ingot::tensor::code_of(tensor);
+    return fmt::format_to(context.out(), "{}{} {}", tensor.is_packed() ? "packed " : "",
+                          code ? name_of(*code) : to_string(tensor.type()), to_string(tensor.shape()));
   }
 };

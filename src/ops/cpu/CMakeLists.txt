@@ -1,13 +1,14 @@
 target_sources(ingot PRIVATE
-  attention.cpp backend.cpp kernels.cpp linear.cpp packing.cpp plain_ops.cpp product.cpp row_ops.cpp)
+  attention.cpp backend.cpp kernels.cpp linear.cpp packing.cpp plain_ops.cpp portable_integers.cpp product.cpp
+  quantizing.cpp row_ops.cpp)
 
 find_package(hwy 1.0 REQUIRED)
 
-# Compiles vector/ for one instruction set. Highway applies it function by function, so no -m flag is needed, and only
+# Compiles sources of vector/ for one instruction set. Highway applies it function by function, so no -m flag is needed, and only
 # its headers are used.
-function(ingot_add_cpu_path path)
+function(ingot_add_cpu_path path sources)
   set(target ingot_cpu_${path})
-  add_library(${target} OBJECT vector/rows.cpp vector/tiles.cpp)
+  add_library(${target} OBJECT ${sources})
   ingot_configure_target(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE hwy::hwy)
@@ -18,11 +19,19 @@ function(ingot_add_cpu_path path)
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-ingot_add_cpu_path(portable HWY_COMPILE_ONLY_SCALAR)
+set(floats vector/encode.cpp vector/round_input.cpp vector/rows.cpp vector/tiles.cpp)
+set(integers vector/integer_tiles.cpp)
+
+ingot_add_cpu_path(portable "${floats}" HWY_COMPILE_ONLY_SCALAR)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  ingot_add_cpu_path(avx2 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX2)
-  ingot_add_cpu_path(avx512 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX3)
+  set(avx512 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX3)
+  ingot_add_cpu_path(avx2 "${floats};${integers}" HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX2)
+  ingot_add_cpu_path(avx512 "${floats};${integers}" ${avx512})
+  ingot_add_cpu_path(avx512_vnni "${integers}" ${avx512} INGOT_DOT_PRODUCT)
   target_sources(ingot PRIVATE avx512_bf16.cpp)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  ingot_add_cpu_path(neon HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_NEON)
+  set(neon HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_NEON)
+  ingot_add_cpu_path(neon "${floats};${integers}" ${neon})
+  ingot_add_cpu_path(neon_dotprod "${integers}" ${neon} INGOT_DOT_PRODUCT)
+  target_compile_options(ingot_cpu_neon_dotprod PRIVATE -march=armv8.2-a+dotprod)  # Highway has no such target.
 endif()

@@ -65,6 +65,17 @@ struct Product {
     }
   }
 };
+
+INGOT_AVX512_BF16 Busy keep_pairs_busy(std::int64_t rounds) {
+  const auto ones = reinterpret_cast<__m512bh>(_mm512_set1_epi32(0x3F803F80));
+  __m512 sums[busy_sums];
+  INGOT_UNROLLED for (int i = 0; i < busy_sums; ++i) sums[i] = _mm512_set1_ps(static_cast<float>(i));
+  for (std::int64_t round = 0; round < rounds; ++round) {
+    INGOT_UNROLLED for (__m512& sum : sums) sum = _mm512_dpbf16_ps(sum, ones, ones);
+  }
+  INGOT_UNROLLED for (int i = 1; i < busy_sums; ++i) sums[0] += sums[i];
+  return {rounds * busy_sums * lanes * 2, _mm512_cvtss_f32(sums[0])};
+}
 // NOLINTEND(modernize-avoid-c-arrays)
 
 INGOT_AVX512_BF16 void narrow(const float* x, BFloat16* out, std::int64_t count) {
@@ -79,7 +90,7 @@ INGOT_AVX512_BF16 void narrow(const float* x, BFloat16* out, std::int64_t count)
 
 Kernels load_kernels() {
   Kernels kernels = avx512::load_kernels();
-  kernels.dot_tiles = tile_table<Product, max_tile_panels>();
+  kernels.dot_tiles = tile_table<Product, max_tile_panels>(keep_pairs_busy);
   kernels.narrow = narrow;
   return kernels;
 }

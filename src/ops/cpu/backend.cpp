@@ -57,7 +57,7 @@ class Backend final : public ops::Backend {
       if (std::holds_alternative<ops::Attention>(node.op)) node.outputs.push_back(attention_workspace(node));
       if (std::holds_alternative<ops::Linear>(node.op)) {
         pack_plain_weights(node, prepared);
-        node.outputs.push_back(linear_workspace(node));
+        add_linear_workspace(node);
       }
       prepared.push_back(std::move(node));
     }

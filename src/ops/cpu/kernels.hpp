@@ -7,8 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "ops/cpu/integer_operands.hpp"
 #include "ops/cpu/layout.hpp"
 #include "ops/node.hpp"
+#include "runtime/cpu/task.hpp"
 
 // The innermost loops, which are all that differs between instruction sets. None allocates, throws or starts a thread.
 namespace ingot::cpu {
@@ -32,10 +34,30 @@ struct Tile {
 
 using TileKernel = void (*)(const Tile&);
 
+/// Enough independent sums to hide the latency of every multiplier.
+inline constexpr int busy_sums = 12;
+
+struct Busy {
+  std::int64_t multiplications;
+  float result;  ///< Only so that the work is not optimized away.
+};
+
 struct TileKernels {
   int panels = 0;  ///< The most that one tile covers.
   /// Indexed by panels - 1, then rows - 1.
   std::array<std::array<TileKernel, max_tile_rows>, max_tile_panels> by_size{};
+  /// Runs the tiles' arithmetic on registers alone. May be null.
+  Busy (*keep_busy)(std::int64_t rounds) = nullptr;
+};
+
+/// Their Tiles count the depth in groups. x is InputGroups [depth, rows], and x_stride lies between its groups.
+/// The arrays are indexed by quantized::Code.
+struct IntegerKernels {
+  using Unpack = void (*)(const quantized::Layout& layout, const std::byte* panel, Interval groups, UnpackedGroup* out);
+
+  TileKernels tiles;  ///< Over unpacked weights.
+  std::array<Unpack, quantized::codes.size()> unpack{};
+  std::array<TileKernel, quantized::codes.size()> multiply_row{};  ///< One row by one panel, as it is stored.
 };
 
 /// The largest score so far and the sum of exp(score - largest), for one query.
@@ -52,6 +74,12 @@ struct Kernels {
   /// which pads it with zeros to a multiple of 16.
   TileKernels dot_tiles;
   void (*narrow)(const float* x, BFloat16* out, std::int64_t count) = nullptr;
+
+  IntegerKernels integers;
+  /// Writes one InputGroup to every `stride` of them, for weights that are stored with this zero.
+  void (*round_input)(std::span<const float> x, const quantized::Column* columns, int zero, InputGroup* out,
+                      std::int64_t stride) = nullptr;
+  void (*encode_group)(const GroupToEncode& group) = nullptr;
 
   /// out = op(x) * factor. The factor may be null, and `out` may be either input.
   void (*activate)(ops::Activate op, const float* x, const float* factor, float* out, std::int64_t count) = nullptr;

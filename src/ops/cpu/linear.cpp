@@ -22,9 +22,14 @@ constexpr std::int64_t least_band_rows = 48;
 /// More pieces than threads let a fast thread take over from a slow one.
 constexpr std::int64_t pieces_per_thread = 4;
 
+/// An odd number, so that the groups of a row fall into different sets of the cache.
+std::int64_t rounded_stride(std::int64_t rows) { return rows | 1; }
+
 struct Factor {
-  Panels weights;
+  Panels weights;  ///< Of a quantized matrix, only the address.
   Rows<const float> bias;
+  quantized::Layout layout;
+  Rows<InputGroup> rounded;  ///< x for a quantized matrix; otherwise null.
 };
 
 struct Output {
@@ -39,27 +44,42 @@ class LinearTask {
  public:
   LinearTask(const ops::Linear& op, const ops::Node& node)
       : op_{op}, x_{data_of(node.inputs[0]), node.inputs[0].shape()[-1]}, rows_{row_count(node.inputs[0].shape())} {
+    const std::span results = std::span{node.outputs}.first(node.outputs.size() - 2);
+    const Tensor& narrowed = node.outputs[results.size()];
+    auto* spare_groups = data_of<InputGroup>(node.outputs.back());
     const auto factor = [&](std::size_t product) {
       const Tensor* operands = &node.inputs[ops::Linear::first_product + 2 * product];
-      return Factor{{bytes_of(operands[0]), operands[0].type(), x_.stride}, {data_of(operands[1]), 0}};
+      Factor made{{bytes_of(operands[0]), operands[0].type(), x_.stride}, {data_of(operands[1]), 0}};
+      if (const auto code = tensor::code_of(operands[0])) {
+        made.layout = {*code, x_.stride};
+        made.rounded = {spare_groups, rounded_stride(rows_)};
+        spare_groups = made.rounded[made.layout.groups];
+        quantized_.push_back(made);
+      }
+      return made;
     };
-    for (std::size_t i = 0; i + 1 < node.outputs.size(); ++i) {
-      const Rows<float> out{data_of(node.outputs[i]), node.outputs[i].shape()[-1]};
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Rows<float> out{data_of(results[i]), results[i].shape()[-1]};
       outputs_.push_back({factor(i), op.gated ? factor(1) : Factor{}, out});
       panels_ += outputs_.back().panels();
     }
-    narrowed_ = {data_of<BFloat16>(node.outputs.back()), node.outputs.back().shape()[1]};
+    narrowed_ = {data_of<BFloat16>(narrowed), narrowed.shape()[1]};
     residual_ = {data_of(node.inputs[1]), outputs_.front().out.stride};
     cut_into_pieces();
   }
 
   int pieces() const { return static_cast<int>(blocks_ * bands_); }
 
-  bool needs_narrowing() const { return narrowed_.stride > 0; }
+  bool needs_rounding() const { return narrowed_.stride > 0 || !quantized_.empty(); }
 
-  Task narrowing() const {
-    return for_each(rows_, x_.stride, [narrow = kernels_->narrow, x = x_, out = narrowed_](std::int64_t row) {
-      narrow(x[row], out[row], x.stride);
+  /// Brings x into the forms that the kernels take.
+  Task rounding() const {
+    return for_each(rows_, x_.stride, [*this](std::int64_t row) {
+      if (narrowed_.stride > 0) kernels_->narrow(x_[row], narrowed_[row], x_.stride);
+      for (const Factor& factor : quantized_) {
+        kernels_->round_input({x_[row], x_[row + 1]}, reinterpret_cast<const quantized::Column*>(factor.weights.data),
+                              zero_of(factor.layout.code), factor.rounded.data + row, factor.rounded.stride);
+      }
     });
   }
 
@@ -91,36 +111,36 @@ class LinearTask {
   }
 
   void compute(const Output& output, Interval rows, Interval columns, float* scratch) const {
-    const auto product_of = [&](const Factor& factor, Rows<float> out) {
-      return Product{x_.from(rows.begin, 0),
-                     factor.weights.from(columns.begin, 0),
-                     factor.bias.from(0, columns.begin),
-                     out,
-                     rows.size(),
-                     columns.size(),
-                     x_.stride,
-                     narrowed_.from(rows.begin, 0)};
-    };
     const Rows<float> out = output.out.from(rows.begin, columns.begin);
-    Product product = product_of(output.first, out);
-    if (residual_.data) add_residual(product, residual_.from(rows.begin, columns.begin));
-    multiply(product);
+    Rows<const float> addend = output.first.bias.from(0, columns.begin);
+    if (residual_.data) {
+      // A product has one addend, so a bias and a residual are summed first.
+      const Rows<const float> residual = residual_.from(rows.begin, columns.begin);
+      for (std::int64_t row = 0; addend.data && row < rows.size(); ++row) {
+        std::transform(addend.data, addend.data + columns.size(), residual[row], out[row], std::plus{});
+      }
+      addend = addend.data ? out : residual;
+    }
+    multiply_by(output.first, rows, columns, addend, out);
     if (!op_.curve) return;
 
     const Rows<float> up{op_.gated ? scratch : nullptr, op_.gated ? columns.size() : 0};
-    if (op_.gated) multiply(product_of(output.up, up));
+    if (op_.gated) multiply_by(output.up, rows, columns, output.up.bias.from(0, columns.begin), up);
     for (std::int64_t row = 0; row < rows.size(); ++row) {
       kernels_->activate({*op_.curve}, out[row], up[row], out[row], columns.size());
     }
   }
 
-  /// A product has one addend, so a bias and a residual are summed first.
-  static void add_residual(Product& product, Rows<const float> residual) {
-    const float* bias = product.addend.data;
-    for (std::int64_t row = 0; bias && row < product.rows; ++row) {
-      std::transform(bias, bias + product.columns, residual[row], product.out[row], std::plus{});
+  void multiply_by(const Factor& factor, Interval rows, Interval columns, Rows<const float> addend,
+                   Rows<float> out) const {
+    if (factor.rounded.data) {
+      const std::byte* panels = factor.weights.data + factor.layout.panel_offset(columns.begin / panel_rows);
+      multiply_quantized(
+          {factor.rounded.from(0, rows.begin), factor.layout, panels, addend, out, rows.size(), columns.size()});
+    } else {
+      multiply({x_.from(rows.begin, 0), factor.weights.from(columns.begin, 0), addend, out, rows.size(), columns.size(),
+                x_.stride, narrowed_.from(rows.begin, 0)});
     }
-    product.addend = bias ? product.out : residual;
   }
 
   const Kernels* kernels_ = &kernels();
@@ -130,6 +150,7 @@ class LinearTask {
   Rows<BFloat16> narrowed_;
   Rows<const float> residual_;
   std::vector<Output> outputs_;
+  std::vector<Factor> quantized_;
   std::int64_t panels_ = 0;
   std::int64_t blocks_ = 0;
   std::int64_t bands_ = 0;
@@ -138,22 +159,26 @@ class LinearTask {
 
 }  // namespace
 
-Tensor linear_workspace(const ops::Node& node) {
+void add_linear_workspace(ops::Node& node) {
   const Shape& x = node.inputs[0].shape();
   const std::int64_t rows = row_count(x);
-  bool is_needed = false;
+  bool any_narrows = false;
+  std::int64_t groups = 0;
   for (std::size_t i = ops::Linear::first_product; i < node.inputs.size(); i += 2) {
-    is_needed = is_needed || narrows(node.inputs[i].type(), rows);
+    any_narrows = any_narrows || narrows(node.inputs[i].type(), rows);
+    if (tensor::code_of(node.inputs[i]) && rows > 0) groups += divide_up(x[-1], quantized::group_size);
   }
   // An odd number of cache lines to a row, so that a tile's rows fall into different sets of the cache.
   constexpr std::int64_t line = line_bytes / sizeof(BFloat16);
-  return tensor::placeholder({rows, is_needed ? (divide_up(x[-1], line) | 1) * line : 0}, ElementType::bf16,
-                             node.device());
+  const Shape narrowed{rows, any_narrows ? (divide_up(x[-1], line) | 1) * line : 0};
+  const Shape rounded{groups, rounded_stride(rows), sizeof(InputGroup)};
+  node.outputs.push_back(tensor::placeholder(narrowed, ElementType::bf16, node.device()));
+  node.outputs.push_back(tensor::placeholder(rounded, ElementType::u8, node.device()));
 }
 
 void lower(const ops::Linear& op, const ops::Node& node, Tasks& tasks) {
   const LinearTask task{op, node};
-  if (task.needs_narrowing()) tasks.push_back(task.narrowing());
+  if (task.needs_rounding()) tasks.push_back(task.rounding());
   tasks.push_back({task.pieces(), task});
 }
 

@@ -26,8 +26,8 @@ void lower(const ops::Rope& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Attention& op, const ops::Node& node, Tasks& tasks);
 inline void lower(const ops::Reshape& /*op*/, const ops::Node& /*node*/, Tasks& /*tasks*/) {}
 
-/// A last output for a linear node, which holds x in bf16 where the kernels want it so, and is otherwise empty.
-Tensor linear_workspace(const ops::Node& node);
+/// Two more outputs for a linear node: x in bf16, and x rounded for each quantized matrix. Either may be empty.
+void add_linear_workspace(ops::Node& node);
 
 /// A second output for an attention node to work in. Throws Error (unsupported) for sizes past the kernel's limits.
 Tensor attention_workspace(const ops::Node& node);

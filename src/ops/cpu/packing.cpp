@@ -5,6 +5,7 @@
 #include "ops/backend.hpp"
 #include "ops/cpu/layout.hpp"
 #include "ops/cpu/lowering.hpp"
+#include "tensor/state.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -27,20 +28,32 @@ void pack_panel(const std::byte* rows, std::int64_t count, std::int64_t row_byte
 }
 
 template <class T>
-Task embedding_task(const ops::Node& node) {
-  const Tensor& table = node.inputs[0];
-  const std::int64_t rows = table.shape()[0];
-  const std::int64_t width = table.shape()[1];
-  const Panels panels{bytes_of(table), table.type(), width};
+auto float_rows(const Tensor& table) {
+  const Panels panels{bytes_of(table), table.type(), table.shape()[1]};
   const T* plain = table.is_packed() ? nullptr : data_of<T>(table);
+  return [=](std::int64_t id, std::span<float> row) {
+    const std::int64_t width = std::ssize(row);
+    for (std::int64_t i = 0; i < width; ++i) {
+      row[i] = static_cast<float>(plain ? plain[id * width + i] : panels.at<T>(id, i));
+    }
+  };
+}
+
+auto quantized_rows(const Tensor& table, quantized::Code code) {
+  return [layout = quantized::Layout{code, table.shape()[1]}, matrix = bytes_of(table)](
+             std::int64_t id, std::span<float> row) { quantized::restore_row(layout, matrix, id, row); };
+}
+
+template <class ReadRow>
+Task embedding_task(const ops::Node& node, const ReadRow& read_row) {
+  const std::int64_t rows = node.inputs[0].shape()[0];
+  const std::int64_t width = node.inputs[0].shape()[1];
   const auto* ids = data_of<std::int32_t>(node.inputs[1]);
   float* out = data_of(node.outputs[0]);
   return for_each(node.inputs[1].shape().count(), width, [=](std::int64_t token) {
     const std::int64_t id = ids[token];
     if (id < 0 || id >= rows) throw ops::id_outside_table(id, rows);
-    for (std::int64_t i = 0; i < width; ++i) {
-      out[token * width + i] = static_cast<float>(plain ? plain[id * width + i] : panels.at<T>(id, i));
-    }
+    read_row(id, {out + token * width, out + (token + 1) * width});
   });
 }
 
@@ -60,8 +73,14 @@ void lower(const ops::Pack& op, const ops::Node& node, Tasks& tasks) {
 }
 
 void lower(const ops::Embedding& /*op*/, const ops::Node& node, Tasks& tasks) {
-  const bool is_f32 = node.inputs[0].type() == ElementType::f32;
-  tasks.push_back(is_f32 ? embedding_task<float>(node) : embedding_task<BFloat16>(node));
+  const Tensor& table = node.inputs[0];
+  if (const auto code = tensor::code_of(table)) {
+    tasks.push_back(embedding_task(node, quantized_rows(table, *code)));
+  } else if (table.type() == ElementType::f32) {
+    tasks.push_back(embedding_task(node, float_rows<float>(table)));
+  } else {
+    tasks.push_back(embedding_task(node, float_rows<BFloat16>(table)));
+  }
 }
 
 }  // namespace ingot::cpu

@@ -80,7 +80,58 @@ void multiply_block(const Product& block) {
   }
 }
 
+Tile tile_at(const QuantizedProduct& product, std::int64_t row, std::int64_t column, Interval groups) {
+  const Rows<const float> addend = groups.begin == 0 ? product.addend : product.out;
+  return {.x = product.x[groups.begin] + row,
+          .x_stride = product.x.stride,
+          .weights = product.panels + column / panel_rows * product.layout.panel_bytes(),
+          .panel_bytes = product.layout.panel_bytes(),
+          .depth = groups.size(),
+          .addend = addend.from(row, column).data,
+          .addend_stride = addend.stride,
+          .out = product.out[row] + column,
+          .out_stride = product.out.stride};
+}
+
+/// Unpacks the weights of one tile, which stay in the first-level cache while all rows of x pass.
+void multiply_unpacked(const QuantizedProduct& product, Interval columns, Interval groups) {
+  const IntegerKernels& path = kernels().integers;
+  std::array<UnpackedGroup, max_integer_panels * max_block_groups> unpacked;
+  const Tile stored = tile_at(product, 0, columns.begin, groups);
+  for (std::int64_t panel = 0; panel * panel_rows < columns.size(); ++panel) {
+    path.unpack[static_cast<std::size_t>(product.layout.code)](
+        product.layout, stored.weights + panel * stored.panel_bytes, groups, &unpacked[panel * max_block_groups]);
+  }
+  const std::int64_t tiles = divide_up(product.rows, max_tile_rows);
+  for (std::int64_t i = 0, row = 0; i < tiles; ++i) {
+    const std::int64_t rows = product.rows / tiles + (i < product.rows % tiles ? 1 : 0);
+    Tile tile = tile_at(product, row, columns.begin, groups);
+    tile.weights = reinterpret_cast<const std::byte*>(unpacked.data());
+    tile.panel_bytes = max_block_groups * sizeof(UnpackedGroup);
+    sweep(path.tiles, path.tiles.panels, tile, rows, columns.size());
+    row += rows;
+  }
+}
+
 }  // namespace
+
+void multiply_quantized(const QuantizedProduct& product) {
+  const IntegerKernels& path = kernels().integers;
+  const std::int64_t groups = product.layout.groups;
+  if (product.rows == 1) {
+    TileKernels single;
+    single.by_size[0][0] = path.multiply_row[static_cast<std::size_t>(product.layout.code)];
+    sweep(single, 1, tile_at(product, 0, 0, {0, groups}), 1, product.columns);
+    return;
+  }
+  const std::int64_t blocks = divide_up(groups, max_block_groups);
+  const std::int64_t width = path.tiles.panels * panel_rows;
+  for (std::int64_t block = 0; block < blocks; ++block) {
+    for (std::int64_t column = 0; column < product.columns; column += width) {
+      multiply_unpacked(product, {column, std::min(column + width, product.columns)}, share(groups, block, blocks));
+    }
+  }
+}
 
 bool narrows(ElementType weights, std::int64_t rows) {
   return rows > 1 && weights == ElementType::bf16 && kernels().narrow != nullptr;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "ops/cpu/integer_operands.hpp"
 #include "ops/cpu/layout.hpp"
 
 namespace ingot::cpu {
@@ -36,6 +37,17 @@ struct Product {
   Rows<const BFloat16> narrowed;  ///< x from Kernels::narrow, if many products share it; otherwise null.
 };
 
+/// The same with quantized weights, and x from Kernels::round_input.
+struct QuantizedProduct {
+  Rows<const InputGroup> x;  ///< [groups, rows]
+  quantized::Layout layout;
+  const std::byte* panels = nullptr;
+  Rows<const float> addend;
+  Rows<float> out;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+};
+
 /// Whether a product of this many rows works on x rounded to bf16.
 bool narrows(ElementType weights, std::int64_t rows);
 
@@ -44,5 +56,6 @@ inline constexpr std::int64_t cached_columns = 128;
 
 /// On the calling thread.
 void multiply(const Product& product);
+void multiply_quantized(const QuantizedProduct& product);
 
 }  // namespace ingot::cpu

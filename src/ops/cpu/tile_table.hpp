@@ -8,8 +8,8 @@ namespace ingot::cpu {
 
 /// The kernels `Family<rows, panels>::run` for every size of tile up to `most_panels`.
 template <template <int, int> class Family, int most_panels>
-TileKernels tile_table() {
-  TileKernels table{.panels = most_panels};
+TileKernels tile_table(Busy (*keep_busy)(std::int64_t)) {
+  TileKernels table{.panels = most_panels, .keep_busy = keep_busy};
   [&table]<int... i>(std::integer_sequence<int, i...>) {
     ((table.by_size[i / max_tile_rows][i % max_tile_rows] = Family<i % max_tile_rows + 1, i / max_tile_rows + 1>::run),
      ...);

@@ -13,5 +13,51 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 TileKernels f32_tiles();
 TileKernels bf16_tiles();
+void round_input(std::span<const float> x, const quantized::Column* columns, int zero, InputGroup* out,
+                 std::int64_t stride);
+void encode_group(const GroupToEncode& group);
 
 }  // namespace ingot::cpu::INGOT_PATH
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::INGOT_PATH {
+
+// A line of a panel is one vector or several.
+inline constexpr hn::CappedTag<float, panel_rows> floats;
+inline constexpr hn::RebindToUnsigned<decltype(floats)> words;
+inline constexpr hn::RebindToSigned<decltype(floats)> integers;
+using Floats = hn::Vec<decltype(floats)>;
+using Words = hn::Vec<decltype(words)>;
+using Integers = hn::Vec<decltype(integers)>;
+
+inline constexpr int lanes = hn::MaxLanes(floats);
+inline constexpr int vectors_per_panel = panel_rows / lanes;
+
+/// The first, or the second, of the two bf16 in each lane.
+HWY_INLINE Floats low_halves(Words pairs) { return hn::BitCast(floats, hn::ShiftLeft<16>(pairs)); }
+HWY_INLINE Floats high_halves(Words pairs) { return hn::BitCast(floats, hn::And(pairs, hn::Set(words, 0xFFFF0000U))); }
+
+/// A value past 32 bits, or a NaN, gives any integer. Highway's NearestInt spends three more instructions on those.
+HWY_INLINE Integers nearest_integers(Floats x) {
+#if HWY_TARGET == HWY_AVX3
+  return Integers{_mm512_cvtps_epi32(x.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return Integers{_mm256_cvtps_epi32(x.raw)};
+#else
+  return hn::NearestInt(x);
+#endif
+}
+
+/// Where each weight is used once, memory sets the pace. The processor's own prefetching stops at each page; asking
+/// this far ahead, into the second-level cache, keeps more lines on their way.
+inline constexpr std::int64_t prefetch_distance = 8192;
+
+template <std::int64_t bytes>
+HWY_INLINE void prefetch_ahead(const std::byte* weights) {
+  for (std::int64_t line = 0; line < bytes; line += line_bytes) {
+    __builtin_prefetch(weights + prefetch_distance + line, /*rw=*/0, /*locality=*/2);
+  }
+}
+
+}  // namespace ingot::cpu::INGOT_PATH
+HWY_AFTER_NAMESPACE();

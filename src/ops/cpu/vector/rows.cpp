@@ -175,6 +175,9 @@ namespace ingot::cpu::INGOT_PATH {
 Kernels load_kernels() {
   return {.f32_tiles = f32_tiles(),
           .bf16_tiles = bf16_tiles(),
+          .integers = integer_kernels(),
+          .round_input = round_input,
+          .encode_group = encode_group,
           .activate = activate,
           .norm = norm,
           .rotate = rotate,

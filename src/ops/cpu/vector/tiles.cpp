@@ -7,35 +7,17 @@ HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::INGOT_PATH {
 namespace {
 
-constexpr hn::CappedTag<float, panel_rows> floats;
-constexpr hn::RebindToUnsigned<decltype(floats)> words;
-using Vector = hn::Vec<decltype(floats)>;
-
-constexpr int lanes = hn::MaxLanes(floats);
-constexpr int vectors_per_panel = panel_rows / lanes;
-
 // Six rows of sums take 12 of AVX2's 16 registers, and 24 of the 32 that AVX-512 and NEON have.
 constexpr int panels_per_tile = vectors_per_panel == 1 ? max_tile_panels : 1;
 
-/// A single row uses each weight once, so memory sets its pace. The processor's own prefetching stops at each page;
-/// asking this far ahead, into the second-level cache, keeps more lines on their way.
-constexpr std::int64_t prefetch_distance = 8192;
-
-template <std::int64_t bytes>
-HWY_INLINE void prefetch_ahead(const std::byte* weights) {
-  for (std::int64_t line = 0; line < bytes; line += line_bytes) {
-    __builtin_prefetch(weights + prefetch_distance + line, /*rw=*/0, /*locality=*/2);
-  }
-}
-
 /// Loads the first or second of two neighbouring columns.
 template <class Weight, int column>
-HWY_INLINE Vector load_column(const std::byte* pair) {
+HWY_INLINE Floats load_column(const std::byte* pair) {
   if constexpr (std::is_same_v<Weight, float>) {
     return hn::Load(floats, reinterpret_cast<const float*>(pair + column * line_bytes));
   } else {
-    const auto both = hn::Load(words, reinterpret_cast<const std::uint32_t*>(pair));
-    return hn::BitCast(floats, column == 0 ? hn::ShiftLeft<16>(both) : hn::And(both, hn::Set(words, 0xFFFF0000U)));
+    const Words both = hn::Load(words, reinterpret_cast<const std::uint32_t*>(pair));
+    return column == 0 ? low_halves(both) : high_halves(both);
   }
 }
 
@@ -47,7 +29,7 @@ struct Product {
   // A small tile has too few sums to hide the latency of a multiply-add, so its odd columns get sums of their own.
   static constexpr bool has_odd_sums = rows * vectors <= 6;
 
-  using Sums = Vector[rows][vectors];  // NOLINT(modernize-avoid-c-arrays): std::array would lose the target attribute
+  using Sums = Floats[rows][vectors];  // NOLINT(modernize-avoid-c-arrays): std::array would lose the target attribute
 
   static HWY_INLINE void start(Sums& sums, const float* addend, std::int64_t stride) {
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
@@ -59,13 +41,13 @@ struct Product {
 
   template <int column>
   static HWY_INLINE void add_column(Sums& sums, const Tile& tile, const float* x, const std::byte* pair) {
-    Vector weights[vectors];  // NOLINT(modernize-avoid-c-arrays)
+    Floats weights[vectors];  // NOLINT(modernize-avoid-c-arrays)
     INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
       const std::byte* panel = pair + v / vectors_per_panel * tile.panel_bytes;
-      weights[v] = load_column<Weight, column>(panel + v % vectors_per_panel * sizeof(Vector));
+      weights[v] = load_column<Weight, column>(panel + v % vectors_per_panel * sizeof(Floats));
     }
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      const Vector factor = hn::Set(floats, x[row * tile.x_stride + column]);
+      const Floats factor = hn::Set(floats, x[row * tile.x_stride + column]);
       INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = hn::MulAdd(factor, weights[v], sums[row][v]);
     }
   }
@@ -88,12 +70,23 @@ struct Product {
 
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
       INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
-        const Vector total = has_odd_sums ? hn::Add(sums[row][v], odd_sums[row][v]) : sums[row][v];
+        const Floats total = has_odd_sums ? hn::Add(sums[row][v], odd_sums[row][v]) : sums[row][v];
         hn::StoreU(total, floats, tile.out + row * tile.out_stride + v * lanes);
       }
     }
   }
 };
+
+Busy keep_floats_busy(std::int64_t rounds) {
+  const Floats half = hn::Set(floats, 0.5F);
+  Floats sums[busy_sums];  // NOLINT(modernize-avoid-c-arrays)
+  INGOT_UNROLLED for (int i = 0; i < busy_sums; ++i) sums[i] = hn::Set(floats, static_cast<float>(i + 2));
+  for (std::int64_t round = 0; round < rounds; ++round) {
+    INGOT_UNROLLED for (Floats& sum : sums) sum = hn::MulAdd(sum, half, half);
+  }
+  INGOT_UNROLLED for (int i = 1; i < busy_sums; ++i) sums[0] = hn::Add(sums[0], sums[i]);
+  return {rounds * busy_sums * lanes, hn::GetLane(sums[0])};
+}
 
 template <int rows, int panels>
 using F32Product = Product<float, rows, panels>;
@@ -107,8 +100,8 @@ HWY_AFTER_NAMESPACE();
 
 namespace ingot::cpu::INGOT_PATH {
 
-TileKernels f32_tiles() { return tile_table<F32Product, panels_per_tile>(); }
+TileKernels f32_tiles() { return tile_table<F32Product, panels_per_tile>(lanes > 1 ? keep_floats_busy : nullptr); }
 
-TileKernels bf16_tiles() { return tile_table<Bf16Product, panels_per_tile>(); }
+TileKernels bf16_tiles() { return tile_table<Bf16Product, panels_per_tile>(nullptr); }
 
 }  // namespace ingot::cpu::INGOT_PATH

@@ -1,0 +1,193 @@
+// Products with quantized weights. As in tiles.cpp each lane is an output column; a quad of x is broadcast against a
+// line of levels. The sums of a group are exact, and are then scaled into floats.
+#include <cstring>
+
+#include "ops/cpu/tile_table.hpp"
+#include "ops/cpu/vector/dot.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::INGOT_PATH {
+namespace {
+
+using quantized::Code;
+using quantized::group_quads;
+using quantized::Layout;
+
+constexpr int panels_per_integer_tile = vectors_per_panel == 1 ? max_integer_panels : 1;
+
+HWY_INLINE Bytes load_line(const std::byte* lines, std::int64_t line) {
+  return hn::Load(bytes, reinterpret_cast<const std::uint8_t*>(lines + line * line_bytes));
+}
+
+HWY_INLINE Integers broadcast_quad(const InputGroup& x, std::int64_t quad) {
+  std::int32_t four = 0;
+  std::memcpy(&four, &x.levels[quad * quantized::quad_size], sizeof four);
+  return hn::Set(integers, four);
+}
+
+/// Rightward for a positive count. Bits cross between bytes, so a mask must follow.
+HWY_INLINE Bytes shifted(Bytes x, int count) {
+  const Words fours = hn::BitCast(words, x);
+  return hn::BitCast(bytes, count >= 0 ? hn::ShiftRightSame(fours, count) : hn::ShiftLeftSame(fours, -count));
+}
+
+/// A quad's levels as Dot takes them. In an unrolled loop, the shifts are constants.
+template <Code code>
+HWY_INLINE Bytes levels_of(const std::byte* lines, int quad) {
+  const Bytes zero = hn::Set(bytes, quantized::zero_of(code));
+  const Bytes nibbles = hn::And(shifted(load_line(lines, quad / 2), quad % 2 * 4), hn::Set(bytes, 0xF));
+  if constexpr (code == Code::q4) {
+    const Bytes table = hn::LoadDup128(bytes, reinterpret_cast<const std::uint8_t*>(quantized::q4_levels.data()));
+    return hn::TableLookupBytes(Dot::takes_unsigned ? hn::Add(table, zero) : table, nibbles);
+  } else {
+    const Bytes stored = code == Code::q8
+                             ? load_line(lines, quad)
+                             : hn::OrAnd(nibbles, hn::Set(bytes, 0x10),
+                                         shifted(load_line(lines, group_quads / 2 + quad / 8), quad % 8 - 4));
+    return Dot::takes_unsigned ? stored : hn::Sub(stored, zero);
+  }
+}
+
+HWY_INLINE Floats load_scales(const std::byte* panel, std::int64_t group, std::int64_t v) {
+  constexpr hn::Rebind<std::uint16_t, decltype(floats)> halves;
+  const auto* scales = reinterpret_cast<const std::uint16_t*>(panel + Layout::scales_offset(group));
+  return low_halves(hn::PromoteTo(words, hn::LoadU(halves, scales + v * lanes)));
+}
+
+template <Code code>
+void unpack(const Layout& layout, const std::byte* panel, Interval groups, UnpackedGroup* out) {
+  for (std::int64_t group = groups.begin; group < groups.end; ++group, ++out) {
+    for (std::int64_t v = 0; v < vectors_per_panel; ++v) {
+      const std::byte* lines = panel + layout.lines_offset(group) + v * sizeof(Bytes);
+      hn::Store(load_scales(panel, group, v), floats, &out->scales[v * lanes]);
+      INGOT_UNROLLED for (int quad = 0; quad < group_quads; ++quad) {
+        hn::Store(levels_of<code>(lines, quad), bytes, &out->levels[quad * line_bytes + v * sizeof(Bytes)]);
+      }
+    }
+  }
+}
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array would lose the target attribute
+template <int rows, int panels>
+struct IntegerProduct {
+  static constexpr int vectors = panels * vectors_per_panel;
+
+  using Sums = Integers[rows][vectors];
+
+  static HWY_INLINE const UnpackedGroup& panel_of(const UnpackedGroup* weights, int v) {
+    return weights[v / vectors_per_panel * max_block_groups];
+  }
+
+  static HWY_INLINE void take_pass(Sums& sums, const InputGroup* x, const UnpackedGroup* weights, int pass) {
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = Dot::start(x[row], pass);
+    }
+#pragma GCC unroll 2
+    for (std::int64_t quad = pass; quad < group_quads; quad += Dot::passes) {
+      Bytes levels[vectors];
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
+        const std::size_t first = quad * line_bytes + v % vectors_per_panel * sizeof(Bytes);
+        levels[v] = hn::Load(bytes, &panel_of(weights, v).levels[first]);
+      }
+      INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+        const Integers factor = broadcast_quad(x[row], quad);
+        INGOT_UNROLLED for (int v = 0; v < vectors; ++v) Dot::add(sums[row][v], levels[v], factor);
+      }
+    }
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = Dot::finish(sums[row][v]);
+    }
+  }
+
+  static void run(const Tile& given) {
+    const Tile tile = given;  // A copy cannot alias the output.
+    const auto* x = static_cast<const InputGroup*>(tile.x);
+    const auto* weights = reinterpret_cast<const UnpackedGroup*>(tile.weights);
+    Floats totals[rows][vectors];
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) totals[row][v] = hn::Set(floats, x[row].shift);
+      INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
+        __builtin_prefetch(tile.out + row * tile.out_stride + p * panel_rows, /*rw=*/1);
+        if (tile.addend) __builtin_prefetch(tile.addend + row * tile.addend_stride + p * panel_rows);
+      }
+    }
+
+    for (const UnpackedGroup* end = weights + tile.depth; weights != end; ++weights, x += tile.x_stride) {
+      Sums sums[Dot::passes];
+      INGOT_UNROLLED for (int pass = 0; pass < Dot::passes; ++pass) take_pass(sums[pass], x, weights, pass);
+      INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+        INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
+          const Integers sum =
+              Dot::passes == 1 ? sums[0][row][v] : hn::Add(sums[0][row][v], sums[Dot::passes - 1][row][v]);
+          const Floats scales =
+              hn::Load(floats, &panel_of(weights, v).scales[v % vectors_per_panel * std::size_t{lanes}]);
+          totals[row][v] =
+              hn::MulAdd(hn::Mul(hn::ConvertTo(floats, sum), scales), hn::Set(floats, x[row].scale), totals[row][v]);
+        }
+      }
+    }
+
+    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
+        const Floats addend =
+            tile.addend ? hn::LoadU(floats, tile.addend + row * tile.addend_stride + v * lanes) : hn::Zero(floats);
+        hn::StoreU(hn::Add(totals[row][v], addend), floats, tile.out + row * tile.out_stride + v * lanes);
+      }
+    }
+  }
+};
+
+/// One row of x and one panel, as it is stored. The even and the odd quads have sums of their own on every path, which
+/// halves the wait for each addition.
+template <Code code>
+void multiply_row(const Tile& tile) {
+  const auto* x = static_cast<const InputGroup*>(tile.x);
+  const Layout layout{code, tile.depth * quantized::group_size};
+  const std::byte* lines = tile.weights + layout.lines_offset(0);
+  for (const std::byte* scales = tile.weights; scales != lines; scales += line_bytes)
+    prefetch_ahead<line_bytes>(scales);
+  Floats totals[vectors_per_panel];
+  for (Floats& total : totals) total = hn::Set(floats, x->shift);
+
+  for (std::int64_t group = 0; group < layout.groups; ++group, x += tile.x_stride, lines += layout.group_bytes()) {
+    prefetch_ahead<Layout{code, 0}.group_bytes()>(lines);
+    INGOT_UNROLLED for (std::int64_t v = 0; v < vectors_per_panel; ++v) {
+      Integers sums[2] = {Dot::start(*x, 0), Dot::passes == 2 ? Dot::start(*x, 1) : hn::Zero(integers)};
+      INGOT_UNROLLED for (int quad = 0; quad < group_quads; ++quad) {
+        Dot::add(sums[quad % 2], levels_of<code>(lines + v * sizeof(Bytes), quad), broadcast_quad(*x, quad));
+      }
+      const Floats sum = hn::ConvertTo(floats, hn::Add(Dot::finish(sums[0]), Dot::finish(sums[1])));
+      totals[v] = hn::MulAdd(hn::Mul(sum, load_scales(tile.weights, group, v)), hn::Set(floats, x->scale), totals[v]);
+    }
+  }
+
+  for (std::int64_t v = 0; v < vectors_per_panel; ++v) {
+    const Floats addend = tile.addend ? hn::LoadU(floats, tile.addend + v * lanes) : hn::Zero(floats);
+    hn::StoreU(hn::Add(totals[v], addend), floats, tile.out + v * lanes);
+  }
+}
+
+Busy keep_dots_busy(std::int64_t rounds) {
+  Integers sums[busy_sums];
+  INGOT_UNROLLED for (int i = 0; i < busy_sums; ++i) sums[i] = hn::Set(integers, i);
+  for (std::int64_t round = 0; round < rounds; ++round) {
+    INGOT_UNROLLED for (Integers& sum : sums) Dot::add(sum, hn::BitCast(bytes, sum), hn::Set(integers, 0x01020304));
+  }
+  INGOT_UNROLLED for (int i = 1; i < busy_sums; ++i) sums[0] = hn::Xor(sums[0], sums[i]);
+  return {rounds * busy_sums * lanes * quantized::quad_size, static_cast<float>(hn::GetLane(sums[0]))};
+}
+// NOLINTEND(modernize-avoid-c-arrays)
+
+}  // namespace
+}  // namespace ingot::cpu::INGOT_PATH
+HWY_AFTER_NAMESPACE();
+
+namespace ingot::cpu::INGOT_PATH {
+
+IntegerKernels integer_kernels() {
+  return {.tiles = tile_table<IntegerProduct, panels_per_integer_tile>(keep_dots_busy),
+          .unpack = {unpack<Code::q4>, unpack<Code::q5>, unpack<Code::q8>},
+          .multiply_row = {multiply_row<Code::q4>, multiply_row<Code::q5>, multiply_row<Code::q8>}};
+}
+
+}  // namespace ingot::cpu::INGOT_PATH

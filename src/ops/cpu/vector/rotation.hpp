@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "ops/cpu/tile_table.hpp"
+#include "ops/cpu/vector/path.hpp"
+
+// A group of 64 floats in registers, for vectors of any width.
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::INGOT_PATH {
+
+using quantized::group_size;
+
+inline constexpr int group_vectors = group_size / lanes;
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array would lose the target attribute
+/// Element i ^ stride of `run`, for each element i of its vector `v`.
+template <int stride>
+HWY_INLINE Floats partners(const Floats* run, int v) {
+  if constexpr (stride >= lanes) {
+    return run[v ^ (stride / lanes)];
+  } else {
+    const Integers others = hn::Xor(hn::Iota(integers, 0), hn::Set(integers, stride));
+    return hn::TableLookupLanes(run[v], hn::IndicesFromVec(floats, others));
+  }
+}
+
+/// Multiplies a group by H.
+template <int stride = 1>
+HWY_INLINE void hadamard(Floats (&group)[group_vectors]) {
+  Floats next[group_vectors];
+  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) {
+    const Floats other = partners<stride>(group, v);
+    if constexpr (stride >= lanes) {
+      next[v] = (v * lanes & stride) != 0 ? hn::Sub(other, group[v]) : hn::Add(other, group[v]);
+    } else {
+      const auto is_second = hn::RebindMask(floats, hn::TestBit(hn::Iota(integers, 0), hn::Set(integers, stride)));
+      next[v] = hn::MulAdd(group[v], hn::IfThenElse(is_second, hn::Set(floats, -1), hn::Set(floats, 1)), other);
+    }
+  }
+  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) group[v] = next[v];
+  if constexpr (2 * stride < group_size) hadamard<2 * stride>(group);
+}
+// NOLINTEND(modernize-avoid-c-arrays)
+
+HWY_INLINE Floats load_spreads(const quantized::Column* columns) {
+  return low_halves(hn::LoadU(words, reinterpret_cast<const std::uint32_t*>(columns)));
+}
+
+HWY_INLINE Floats load_means(const quantized::Column* columns) {
+  return high_halves(hn::LoadU(words, reinterpret_cast<const std::uint32_t*>(columns)));
+}
+
+/// The group of a row that starts at `first`. One that passes the row's end is completed with zeros in `spare`.
+inline const float* whole_group(std::span<const float> row, std::int64_t first, std::array<float, group_size>& spare) {
+  if (first + group_size <= std::ssize(row)) return &row[first];
+  std::fill(std::ranges::copy(row.subspan(first), spare.begin()).out, spare.end(), 0.0F);
+  return spare.data();
+}
+
+/// Rounding 16 values adds at most 2 to the length of their vector. The rest allows for the rounding of floats.
+inline constexpr float longest_unrounded_strand = quantized::longest_strand - 2.01F;
+
+}  // namespace ingot::cpu::INGOT_PATH
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,88 @@
+#include "tensor/quantized.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "tensor/conversion.hpp"
+
+namespace ingot::quantized {
+namespace {
+
+/// A column that is quiet in the sample may be loud in other rows, so no spread lies further than this from the mean.
+constexpr float spread_range = 8;
+
+/// The signs of a group's spreads. They keep H from gathering a constant part of a row into one large level.
+constexpr std::uint64_t spread_signs = 0x9E3779B97F4A7C15U;
+
+void hadamard(std::span<float, group_size> values) {
+  for (std::size_t stride = 1; stride < values.size(); stride *= 2) {
+    for (std::size_t run = 0; run < values.size(); run += 2 * stride) {
+      for (std::size_t i = run; i < run + stride; ++i) {
+        const float difference = values[i] - values[i + stride];
+        values[i] += values[i + stride];
+        values[i + stride] = difference;
+      }
+    }
+  }
+}
+
+std::vector<float> column_means(std::span<const float> sample, std::size_t depth) {
+  std::vector<float> means(depth);
+  const float share = static_cast<float>(depth) / static_cast<float>(sample.size());
+  for (std::size_t first = 0; first < sample.size(); first += depth) {
+    for (std::size_t i = 0; i < depth; ++i) means[i] += share * sample[first + i];
+  }
+  return means;
+}
+
+/// Around the means, and in no particular unit. Each row counts the same, however large it is.
+std::vector<float> column_deviations(std::span<const float> sample, std::span<const float> means) {
+  std::vector<float> sums(means.size());
+  std::vector<float> squares(means.size());
+  for (std::size_t first = 0; first < sample.size(); first += means.size()) {
+    std::ranges::transform(sample.subspan(first, means.size()), means, squares.begin(),
+                           [](float weight, float mean) { return (weight - mean) * (weight - mean); });
+    const float share = 1 / std::reduce(squares.begin(), squares.end());
+    if (!std::isnormal(share)) continue;
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += share * squares[i];
+  }
+  for (float& sum : sums) sum = std::sqrt(sum);
+  return sums;
+}
+
+}  // namespace
+
+void restore_row(const Layout& layout, const std::byte* matrix, std::int64_t row, std::span<float> weights) {
+  const auto* columns = reinterpret_cast<const Column*>(matrix);
+  const std::byte* panel = matrix + layout.panel_offset(row / panel_rows);
+  for (std::int64_t group = 0; group < layout.groups; ++group) {
+    const auto* scales = reinterpret_cast<const BFloat16*>(panel + Layout::scales_offset(group));
+    const auto scale = static_cast<float>(scales[row % panel_rows]);
+    std::array<float, group_size> values{};
+    for (std::int64_t i = 0; i < group_size; ++i) {
+      values[i] = static_cast<float>(level_at(layout.code, panel + layout.lines_offset(group), row % panel_rows, i));
+    }
+    hadamard(values);
+    const std::int64_t first = group * group_size;
+    for (std::int64_t i = first; i < std::min(first + group_size, std::ssize(weights)); ++i) {
+      const float deviation = scale * values[i - first] * static_cast<float>(columns[i].spread);
+      weights[i] = static_cast<float>(columns[i].mean) + deviation;
+    }
+  }
+}
+
+std::vector<Column> fit_columns(std::span<const float> sample, std::int64_t depth) {
+  const std::vector<float> means = column_means(sample, depth);
+  const std::vector<float> deviations = column_deviations(sample, means);
+  const float usual = std::reduce(deviations.begin(), deviations.end()) / static_cast<float>(depth);
+  std::vector<Column> columns(round_up(depth, group_size));
+  for (std::int64_t i = 0; i < depth; ++i) {
+    const float spread = usual > 0 ? std::clamp(deviations[i] / usual, 1 / spread_range, spread_range) : 1;
+    const bool is_negative = ((spread_signs >> (i % group_size)) & 1U) != 0;
+    columns[i] = {tensor::round_to_bf16(is_negative ? -spread : spread), tensor::round_to_bf16(means[i])};
+  }
+  return columns;
+}
+
+}  // namespace ingot::quantized
