@@ -19,10 +19,10 @@ function(ingot_add_cpu_path path sources)
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-set(floats vector/encode.cpp vector/round_input.cpp vector/rows.cpp vector/tiles.cpp)
-set(integers vector/integer_tiles.cpp)
+set(floats vector/encode.cpp vector/rows.cpp vector/tiles.cpp)
+set(integers vector/integer_tiles.cpp vector/round_input.cpp)
 
-ingot_add_cpu_path(portable "${floats}" HWY_COMPILE_ONLY_SCALAR)
+ingot_add_cpu_path(portable "${floats};vector/round_input.cpp" HWY_COMPILE_ONLY_SCALAR)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx512 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX3)
   ingot_add_cpu_path(avx2 "${floats};${integers}" HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX2)

@@ -2,6 +2,7 @@
 // matrix is stored. A piece takes a band of tokens and all query heads of one cache head, which share their keys.
 // When that makes too few pieces, as for one token, the keys are split too and a last task merges the parts.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -56,25 +57,40 @@ T narrow(float value) {
   }
 }
 
+/// Stores a token's keys, which become a row of their block, or its values, which become a column.
+template <class T>
+void store_head(const CacheLayout& cache, bool is_key, std::int64_t head, std::int64_t position,
+                const float* elements) {
+  constexpr std::int64_t lane = line_depth(element_type_of<T>());
+  const std::int64_t size = cache.options().head_size;
+  std::array<T, max_head_size> narrowed;
+  for (std::int64_t i = 0; i < size; ++i) narrowed[i] = narrow<T>(elements[i]);
+  if (is_key) {
+    T* line = &cache.keys(position / block_size, head).at<T>(position % block_size, 0);
+    for (std::int64_t i = 0; i < size; i += lane, line += panel_rows * lane) std::copy_n(&narrowed[i], lane, line);
+    return;
+  }
+  const Panels values = cache.values(position / block_size, head);
+  for (std::int64_t first = 0; first < size; first += panel_rows) {
+    T* line = &values.at<T>(first, position % block_size);
+    for (std::int64_t i = 0; i < std::min(panel_rows, size - first); ++i) line[i * lane] = narrowed[first + i];
+  }
+}
+
 template <class T>
 Task store_task(const ops::Node& node) {
   const Sizes sizes{node};
   const CacheLayout cache = cache_of(node);
-  const float* keys = data_of(node.inputs[1]);
-  const float* values = data_of(node.inputs[2]);
+  const std::array sources{data_of(node.inputs[1]), data_of(node.inputs[2])};
   const auto* positions = data_of<std::int32_t>(node.inputs[3]);
-  return for_each(sizes.cache_heads, 2 * sizes.tokens * sizes.head_size, [=](std::int64_t head) {
+  return for_each(2 * sizes.cache_heads, sizes.tokens * sizes.head_size, [=](std::int64_t item) {
+    const std::int64_t head = item / 2;
     for (std::int64_t token = 0; token < sizes.tokens; ++token) {
       const std::int64_t position = positions[token];
       if (position < 0) continue;
       if (position >= cache.options().capacity) throw ops::position_past_cache(position, cache.options().capacity);
-      const Panels cached_keys = cache.keys(position / block_size, head);
-      const Panels cached_values = cache.values(position / block_size, head);
-      const std::int64_t first = (token * sizes.cache_heads + head) * sizes.head_size;
-      for (std::int64_t i = 0; i < sizes.head_size; ++i) {
-        cached_keys.at<T>(position % block_size, i) = narrow<T>(keys[first + i]);
-        cached_values.at<T>(i, position % block_size) = narrow<T>(values[first + i]);
-      }
+      store_head<T>(cache, item % 2 == 0, head, position,
+                    sources[item % 2] + (token * sizes.cache_heads + head) * sizes.head_size);
     }
   });
 }
@@ -109,12 +125,12 @@ class AttendTask {
   void merge(std::int64_t query) const {
     const Rows<float> parts = parts_.from(query * splits_, 0);
     RunningSoftmax total = no_scores;
-    for (std::int64_t i = 0; i < splits_; ++i) total.maximum = std::max(total.maximum, parts[i][0]);
+    for (std::int64_t i = 0; i < splits_; ++i) total.reference = std::max(total.reference, parts[i][0]);
     float* out = out_[query];
     std::fill_n(out, sizes_.head_size, 0.0F);
     for (std::int64_t i = 0; i < splits_; ++i) {
       if (parts[i][1] == 0) continue;
-      const float weight = std::exp(parts[i][0] - total.maximum);
+      const float weight = std::exp(parts[i][0] - total.reference);
       total.sum += weight * parts[i][1];
       for (std::int64_t j = 0; j < sizes_.head_size; ++j) out[j] += weight * parts[i][part_header + j];
     }
@@ -165,13 +181,19 @@ class AttendTask {
   void attend_to_block(const Band& band, std::int64_t block) const {
     const std::int64_t first_key = block * block_size;
     const std::int64_t keys = std::min(block_size, band.keys - first_key);
+    // While the keys are read their values arrive, and while those are read the next keys do.
+    const std::byte* values = cache_.values(block, band.cache_head).data;
+    const std::int64_t keys_ahead = values - cache_.keys(block, band.cache_head).data;
+    const std::int64_t values_ahead = keys < block_size ? 0 : cache_.keys(block + 1, band.cache_head).data - values;
     multiply({band.queries,
               cache_.keys(block, band.cache_head),
               {},
               band.scores,
               band.rows,
               round_up(keys, panel_rows),
-              sizes_.head_size});
+              sizes_.head_size,
+              {},
+              keys_ahead});
     std::int64_t row = 0;
     for (std::int64_t token = band.tokens.begin; token < band.tokens.end; ++token) {
       const std::int64_t seen = std::clamp<std::int64_t>(keys_seen_by(token) - first_key, 0, keys);
@@ -184,15 +206,22 @@ class AttendTask {
         if (padded < keys) std::fill(scores + padded, scores + keys, 0.0F);
       }
     }
-    multiply({band.scores, cache_.values(block, band.cache_head), band.mixed, band.mixed, band.rows, sizes_.head_size,
-              keys});
+    multiply({band.scores,
+              cache_.values(block, band.cache_head),
+              band.mixed,
+              band.mixed,
+              band.rows,
+              sizes_.head_size,
+              keys,
+              {},
+              values_ahead});
   }
 
   void finish_band(const Band& band, std::int64_t split) const {
     for (std::int64_t row = 0; row < band.rows; ++row) {
       if (is_split()) {
         float* part = parts_[query_of(band, row) * splits_ + split];
-        part[0] = band.running[row].maximum;
+        part[0] = band.running[row].reference;
         part[1] = band.running[row].sum;
         std::copy_n(band.mixed[row], sizes_.head_size, part + part_header);
       } else {

@@ -27,6 +27,7 @@ struct Product {
                                                                 std::int32_t columns) {
     __m512bh weights[panels];
     INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
+      if (rows <= max_prefetching_rows) prefetch_lines(line + p * tile.panel_bytes + tile.ahead, line_bytes);
       const __m512i pairs = _mm512_load_si512(line + p * tile.panel_bytes);
       weights[p] = reinterpret_cast<__m512bh>(_mm512_and_si512(pairs, _mm512_set1_epi32(columns)));
     }

@@ -13,17 +13,14 @@ namespace ingot::cpu {
 static_assert(quantized::panel_rows == panel_rows && quantized::line_bytes == line_bytes);
 
 /// A group of a row of x, for one matrix: H(x * spread) is about scale * levels.
+///
+/// Where a path sums in 16 bits, the levels keep to quantized::longest_strand. On x86 the sizes of those in places 2i
+/// and 2i + 1 then add up to 128 at most, since their products with unsigned bytes would otherwise saturate.
 struct InputGroup {
-  /// The sizes of the levels in places 2i and 2i + 1 add up to no more than this, so that x86 can multiply both by
-  /// unsigned bytes and add them in 16 bits.
-  static constexpr int largest_pair = 128;
-
   std::array<std::int8_t, quantized::group_size> levels;
   float scale;
-  float shift;  ///< In the row's first group, x . mean; in the others, 0.
-  /// What cancels the zero of unsigned weights: minus zero times the sum of the levels.
-  std::int32_t offset;
-  std::array<std::uint32_t, quantized::strands / 2> strand_offsets;  ///< The same for each strand, in 16 bits.
+  float shift;                          ///< In the row's first group, x . mean; in the others, 0.
+  std::array<std::int32_t, 2> offsets;  ///< What cancels the zero of unsigned weights.
 };
 
 /// A group of a panel with a byte for each level, in the form that the path's tiles take.

@@ -18,6 +18,17 @@ namespace ingot::cpu {
 inline constexpr int max_tile_rows = 6;
 inline constexpr int max_tile_panels = 4;
 
+/// Up to this many rows, a tile uses each weight so briefly that memory sets its pace.
+inline constexpr int max_prefetching_rows = 4;
+
+/// The processor's own prefetching stops at each page. Asking this far ahead of a stream, into the second-level cache,
+/// keeps more lines on their way.
+inline constexpr std::int64_t stream_ahead = 8192;
+
+inline void prefetch_lines(const std::byte* first, std::int64_t bytes) {
+  for (std::int64_t i = 0; i < bytes; i += line_bytes) __builtin_prefetch(first + i, /*rw=*/0, /*locality=*/2);
+}
+
 /// out = addend + x * weightsᵀ, for a few rows of x and whole panels. The sums stay in registers.
 /// Strides are between rows, in elements.
 struct Tile {
@@ -30,6 +41,7 @@ struct Tile {
   std::int64_t addend_stride;
   float* out;
   std::int64_t out_stride;
+  std::int64_t ahead;  ///< How far past each line of weights a tile of few rows prefetches, in bytes.
 };
 
 using TileKernel = void (*)(const Tile&);
@@ -50,19 +62,24 @@ struct TileKernels {
   Busy (*keep_busy)(std::int64_t rounds) = nullptr;
 };
 
+/// Rounds a row of x, which is not empty, for weights that are stored with this zero. Its groups lie `stride` apart.
+using RoundInput = void(std::span<const float> x, const quantized::Column* columns, int zero, InputGroup* out,
+                        std::int64_t stride);
+
 /// Their Tiles count the depth in groups. x is InputGroups [depth, rows], and x_stride lies between its groups.
 /// The arrays are indexed by quantized::Code.
 struct IntegerKernels {
   using Unpack = void (*)(const quantized::Layout& layout, const std::byte* panel, Interval groups, UnpackedGroup* out);
 
+  RoundInput* round_input = nullptr;
   TileKernels tiles;  ///< Over unpacked weights.
   std::array<Unpack, quantized::codes.size()> unpack{};
   std::array<TileKernel, quantized::codes.size()> multiply_row{};  ///< One row by one panel, as it is stored.
 };
 
-/// The largest score so far and the sum of exp(score - largest), for one query.
+/// For one query: a score near the largest so far, and the sum of exp(score - reference).
 struct RunningSoftmax {
-  float maximum;
+  float reference;
   float sum;
 };
 
@@ -76,9 +93,6 @@ struct Kernels {
   void (*narrow)(const float* x, BFloat16* out, std::int64_t count) = nullptr;
 
   IntegerKernels integers;
-  /// Writes one InputGroup to every `stride` of them, for weights that are stored with this zero.
-  void (*round_input)(std::span<const float> x, const quantized::Column* columns, int zero, InputGroup* out,
-                      std::int64_t stride) = nullptr;
   void (*encode_group)(const GroupToEncode& group) = nullptr;
 
   /// out = op(x) * factor. The factor may be null, and `out` may be either input.
@@ -91,8 +105,8 @@ struct Kernels {
   /// One head of 2 * half elements; `rotation` holds the cosines, then the sines.
   void (*rotate)(const float* x, const float* rotation, float* out, std::int64_t half) = nullptr;
 
-  /// Takes more scores into `running` and turns them into weights relative to its new maximum. Rescales `mixed`, the
-  /// sum of the earlier values times their weights, to match.
+  /// Takes more scores, a multiple of 16, into `running` and turns them into weights relative to its new reference.
+  /// Rescales `mixed`, the sum of the earlier values times their weights, to match.
   void (*softmax_step)(RunningSoftmax& running, std::span<float> scores, std::span<float> mixed) = nullptr;
 };
 

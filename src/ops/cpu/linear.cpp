@@ -12,9 +12,9 @@
 namespace ingot::cpu {
 namespace {
 
-/// A piece's rows, at most: its second product of a gated pair must fit the scratch memory.
+/// A piece's rows, at most: both products of a gated pair must fit the scratch memory.
 constexpr std::int64_t band_rows = 512;
-static_assert(band_rows * cached_columns * sizeof(float) <= scratch_bytes);
+static_assert(2 * band_rows * cached_columns * sizeof(float) <= scratch_bytes);
 
 /// With fewer rows than this in a band, fetching the weights again for each band would cost more than it balances.
 constexpr std::int64_t least_band_rows = 48;
@@ -77,8 +77,9 @@ class LinearTask {
     return for_each(rows_, x_.stride, [*this](std::int64_t row) {
       if (narrowed_.stride > 0) kernels_->narrow(x_[row], narrowed_[row], x_.stride);
       for (const Factor& factor : quantized_) {
-        kernels_->round_input({x_[row], x_[row + 1]}, reinterpret_cast<const quantized::Column*>(factor.weights.data),
-                              zero_of(factor.layout.code), factor.rounded.data + row, factor.rounded.stride);
+        kernels_->integers.round_input({x_[row], x_[row + 1]},
+                                       reinterpret_cast<const quantized::Column*>(factor.weights.data),
+                                       zero_of(factor.layout.code), factor.rounded.data + row, factor.rounded.stride);
       }
     });
   }
@@ -121,13 +122,19 @@ class LinearTask {
       }
       addend = addend.data ? out : residual;
     }
-    multiply_by(output.first, rows, columns, addend, out);
-    if (!op_.curve) return;
-
-    const Rows<float> up{op_.gated ? scratch : nullptr, op_.gated ? columns.size() : 0};
+    if (!op_.curve) {
+      multiply_by(output.first, rows, columns, addend, out);
+      return;
+    }
+    // Dense rows stay in the cache, where those of `out` may all fall into a few of its sets.
+    const Rows<float> first{scratch, columns.size()};
+    const Rows<float> up = op_.gated ? first.from(rows.size(), 0) : Rows<float>{};
+    multiply_by(output.first, rows, columns, addend, first);
     if (op_.gated) multiply_by(output.up, rows, columns, output.up.bias.from(0, columns.begin), up);
     for (std::int64_t row = 0; row < rows.size(); ++row) {
-      kernels_->activate({*op_.curve}, out[row], up[row], out[row], columns.size());
+      if (row + 2 < rows.size())
+        prefetch_lines(reinterpret_cast<std::byte*>(out[row + 2]), columns.size() * sizeof(float));
+      kernels_->activate({*op_.curve}, first[row], up[row], out[row], columns.size());
     }
   }
 

@@ -6,7 +6,7 @@
 // others each add one kind of product to a path before them. Call a function only where its instructions exist.
 // clang-format off
 namespace ingot::cpu {
-namespace portable { Kernels load_kernels(); IntegerKernels integer_kernels(); }
+namespace portable { Kernels load_kernels(); IntegerKernels integer_kernels(); RoundInput round_input; }
 namespace neon { Kernels load_kernels(); IntegerKernels integer_kernels(); }
 namespace avx2 { Kernels load_kernels(); IntegerKernels integer_kernels(); }
 namespace avx512 { Kernels load_kernels(); IntegerKernels integer_kernels(); }

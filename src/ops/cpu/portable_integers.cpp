@@ -75,7 +75,8 @@ void multiply_row(const Tile& tile) {
 }  // namespace
 
 IntegerKernels integer_kernels() {
-  return {.tiles = tile_table<IntegerProduct, 1>(nullptr),
+  return {.round_input = round_input,
+          .tiles = tile_table<IntegerProduct, 1>(nullptr),
           .unpack = {unpack<Code::q4>, unpack<Code::q5>, unpack<Code::q8>},
           .multiply_row = {multiply_row<Code::q4>, multiply_row<Code::q5>, multiply_row<Code::q8>}};
 }

@@ -49,7 +49,8 @@ Tile tile_at(const Product& product, std::int64_t row) {
           .addend = product.addend.from(row, 0).data,
           .addend_stride = product.addend.stride,
           .out = product.out[row],
-          .out_stride = product.out.stride};
+          .out_stride = product.out.stride,
+          .ahead = product.ahead};
 }
 
 const TileKernels& f32_input_tiles(ElementType weights) {

@@ -2,8 +2,7 @@
 
 #include <cstdint>
 
-#include "ops/cpu/integer_operands.hpp"
-#include "ops/cpu/layout.hpp"
+#include "ops/cpu/kernels.hpp"
 
 namespace ingot::cpu {
 
@@ -34,7 +33,8 @@ struct Product {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::int64_t depth = 0;
-  Rows<const BFloat16> narrowed;  ///< x from Kernels::narrow, if many products share it; otherwise null.
+  Rows<const BFloat16> narrowed;      ///< x from Kernels::narrow, if many products share it; otherwise null.
+  std::int64_t ahead = stream_ahead;  ///< See Tile.
 };
 
 /// The same with quantized weights, and x from Kernels::round_input.

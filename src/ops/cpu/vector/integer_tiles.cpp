@@ -31,20 +31,20 @@ HWY_INLINE Bytes shifted(Bytes x, int count) {
   return hn::BitCast(bytes, count >= 0 ? hn::ShiftRightSame(fours, count) : hn::ShiftLeftSame(fours, -count));
 }
 
-/// A quad's levels as Dot takes them. In an unrolled loop, the shifts are constants.
+/// A quad's levels as add_products takes them. In an unrolled loop, the shifts are constants.
 template <Code code>
 HWY_INLINE Bytes levels_of(const std::byte* lines, int quad) {
   const Bytes zero = hn::Set(bytes, quantized::zero_of(code));
   const Bytes nibbles = hn::And(shifted(load_line(lines, quad / 2), quad % 2 * 4), hn::Set(bytes, 0xF));
   if constexpr (code == Code::q4) {
     const Bytes table = hn::LoadDup128(bytes, reinterpret_cast<const std::uint8_t*>(quantized::q4_levels.data()));
-    return hn::TableLookupBytes(Dot::takes_unsigned ? hn::Add(table, zero) : table, nibbles);
+    return hn::TableLookupBytes(takes_unsigned ? hn::Add(table, zero) : table, nibbles);
   } else {
     const Bytes stored = code == Code::q8
                              ? load_line(lines, quad)
                              : hn::OrAnd(nibbles, hn::Set(bytes, 0x10),
                                          shifted(load_line(lines, group_quads / 2 + quad / 8), quad % 8 - 4));
-    return Dot::takes_unsigned ? stored : hn::Sub(stored, zero);
+    return takes_unsigned ? stored : hn::Sub(stored, zero);
   }
 }
 
@@ -80,10 +80,10 @@ struct IntegerProduct {
 
   static HWY_INLINE void take_pass(Sums& sums, const InputGroup* x, const UnpackedGroup* weights, int pass) {
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = Dot::start(x[row], pass);
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = start_pass(x[row], pass);
     }
-#pragma GCC unroll 2
-    for (std::int64_t quad = pass; quad < group_quads; quad += Dot::passes) {
+    INGOT_UNROLLED for (std::int64_t step = 0; step < group_quads / passes; ++step) {
+      const std::int64_t quad = step * passes + pass;
       Bytes levels[vectors];
       INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
         const std::size_t first = quad * line_bytes + v % vectors_per_panel * sizeof(Bytes);
@@ -91,11 +91,11 @@ struct IntegerProduct {
       }
       INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
         const Integers factor = broadcast_quad(x[row], quad);
-        INGOT_UNROLLED for (int v = 0; v < vectors; ++v) Dot::add(sums[row][v], levels[v], factor);
+        INGOT_UNROLLED for (int v = 0; v < vectors; ++v) add_products(sums[row][v], levels[v], factor);
       }
     }
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = Dot::finish(sums[row][v]);
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = end_pass(sums[row][v]);
     }
   }
 
@@ -113,12 +113,14 @@ struct IntegerProduct {
     }
 
     for (const UnpackedGroup* end = weights + tile.depth; weights != end; ++weights, x += tile.x_stride) {
-      Sums sums[Dot::passes];
-      INGOT_UNROLLED for (int pass = 0; pass < Dot::passes; ++pass) take_pass(sums[pass], x, weights, pass);
+      INGOT_UNROLLED for (std::size_t line = 0; line < rows * sizeof(InputGroup); line += line_bytes) {
+        __builtin_prefetch(reinterpret_cast<const std::byte*>(x + rows) + line);  // For the next tile.
+      }
+      Sums sums[passes];
+      INGOT_UNROLLED for (int pass = 0; pass < passes; ++pass) take_pass(sums[pass], x, weights, pass);
       INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
         INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
-          const Integers sum =
-              Dot::passes == 1 ? sums[0][row][v] : hn::Add(sums[0][row][v], sums[Dot::passes - 1][row][v]);
+          const Integers sum = passes == 1 ? sums[0][row][v] : hn::Add(sums[0][row][v], sums[passes - 1][row][v]);
           const Floats scales =
               hn::Load(floats, &panel_of(weights, v).scales[v % vectors_per_panel * std::size_t{lanes}]);
           totals[row][v] =
@@ -144,19 +146,18 @@ void multiply_row(const Tile& tile) {
   const auto* x = static_cast<const InputGroup*>(tile.x);
   const Layout layout{code, tile.depth * quantized::group_size};
   const std::byte* lines = tile.weights + layout.lines_offset(0);
-  for (const std::byte* scales = tile.weights; scales != lines; scales += line_bytes)
-    prefetch_ahead<line_bytes>(scales);
+  prefetch_lines(tile.weights + stream_ahead, layout.lines_offset(0));
   Floats totals[vectors_per_panel];
   for (Floats& total : totals) total = hn::Set(floats, x->shift);
 
   for (std::int64_t group = 0; group < layout.groups; ++group, x += tile.x_stride, lines += layout.group_bytes()) {
-    prefetch_ahead<Layout{code, 0}.group_bytes()>(lines);
+    prefetch_lines(lines + stream_ahead, layout.group_bytes());
     INGOT_UNROLLED for (std::int64_t v = 0; v < vectors_per_panel; ++v) {
-      Integers sums[2] = {Dot::start(*x, 0), Dot::passes == 2 ? Dot::start(*x, 1) : hn::Zero(integers)};
+      Integers sums[2] = {start_pass(*x, 0), start_pass(*x, 1)};
       INGOT_UNROLLED for (int quad = 0; quad < group_quads; ++quad) {
-        Dot::add(sums[quad % 2], levels_of<code>(lines + v * sizeof(Bytes), quad), broadcast_quad(*x, quad));
+        add_products(sums[quad % 2], levels_of<code>(lines + v * sizeof(Bytes), quad), broadcast_quad(*x, quad));
       }
-      const Floats sum = hn::ConvertTo(floats, hn::Add(Dot::finish(sums[0]), Dot::finish(sums[1])));
+      const Floats sum = hn::ConvertTo(floats, hn::Add(end_pass(sums[0]), end_pass(sums[1])));
       totals[v] = hn::MulAdd(hn::Mul(sum, load_scales(tile.weights, group, v)), hn::Set(floats, x->scale), totals[v]);
     }
   }
@@ -171,7 +172,7 @@ Busy keep_dots_busy(std::int64_t rounds) {
   Integers sums[busy_sums];
   INGOT_UNROLLED for (int i = 0; i < busy_sums; ++i) sums[i] = hn::Set(integers, i);
   for (std::int64_t round = 0; round < rounds; ++round) {
-    INGOT_UNROLLED for (Integers& sum : sums) Dot::add(sum, hn::BitCast(bytes, sum), hn::Set(integers, 0x01020304));
+    INGOT_UNROLLED for (Integers& sum : sums) add_products(sum, hn::BitCast(bytes, sum), hn::Set(integers, 0x01020304));
   }
   INGOT_UNROLLED for (int i = 1; i < busy_sums; ++i) sums[0] = hn::Xor(sums[0], sums[i]);
   return {rounds * busy_sums * lanes * quantized::quad_size, static_cast<float>(hn::GetLane(sums[0]))};
@@ -185,7 +186,8 @@ HWY_AFTER_NAMESPACE();
 namespace ingot::cpu::INGOT_PATH {
 
 IntegerKernels integer_kernels() {
-  return {.tiles = tile_table<IntegerProduct, panels_per_integer_tile>(keep_dots_busy),
+  return {.round_input = round_input,
+          .tiles = tile_table<IntegerProduct, panels_per_integer_tile>(keep_dots_busy),
           .unpack = {unpack<Code::q4>, unpack<Code::q5>, unpack<Code::q8>},
           .multiply_row = {multiply_row<Code::q4>, multiply_row<Code::q5>, multiply_row<Code::q8>}};
 }

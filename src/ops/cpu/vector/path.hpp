@@ -13,8 +13,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 TileKernels f32_tiles();
 TileKernels bf16_tiles();
-void round_input(std::span<const float> x, const quantized::Column* columns, int zero, InputGroup* out,
-                 std::int64_t stride);
+RoundInput round_input;  // NOLINT(readability-redundant-declaration): only the portable path has it in paths.hpp
 void encode_group(const GroupToEncode& group);
 
 }  // namespace ingot::cpu::INGOT_PATH
@@ -46,17 +45,6 @@ HWY_INLINE Integers nearest_integers(Floats x) {
 #else
   return hn::NearestInt(x);
 #endif
-}
-
-/// Where each weight is used once, memory sets the pace. The processor's own prefetching stops at each page; asking
-/// this far ahead, into the second-level cache, keeps more lines on their way.
-inline constexpr std::int64_t prefetch_distance = 8192;
-
-template <std::int64_t bytes>
-HWY_INLINE void prefetch_ahead(const std::byte* weights) {
-  for (std::int64_t line = 0; line < bytes; line += line_bytes) {
-    __builtin_prefetch(weights + prefetch_distance + line, /*rw=*/0, /*locality=*/2);
-  }
 }
 
 }  // namespace ingot::cpu::INGOT_PATH

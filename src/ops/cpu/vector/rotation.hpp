@@ -14,6 +14,10 @@ using quantized::group_size;
 
 inline constexpr int group_vectors = group_size / lanes;
 
+HWY_INLINE auto lanes_with_bit(int bit) {
+  return hn::RebindMask(floats, hn::TestBit(hn::Iota(integers, 0), hn::Set(integers, bit)));
+}
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array would lose the target attribute
 /// Element i ^ stride of `run`, for each element i of its vector `v`.
 template <int stride>
@@ -35,8 +39,8 @@ HWY_INLINE void hadamard(Floats (&group)[group_vectors]) {
     if constexpr (stride >= lanes) {
       next[v] = (v * lanes & stride) != 0 ? hn::Sub(other, group[v]) : hn::Add(other, group[v]);
     } else {
-      const auto is_second = hn::RebindMask(floats, hn::TestBit(hn::Iota(integers, 0), hn::Set(integers, stride)));
-      next[v] = hn::MulAdd(group[v], hn::IfThenElse(is_second, hn::Set(floats, -1), hn::Set(floats, 1)), other);
+      const Floats signs = hn::IfThenElse(lanes_with_bit(stride), hn::Set(floats, -1), hn::Set(floats, 1));
+      next[v] = hn::MulAdd(group[v], signs, other);
     }
   }
   INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) group[v] = next[v];

@@ -1,4 +1,5 @@
 // A row of x as the InputGroups that one quantized matrix takes.
+#include "ops/cpu/vector/dot.hpp"
 #include "ops/cpu/vector/rotation.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,96 +22,96 @@ HWY_INLINE void total_by_strand(Floats (&sums)[period_vectors]) {
   for (int v = 0; v < period_vectors; ++v) sums[v] = pairs[v];
 }
 
-/// The square of the least scale that keeps the levels within the bounds of InputGroup.
-HWY_INLINE float squared_scale(const Floats (&group)[group_vectors]) {
-  Floats squares[period_vectors];
-  for (Floats& sum : squares) sum = hn::Zero(floats);
+/// For each lane, the square of the least scale that keeps the levels which it has seen within InputGroup's bounds.
+HWY_INLINE Floats squared_scales(const Floats (&group)[group_vectors]) {
   Floats sizes[group_vectors];
+  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) sizes[v] = hn::Abs(group[v]);
+  Floats largest = hn::Zero(floats);
   INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) {
-    squares[v % period_vectors] = hn::MulAdd(group[v], group[v], squares[v % period_vectors]);
-    sizes[v] = hn::Abs(group[v]);
+    largest = hn::Max(largest, has_short_sums && takes_unsigned ? hn::Add(sizes[v], partners<1>(sizes, v)) : sizes[v]);
   }
-  total_by_strand(squares);
-  Floats pairs = hn::Zero(floats);
-  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) {
-    pairs = hn::Max(pairs, hn::Add(sizes[v], partners<1>(sizes, v)));
+  largest = hn::Mul(largest, hn::Set(floats, 1.0F / 127));
+  Floats most = hn::MulAdd(largest, largest, hn::Set(floats, least_square));
+  if constexpr (has_short_sums) {
+    Floats squares[period_vectors];
+    for (Floats& sum : squares) sum = hn::Zero(floats);
+    INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) {
+      squares[v % period_vectors] = hn::MulAdd(group[v], group[v], squares[v % period_vectors]);
+    }
+    total_by_strand(squares);
+    const Floats per_strand = hn::Set(floats, 1 / (longest_unrounded_strand * longest_unrounded_strand));
+    for (const Floats& sum : squares) most = hn::Max(most, hn::Mul(sum, per_strand));
   }
-  pairs = hn::Mul(pairs, hn::Set(floats, 1.0F / (InputGroup::largest_pair - 1)));
-  Floats most = hn::MulAdd(pairs, pairs, hn::Set(floats, least_square));
-  const Floats per_strand = hn::Set(floats, 1 / (longest_unrounded_strand * longest_unrounded_strand));
-  for (const Floats& sum : squares) most = hn::Max(most, hn::Mul(sum, per_strand));
-  return hn::GetLane(hn::MaxOfLanes(floats, most));
+  return most;
 }
 
-HWY_INLINE void store_levels(const float* group, float inverse_scale, int zero, InputGroup& out) {
-  constexpr hn::Rebind<std::int8_t, decltype(floats)> bytes;
-  Integers sums[period_vectors];
-  for (Integers& sum : sums) sum = hn::Zero(integers);
+/// Gathers `2 * span` vectors into the first: lane i of it becomes the largest lane of vector i. Doing so for many
+/// vectors at once takes a third of the shuffles.
+template <int span = lanes / 2>
+HWY_INLINE void gather_maxima(Floats (&vectors)[lanes]) {
+  if constexpr (span > 0) {
+    const auto is_second = lanes_with_bit(span);
+    INGOT_UNROLLED for (int i = 0; i < span; ++i) {
+      const Floats crossed = hn::IfThenElse(is_second, vectors[i], vectors[i + span]);
+      vectors[i] = hn::Max(hn::IfThenElse(is_second, vectors[i + span], vectors[i]), partners<span>(&crossed, 0));
+    }
+    gather_maxima<span / 2>(vectors);
+  }
+}
+
+HWY_INLINE void store_levels(const Floats (&group)[group_vectors], float inverse_scale, InputGroup& out) {
+  constexpr hn::Rebind<std::int8_t, decltype(floats)> narrow;
   INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) {
-    const Integers levels =
-        nearest_integers(hn::Mul(hn::Load(floats, group + v * lanes), hn::Set(floats, inverse_scale)));
-    hn::StoreU(hn::DemoteTo(bytes, levels), bytes, &out.levels[v * lanes]);
-    sums[v % period_vectors] = hn::Add(sums[v % period_vectors], levels);
+    const Integers levels = nearest_integers(hn::Mul(group[v], hn::Set(floats, inverse_scale)));
+    hn::StoreU(hn::DemoteTo(narrow, levels), narrow, &out.levels[v * lanes]);
   }
-  Floats totals[period_vectors];
-  for (int v = 0; v < period_vectors; ++v) totals[v] = hn::ConvertTo(floats, sums[v]);
-  total_by_strand(totals);
-  alignas(line_bytes) std::array<std::uint32_t, std::size_t{period_vectors} * lanes> offsets;
-  for (std::int64_t v = 0; v < period_vectors; ++v) {
-    const Floats offset = hn::Mul(totals[v], hn::Set(floats, static_cast<float>(-zero)));
-    hn::Store(hn::BitCast(words, nearest_integers(offset)), words, &offsets[v * lanes]);
+}
+
+HWY_INLINE void rotate_group(const float* x, const quantized::Column* columns, Floats (&group)[group_vectors],
+                             Floats& shifts) {
+  Floats values[group_vectors];
+  Floats shift = hn::Zero(floats);
+  INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) {
+    const Floats value = hn::LoadU(floats, x + v * lanes);
+    shift = hn::MulAdd(value, load_means(columns + v * lanes), shift);
+    values[v] = hn::Mul(value, load_spreads(columns + v * lanes));
   }
-  out.offset = static_cast<std::int32_t>(offsets[0] + offsets[2] + offsets[4] + offsets[6]);
-  out.strand_offsets = {(offsets[0] & 0xFFFFU) | (offsets[2] << 16), (offsets[4] & 0xFFFFU) | (offsets[6] << 16)};
+  shifts = hn::Add(shifts, shift);
+  hadamard(values);
+  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) group[v] = values[v];
 }
 
 }  // namespace
 
-// A group's steps each wait for the one before. So they are taken for several groups in turn, which then overlap.
+// A group's steps each wait for the one before. So each step is taken for a batch of groups, which then overlap.
 void round_input(std::span<const float> x, const quantized::Column* columns, int zero, InputGroup* out,
                  std::int64_t stride) {
-  constexpr std::int64_t batch = 16;
-  alignas(line_bytes) std::array<float, batch * group_size> rotated;
-  alignas(line_bytes) std::array<float, batch> scales{};
-  alignas(line_bytes) std::array<float, batch> inverses;
+  const std::int64_t groups = divide_up(std::ssize(x), group_size);
   std::array<float, group_size> spare;
+  const float* last = whole_group(x, (groups - 1) * group_size, spare);
   Floats shifts = hn::Zero(floats);
 
-  const std::int64_t groups = divide_up(std::ssize(x), group_size);
-  for (std::int64_t start = 0; start < groups; start += batch) {
-    const std::int64_t count = std::min(batch, groups - start);
+  for (std::int64_t start = 0; start < groups; start += lanes) {
+    const std::int64_t count = std::min<std::int64_t>(lanes, groups - start);
+    Floats rotated[lanes][group_vectors];
     for (std::int64_t g = 0; g < count; ++g) {
       const std::int64_t first = (start + g) * group_size;
-      const float* values = whole_group(x, first, spare);
-      Floats group[group_vectors];
-      INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) {
-        const Floats value = hn::LoadU(floats, values + v * lanes);
-        shifts = hn::MulAdd(value, load_means(columns + first + v * lanes), shifts);
-        group[v] = hn::Mul(value, load_spreads(columns + first + v * lanes));
-      }
-      hadamard(group);
-      INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) {
-        hn::Store(group[v], floats, &rotated[g * group_size + v * lanes]);
-      }
+      rotate_group(start + g + 1 < groups ? &x[first] : last, columns + first, rotated[g], shifts);
     }
-    for (std::int64_t g = 0; g < count; ++g) {
-      Floats group[group_vectors];
-      INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) {
-        group[v] = hn::Load(floats, &rotated[g * group_size + v * lanes]);
-      }
-      scales[g] = squared_scale(group);
-    }
-    for (std::int64_t g = 0; g < count; g += lanes) {
-      const Floats scale = hn::Sqrt(hn::Load(floats, &scales[g]));
-      hn::Store(scale, floats, &scales[g]);
-      hn::Store(hn::Div(hn::Set(floats, 1), scale), floats, &inverses[g]);
-    }
+    Floats squares[lanes];
+    for (std::int64_t g = 0; g < lanes; ++g) squares[g] = g < count ? squared_scales(rotated[g]) : hn::Set(floats, 1);
+    gather_maxima(squares);
+    alignas(line_bytes) std::array<float, lanes> scales;
+    alignas(line_bytes) std::array<float, lanes> inverses;
+    hn::Store(hn::Sqrt(squares[0]), floats, scales.data());
+    hn::Store(hn::Div(hn::Set(floats, 1), hn::Load(floats, scales.data())), floats, inverses.data());
     for (std::int64_t g = 0; g < count; ++g) {
       InputGroup& group = out[(start + g) * stride];
-      store_levels(&rotated[g * group_size], inverses[g], zero, group);
+      store_levels(rotated[g], inverses[g], group);
       group.scale = scales[g];
       group.shift = 0;
     }
+    for (std::int64_t g = 0; g < count; ++g) find_offsets(out[(start + g) * stride], zero);
   }
   out->shift = hn::GetLane(hn::SumOfLanes(floats, shifts));
 }

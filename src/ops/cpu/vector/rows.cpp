@@ -5,10 +5,6 @@
 
 #include "ops/cpu/vector/path.hpp"
 
-// clang-format off: it must follow highway.h
-#include <hwy/contrib/math/math-inl.h>
-// clang-format on
-
 HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::INGOT_PATH {
 namespace {
@@ -36,18 +32,28 @@ HWY_INLINE float sum_of(std::int64_t count, const Term& term) {
   return total;
 }
 
-/// exp(x) for x <= 0. Results near the subnormals, which some processors are slow to multiply, become 0.
+/// exp(x) for x below 88. Results near the subnormals, which some processors are slow to multiply, become 0.
 template <class Tag, class Vector>
-HWY_INLINE Vector decay(Tag tag, Vector x) {
-  const auto in_range = hn::Ge(x, hn::Set(tag, -80.0F));
-  // Exp converts its argument to an integer, which on the portable path is undefined for a NaN.
-  return hn::IfThenElseZero(in_range, hn::Exp(tag, hn::IfThenElseZero(in_range, x)));
+HWY_INLINE Vector exponential(Tag tag, Vector x) {
+  // x = n ln 2 + rest. Adding this number rounds n to an integer, and leaves 2^n's exponent in the lowest bits.
+  const Vector rounder = hn::Set(tag, 0x1.8p23F + 127);
+  const Vector rounded = hn::MulAdd(x, hn::Set(tag, std::numbers::log2e_v<float>), rounder);
+  const Vector power = hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>{}, rounded)));
+  const Vector n = hn::Sub(rounded, rounder);
+  constexpr float coarse_ln2 = 355.0F / 512;  // Its multiples are exact.
+  constexpr auto fine_ln2 = static_cast<float>(std::numbers::ln2 - coarse_ln2);
+  const Vector rest = hn::NegMulAdd(n, hn::Set(tag, fine_ln2), hn::NegMulAdd(n, hn::Set(tag, coarse_ln2), x));
+  Vector series = hn::Set(tag, 0.0082902833F);  // A minimax fit of exp(rest), within 1e-7 of it.
+  for (const float coefficient : {0.0418980961F, 0.166676376F, 0.499991483F, 0.999999707F, 1.0F}) {
+    series = hn::MulAdd(series, rest, hn::Set(tag, coefficient));
+  }
+  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(tag, -80.0F)), hn::Mul(series, power));
 }
 
 template <class Tag, class Vector>
 HWY_INLINE Vector sigmoid(Tag tag, Vector x) {
   const Vector one = hn::Set(tag, 1.0F);
-  const Vector tail = decay(tag, hn::Neg(hn::Abs(x)));
+  const Vector tail = exponential(tag, hn::Neg(hn::Abs(x)));
   return hn::Div(hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), tail, one), hn::Add(one, tail));
 }
 
@@ -63,7 +69,7 @@ template <class Tag, class Vector>
 HWY_INLINE Gate<Vector> normal_gate(Tag tag, Vector x) {
   constexpr float inverse_root_two = 1 / std::numbers::sqrt2_v<float>;
   const Vector one = hn::Set(tag, 1.0F);
-  const Vector bell = decay(tag, hn::Mul(hn::Mul(x, x), hn::Set(tag, -0.5F)));
+  const Vector bell = exponential(tag, hn::Mul(hn::Mul(x, x), hn::Set(tag, -0.5F)));
   const Vector t = hn::Div(one, hn::MulAdd(hn::Abs(x), hn::Set(tag, 0.3275911F * inverse_root_two), one));
   // Explicit multiply-adds, since a compiler would fuse those of whole vectors but not those of single elements.
   Vector series = hn::Zero(tag);
@@ -140,27 +146,28 @@ void rotate(const float* x, const float* rotation, float* out, std::int64_t half
   });
 }
 
-float maximum_of(const float* x, std::int64_t count, float least) {
-  auto maxima = hn::Set(wide, least);
-  std::int64_t i = 0;
-  for (; i + width <= count; i += width) maxima = hn::Max(maxima, hn::LoadU(wide, x + i));
-  float maximum = hn::GetLane(hn::MaxOfLanes(wide, maxima));
-  for (; i < count; ++i) maximum = std::max(maximum, x[i]);
-  return maximum;
-}
-
-void softmax_step(RunningSoftmax& running, std::span<float> scores, std::span<float> mixed) {
-  const float maximum = maximum_of(scores.data(), std::ssize(scores), running.maximum);
-  if (maximum > running.maximum && running.sum > 0) {
-    const float shrink = hn::GetLane(decay(single, hn::Set(single, running.maximum - maximum)));
+void raise_reference(RunningSoftmax& running, float maximum, std::span<float> mixed) {
+  if (running.sum > 0) {
+    const float shrink = hn::GetLane(exponential(single, hn::Set(single, running.reference - maximum)));
     running.sum *= shrink;
     for_each_vector(std::ssize(mixed), [shrink, sums = mixed.data()](auto tag, std::int64_t i) HWY_ATTR {
       hn::StoreU(hn::Mul(hn::LoadU(tag, sums + i), hn::Set(tag, shrink)), tag, sums + i);
     });
   }
-  running.maximum = maximum;
-  running.sum += sum_of(std::ssize(scores), [maximum, row = scores.data()](auto tag, std::int64_t i) HWY_ATTR {
-    const auto weight = decay(tag, hn::Sub(hn::LoadU(tag, row + i), hn::Set(tag, maximum)));
+  running.reference = maximum;
+}
+
+void softmax_step(RunningSoftmax& running, std::span<float> scores, std::span<float> mixed) {
+  // The reference moves only for a much larger score. That is rare, so the weights need not wait for the maximum.
+  constexpr float headroom = 8;
+  auto maxima = hn::Set(wide, running.reference);
+  for (std::size_t i = 0; i < scores.size(); i += width) maxima = hn::Max(maxima, hn::LoadU(wide, &scores[i]));
+  if (!hn::AllFalse(wide, hn::Gt(maxima, hn::Set(wide, running.reference + headroom)))) {
+    raise_reference(running, hn::GetLane(hn::MaxOfLanes(wide, maxima)), mixed);
+  }
+  const float reference = running.reference;
+  running.sum += sum_of(std::ssize(scores), [reference, row = scores.data()](auto tag, std::int64_t i) HWY_ATTR {
+    const auto weight = exponential(tag, hn::Sub(hn::LoadU(tag, row + i), hn::Set(tag, reference)));
     hn::StoreU(weight, tag, row + i);
     return weight;
   });
@@ -176,7 +183,6 @@ Kernels load_kernels() {
   return {.f32_tiles = f32_tiles(),
           .bf16_tiles = bf16_tiles(),
           .integers = integer_kernels(),
-          .round_input = round_input,
           .encode_group = encode_group,
           .activate = activate,
           .norm = norm,

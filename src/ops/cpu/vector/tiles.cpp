@@ -62,7 +62,9 @@ struct Product {
     const auto* x = static_cast<const float*>(tile.x);
     const std::byte* pair = tile.weights;
     for (const float* end = x + tile.depth / 2 * 2; x != end; x += 2, pair += pair_bytes) {
-      if constexpr (rows == 1) prefetch_ahead<pair_bytes>(pair);
+      INGOT_UNROLLED for (int p = 0; rows <= max_prefetching_rows && p < panels; ++p) {
+        prefetch_lines(pair + p * tile.panel_bytes + tile.ahead, pair_bytes);
+      }
       add_column<0>(sums, tile, x, pair);
       add_column<1>(has_odd_sums ? odd_sums : sums, tile, x, pair);
     }
