@@ -25,5 +25,22 @@ TEST(RealCommand, InspectPredictsThePeakOfTheBuffers) {
   EXPECT_NEAR(measured.at("peak_buffer_bytes").get<double>(), total, total / 10);
 }
 
+/// Against the figures of tests/reference/quantized_limits.py.
+void expect_quality(const std::string& weights, double share_of_peers_divergence) {
+  const Json cases = read_json(data_path("models/quantized.json"));
+  for (const auto& [name, reference] : cases.items()) {
+    std::string ids;
+    for (const Json& id : reference.at("ids")) ids += (ids.empty() ? "" : ",") + id.dump();
+    const Json& peer = reference.at(weights);
+    const Json result = ingot_json({"eval", name, "--ids", ids, "--weights", weights, "--against", "f32"});
+    EXPECT_LE(result.at("kl").get<double>(), share_of_peers_divergence * peer.at("kl").get<double>()) << name;
+    EXPECT_LE(ingot_json({"inspect", name, "--weights", weights}).at("weight_bytes"), peer.at("bytes")) << name;
+  }
+}
+
+TEST(RealCommand, Q8IsAboutAsExactAsQ80InNoMoreBytes) { expect_quality("q8", 1.25); }
+
+TEST(RealCommand, Q4IsMoreExactThanQ40InNoMoreBytes) { expect_quality("q4", 0.8); }
+
 }  // namespace
 }  // namespace ingot::test

@@ -157,19 +157,51 @@ TEST(Load, NeedsNoTokenizerUntilTextIsUsed) {
 }
 
 TEST(Inspect, PredictsTheBuffersOfAFullContext) {
-  for (const char* name : {"llama", "gpt2"}) {
+  for (const auto& [name, weights] :
+       {std::pair{"llama", std::optional<Weights>{}}, {"gpt2", {}}, {"llama", Weights::q4}, {"gpt2", Weights::q8}}) {
     const ModelFolder folder{name};
     const std::uint64_t before = bytes_in_use();
-    const ModelInfo info = LanguageModel::inspect(folder.path(), {.context = 512});
-    const auto model = LanguageModel::load(folder.path(), {.context = 512});
+    const ModelInfo info = LanguageModel::inspect(folder.path(), {.weights = weights, .context = 512});
+    const auto model = LanguageModel::load(folder.path(), {.weights = weights, .context = 512});
     EXPECT_EQ(bytes_in_use() - before, info.weight_bytes);
     Sequence sequence{model};
     sequence.append(std::vector(512, 1));
     EXPECT_EQ(bytes_in_use() - before, info.weight_bytes + info.cache_bytes + info.workspace_bytes);
 
     std::filesystem::remove(folder / "model.safetensors");
-    EXPECT_EQ(LanguageModel::inspect(folder.path()).weight_bytes, info.weight_bytes);
+    EXPECT_EQ(LanguageModel::inspect(folder.path(), {.weights = weights}).weight_bytes, info.weight_bytes);
   }
+}
+
+/// SmolLM2-135M's shape: 30 layers of width 576, with 3 of 9 heads for keys and an MLP of 1536, and a tied vocabulary.
+ModelInfo small_llama(Weights weights, std::int64_t context) {
+  return LanguageModel::inspect(data_path("../../bench/shapes/smollm2-135m"), {.weights = weights, .context = context});
+}
+
+TEST(Inspect, CountsTheWorkOfAToken) {
+  constexpr std::int64_t layers = std::int64_t{30} * 576 * (2 * 576 + 2 * 192 + 3 * 1536);
+  constexpr std::int64_t head = std::int64_t{49152} * 576;
+  const ModelInfo info = small_llama(Weights::bf16, 1);
+  EXPECT_EQ(info.token_operations, 2 * layers);
+  EXPECT_EQ(info.token_bytes, 2 * (layers + head));
+}
+
+TEST(Inspect, ChargesALongerContextForItsCacheAlone) {
+  const ModelInfo shorter = small_llama(Weights::q4, 768);
+  const ModelInfo longer = small_llama(Weights::q4, 7680);
+  EXPECT_EQ(longer.cache_bytes, 10 * shorter.cache_bytes);
+  EXPECT_EQ(longer.weight_bytes + longer.workspace_bytes, shorter.weight_bytes + shorter.workspace_bytes);
+}
+
+TEST(Load, NeverHoldsTheUnquantizedModel) {
+  const ModelFolder folder{"llama", {{"vocab_size", 1 << 14}, {"hidden_size", 256}, {"tie_word_embeddings", true}}};
+  const std::uint64_t before = bytes_in_use();
+  std::uint64_t most = 0;
+  const auto watch = [&](const Progress& /*progress*/) { most = std::max(most, bytes_in_use() - before); };
+  const auto model = LanguageModel::load(
+      folder.path(), {.weights = Weights::q4, .random_weights = true, .monitor = {.on_progress = watch}});
+  EXPECT_GT(most, model.info().weight_bytes);
+  EXPECT_LT(most, model.info().weight_bytes + (3 << 20)) << "the vocabulary alone has 16 MiB in f32";
 }
 
 /// Predicts the token that follows the latest in the vocabulary, by a step that its config names. It may

@@ -1,13 +1,13 @@
-ingot_add_test(ops SOURCES cpu_test.cpp path_test.cpp
+ingot_add_test(ops SOURCES cpu_test.cpp path_test.cpp quantized_test.cpp
                    LIBRARIES ingot allocation_counter conformance_main conformance_ops)
 
 # Suites with "Kernel" in their names depend on the instruction set, so they run again on each path.
 set(kernel_tests --gtest_filter=*Kernel.*)
 set(paths portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  list(APPEND paths avx2 avx512 avx512_bf16)
+  list(APPEND paths avx2 avx512 avx512_vnni avx512_bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  list(APPEND paths neon)
+  list(APPEND paths neon neon_dotprod)
 endif()
 
 foreach(path IN LISTS paths)

@@ -27,19 +27,23 @@ class CpuOps : public testing::Test {
   RandomTensors random;
 };
 
-using PackingKernel = CpuOps;
-
-TEST_F(PackingKernel, ReadsAMatrixThatWasPackedInRunsOfRows) {
-  const Tensor x = random.integers({3, 11});
-  const Tensor matrix = random.integers({2 * ops::pack_row_step + 5, 11});
-  const std::int64_t rows = matrix.shape()[0];
-  for (const ElementType type : {ElementType::f32, ElementType::bf16}) {
-    const Tensor packed = ops::packed_matrix(matrix.shape(), type, matrix.device());
-    for (std::int64_t first = 0; first < rows; first += ops::pack_row_step) {
-      ops::pack_rows(packed, first, slice(matrix, 0, first, std::min(rows, first + ops::pack_row_step)));
-    }
-    EXPECT_TRUE(is_exactly(linear(x, packed), reference::linear(Array{x}, Array{matrix})));
-  }
+TEST_F(CpuOps, ReadAMatrixThatWasPackedInRunsOfRows) {
+  const Tensor matrix = random.integers({69, 8200});
+  const Tensor ids = indices({0, 63, 64, 68});
+  int runs = 0;
+  const ops::RowSource source{
+      matrix.shape(),
+      [&](std::int64_t first, std::int64_t count, Device /*cpu*/) { return slice(matrix, 0, first, first + count); },
+      [&](const Tensor& /*rows*/) { ++runs; }};
+  const auto rows_in = [&](Weights format) {
+    return embedding(ops::pack_rows(source, format, {}, Device::cpu()), ids);
+  };
+  Expected expected{Array{embedding(matrix, ids)}, 0};
+  EXPECT_TRUE(is_close(rows_in(Weights::f32), expected));
+  EXPECT_TRUE(is_close(rows_in(Weights::bf16), expected));
+  std::ranges::fill(expected.tolerance.values, 0.5);  // Every integer comes back as the nearest.
+  EXPECT_TRUE(is_close(rows_in(Weights::q8), expected));
+  EXPECT_EQ(runs, 3 * 2);
 }
 
 TEST_F(CpuOps, NameTheLargestHeadThatAttentionTakes) {

@@ -25,8 +25,12 @@ const testing::Environment* const forced_path = testing::AddGlobalTestEnvironmen
 
 std::string_view widest_path() {
   const std::vector<std::string>& sets = Device::cpu().capabilities().instruction_sets;
-  for (const auto& [set, path] :
-       {std::pair{"avx512bf16", "avx512_bf16"}, {"avx512vl", "avx512"}, {"avx2", "avx2"}, {"neon", "neon"}}) {
+  for (const auto& [set, path] : {std::pair{"avx512bf16", "avx512_bf16"},
+                                  {"avx512vnni", "avx512_vnni"},
+                                  {"avx512vl", "avx512"},
+                                  {"avx2", "avx2"},
+                                  {"dotprod", "neon_dotprod"},
+                                  {"neon", "neon"}}) {
     if (std::ranges::count(sets, set) > 0) return path;
   }
   return "portable";
@@ -47,24 +51,26 @@ TEST(CpuPath, RefusesToForceWhatTheProcessorLacks) {
 
 #if defined(__x86_64__)
 TEST(CpuPath, IsTheFastestWhoseInstructionsAreAllPresent) {
-  Names sets{"avx512bf16", "avx512vl", "avx512dq", "avx512bw", "avx512f", "bmi2", "f16c", "fma", "avx2"};
+  Names sets{"avx512bf16", "avx512vnni", "avx512vl", "avx512dq", "avx512bw", "avx512f", "bmi2", "f16c", "fma", "avx2"};
   const auto path_without = [&](const std::string& missing) {
     Names present = sets;
     std::erase(present, missing);
     return cpu::choose_path(present, "").name;
   };
   EXPECT_EQ(path_without(""), "avx512_bf16");
-  EXPECT_EQ(path_without("avx512bf16"), "avx512");
+  EXPECT_EQ(path_without("avx512bf16"), "avx512_vnni");
+  EXPECT_EQ(path_without("avx512vnni"), "avx512");
   EXPECT_EQ(path_without("avx512vl"), "avx2");
   EXPECT_EQ(path_without("fma"), "portable");
-  for (const char* name : {"portable", "avx2", "avx512", "avx512_bf16"}) {
+  for (const char* name : {"portable", "avx2", "avx512", "avx512_vnni", "avx512_bf16"}) {
     EXPECT_EQ(cpu::choose_path(sets, name).name, name);
   }
 }
 #elif defined(__aarch64__)
-TEST(CpuPath, IsNeonUnlessAnotherIsForced) {
-  const Names& sets = Device::cpu().capabilities().instruction_sets;
-  EXPECT_EQ(cpu::choose_path(sets, "").name, "neon");
+TEST(CpuPath, UsesDotProductsWherePresentUnlessAnotherIsForced) {
+  const Names sets{"neon", "dotprod"};
+  EXPECT_EQ(cpu::choose_path(sets, "").name, "neon_dotprod");
+  EXPECT_EQ(cpu::choose_path(Names{"neon"}, "").name, "neon");
   EXPECT_EQ(cpu::choose_path(sets, "portable").name, "portable");
 }
 #endif

@@ -14,7 +14,7 @@ function(ingot_add_cpu_path path sources)
   target_link_libraries(${target} PRIVATE hwy::hwy)
   # Unoptimized, the portable path takes six times as long under a sanitizer.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Debug>:-O1>)
-  target_compile_definitions(${target} PRIVATE INGOT_PATH=${path} ${ARGN})
+  target_compile_definitions(${target} PRIVATE INGOT_PATH=${path} $<$<CONFIG:Debug>:INGOT_ROLLED_LOOPS> ${ARGN})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()

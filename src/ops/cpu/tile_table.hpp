@@ -19,5 +19,10 @@ TileKernels tile_table(Busy (*keep_busy)(std::int64_t)) {
 
 }  // namespace ingot::cpu
 
-/// A loop over a tile's rows or vectors must be unrolled, or the sums leave the registers.
+/// A loop over a tile's rows or vectors must be unrolled, or the sums leave the registers. Under a sanitizer, the
+/// unrolled tiles would take minutes to compile.
+#ifdef INGOT_ROLLED_LOOPS
+#define INGOT_UNROLLED
+#else
 #define INGOT_UNROLLED _Pragma("GCC unroll 16")
+#endif
