@@ -102,7 +102,7 @@ class Bench final : public Command {
     Json result;
     trace_.around([&] { result = run_tests(); });
     // After the tests, so that neither their trace nor their peak of memory has the measurement in it.
-    const Ceilings ceilings = no_ceilings_ ? Ceilings{} : measure_ceilings(info_.weights, device_.value());
+    const Ceilings ceilings = no_ceilings_ ? Ceilings{} : measure_ceilings(info_.weights, device_);
     add_shares(result, ceilings, info_, depth_.value_or(0));
     if (model_.json()) {
       print_json(result);
@@ -166,7 +166,7 @@ class Bench final : public Command {
   std::optional<std::int64_t> depth_;
   std::optional<std::int64_t> repeat_;
   ModelInfo info_;  ///< Of the model that was tested, as is the device.
-  std::optional<Device> device_;
+  Device device_ = Device::cpu();
 };
 
 }  // namespace

@@ -43,11 +43,12 @@ struct PackOptions {
 };
 
 /// A frozen copy of a matrix [out, in], in the layout that its device multiplies fastest. It serves `linear` and
-/// `embedding`, both at once, and no other op. Quantizing waits for the matrix, so a Program cannot record it; the
-/// result's type is i8, and a weight that is not finite may spoil all the others.
+/// `embedding`, both at once, and no other op. Quantizing waits for the matrix, so a Program cannot record it.
+/// The result's `type()` then says nothing of its format, and a weight that is not finite may spoil all the others.
 Tensor pack(const Tensor& matrix, Weights format, const PackOptions& options = {});
 
 /// x [..., in] times the transpose of weight [out, in], plus bias [out]. The weight is f32, bf16 or packed.
+/// With a quantized one, elements of x above 1e15 may give NaN, and those below 1e-15 may count as 0.
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 
 /// The f32 rows of table [rows, width] that the i32 `ids` name, as [..., width]. The table is f32, bf16 or packed.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <ingot/ceilings.hpp>
 #include <ingot/stream.hpp>
@@ -33,11 +34,14 @@ double best_cpu_rate(cpu::Task task, std::vector<Buffer> buffers) {
   return best_rate(stream, [&] { stream.run(graph); });
 }
 
-double cpu_arithmetic(Weights format) {
+const cpu::TileKernels& tiles_for(Weights format) {
   const cpu::Kernels& path = cpu::kernels();
-  const bool has_dot = format == Weights::bf16 && path.dot_tiles.panels > 0;
-  const bool is_quantized = format == Weights::q8 || format == Weights::q4;
-  const auto keep_busy = (is_quantized ? path.integers.tiles : has_dot ? path.dot_tiles : path.f32_tiles).keep_busy;
+  if (format == Weights::q8 || format == Weights::q4) return path.integers.tiles;
+  return format == Weights::bf16 && path.dot_tiles.panels > 0 ? path.dot_tiles : path.f32_tiles;
+}
+
+double cpu_arithmetic(Weights format) {
+  const auto keep_busy = tiles_for(format).keep_busy;
   if (!keep_busy) return 0;
   constexpr std::int64_t rounds = std::int64_t{1} << 18;
   const int pieces = 8 * cpu_threads();

@@ -81,6 +81,7 @@ void quantize_into(const Buffer& matrix, const quantized::Layout& layout, const 
                                        divide_up(rows.shape()[0], quantized::panel_rows) * layout.panel_bytes());
     const Buffer staged = matrix.device() == host ? panels : Buffer{host, panels.size()};
     cpu::quantize(convert(rows, ElementType::f32), columns, layout, staged);
+    Stream::current(host).wait();
     if (matrix.device() == host) return;
     stream.copy(panels, staged);
     stream.wait();  // Or the runs could pile up on the host.

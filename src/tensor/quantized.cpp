@@ -27,12 +27,26 @@ void hadamard(std::span<float, group_size> values) {
   }
 }
 
+/// A row that is far larger than most counts for less, since its share of the means would swamp the others.
 std::vector<float> column_means(std::span<const float> sample, std::size_t depth) {
-  std::vector<float> means(depth);
-  const float share = static_cast<float>(depth) / static_cast<float>(sample.size());
+  std::vector<float> squares;
   for (std::size_t first = 0; first < sample.size(); first += depth) {
-    for (std::size_t i = 0; i < depth; ++i) means[i] += share * sample[first + i];
+    const std::span row = sample.subspan(first, depth);
+    const float sum = std::transform_reduce(row.begin(), row.end(), row.begin(), 0.0F);
+    squares.push_back(std::isnan(sum) ? 0 : sum);  // A NaN has no place in an order.
   }
+  std::vector<float> ordered = squares;
+  std::ranges::sort(ordered);
+  const float usual_limit = 4 * ordered[(ordered.size() - 1) / 2];
+
+  std::vector<float> means(depth);
+  float total = 0;
+  for (std::size_t row = 0; row < squares.size(); ++row) {
+    const float share = squares[row] > usual_limit ? usual_limit / squares[row] : 1;
+    for (std::size_t i = 0; i < depth; ++i) means[i] += share * sample[row * depth + i];
+    total += share;
+  }
+  for (float& mean : means) mean /= total;
   return means;
 }
 
@@ -65,7 +79,7 @@ void restore_row(const Layout& layout, const std::byte* matrix, std::int64_t row
     }
     hadamard(values);
     const std::int64_t first = group * group_size;
-    for (std::int64_t i = first; i < std::min(first + group_size, std::ssize(weights)); ++i) {
+    for (std::int64_t i = first; i < std::min<std::int64_t>(first + group_size, std::ssize(weights)); ++i) {
       const float deviation = scale * values[i - first] * static_cast<float>(columns[i].spread);
       weights[i] = static_cast<float>(columns[i].mean) + deviation;
     }

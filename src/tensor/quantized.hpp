@@ -21,8 +21,8 @@ namespace ingot::quantized {
 enum class Code { q4, q5, q8 };
 inline constexpr std::array codes{Code::q4, Code::q5, Code::q8};
 
-constexpr std::int64_t bits_of(Code code) { return code == Code::q4 ? 4 : code == Code::q5 ? 5 : 8; }
-constexpr std::string_view name_of(Code code) { return code == Code::q4 ? "q4" : code == Code::q5 ? "q5" : "q8"; }
+constexpr std::int64_t bits_of(Code code) { return std::array{4, 5, 8}[static_cast<std::size_t>(code)]; }
+constexpr std::string_view name_of(Code code) { return std::array{"q4", "q5", "q8"}[static_cast<std::size_t>(code)]; }
 
 inline constexpr std::int64_t group_size = 64;
 inline constexpr std::int64_t panel_rows = 16;

@@ -102,6 +102,15 @@ TEST_P(QuantizingKernel, KeepsEveryStrandShortEnoughFor16BitSums) {
   }
 }
 
+TEST_P(QuantizingKernel, DoesNotLetOneHugeRowSpoilTheOthers) {
+  std::vector<float> weights = random.reals({rows, depth}).to_vector();
+  for (float& weight : std::span{weights}.last(depth)) weight *= 1000;
+  const Reader reader = reader_of(quantized(Tensor::from(weights, {rows, depth})));
+  for (std::int64_t i = 0; i < (rows - 1) * depth; ++i) {
+    ASSERT_NEAR(reader.weight(i / depth, i % depth), weights[i], std::ldexp(8, -GetParam())) << i;
+  }
+}
+
 TEST_P(QuantizingKernel, GivesTheSameBytesOnAnyNumberOfThreads) {
   const Tensor matrix = random.reals({rows, depth});
   const auto bytes_on = [&](int threads) {

@@ -182,9 +182,8 @@ class AttendTask {
     const std::int64_t first_key = block * block_size;
     const std::int64_t keys = std::min(block_size, band.keys - first_key);
     // While the keys are read their values arrive, and while those are read the next keys do.
-    const std::byte* values = cache_.values(block, band.cache_head).data;
-    const std::int64_t keys_ahead = values - cache_.keys(block, band.cache_head).data;
-    const std::int64_t values_ahead = keys < block_size ? 0 : cache_.keys(block + 1, band.cache_head).data - values;
+    const std::int64_t keys_ahead = cache_.key_bytes();
+    const std::int64_t values_ahead = keys < block_size ? 0 : cache_.block_bytes() - cache_.key_bytes();
     multiply({band.queries,
               cache_.keys(block, band.cache_head),
               {},

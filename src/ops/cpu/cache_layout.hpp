@@ -20,6 +20,10 @@ class CacheLayout {
 
   const KvCacheOptions& options() const { return options_; }
 
+  /// How far a head's values lie from its keys, and its keys from those in the next block.
+  std::int64_t key_bytes() const { return key_bytes_; }
+  std::int64_t block_bytes() const { return options_.heads * head_bytes_; }
+
   /// Throws std::overflow_error for options whose layout cannot be addressed.
   static std::uint64_t bytes_for(const KvCacheOptions& options) {
     // A Shape checks its product, and this one bounds the constructor's.

@@ -133,7 +133,7 @@ class LinearTask {
     if (op_.gated) multiply_by(output.up, rows, columns, output.up.bias.from(0, columns.begin), up);
     for (std::int64_t row = 0; row < rows.size(); ++row) {
       if (row + 2 < rows.size())
-        prefetch_lines(reinterpret_cast<std::byte*>(out[row + 2]), columns.size() * sizeof(float));
+        prefetch_lines(reinterpret_cast<std::byte*>(out[row + 2]), columns.size() * std::int64_t{sizeof(float)});
       kernels_->activate({*op_.curve}, first[row], up[row], out[row], columns.size());
     }
   }

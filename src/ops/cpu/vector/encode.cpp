@@ -43,9 +43,7 @@ void find_targets(const GroupToEncode& group, Targets& targets) {
 constexpr float least_scale = 1e-30F;
 
 template <Code code>
-constexpr float top_level = code == Code::q4   ? quantized::q4_levels[7]
-                            : code == Code::q5 ? 15
-                                               : 127;
+constexpr float top_level = code == Code::q4 ? quantized::q4_levels[7] : (1 << (bits_of(code) - 1)) - 1;
 
 static_assert(top_level<Code::q4> * 4 <= quantized::longest_strand, "16 levels of q4 or q5 need no check of length");
 
@@ -120,7 +118,7 @@ Floats searched_scale(const float* targets) {
 /// The codes of a quad, one to a byte.
 template <Code code>
 HWY_INLINE Words quad_codes(const float* targets, std::int64_t quad, Floats inverse_scale) {
-  Words bytes = hn::Zero(words);
+  Words codes = hn::Zero(words);
   INGOT_UNROLLED for (std::int64_t i = quad_size - 1; i >= 0; --i) {
     const Floats value = hn::Mul(column_at(targets, quad * quad_size + i), inverse_scale);
     const Floats top = hn::Set(floats, top_level<code>);
@@ -129,13 +127,13 @@ HWY_INLINE Words quad_codes(const float* targets, std::int64_t quad, Floats inve
             ? hn::Add(nearest_q4<true>(hn::Abs(value)),
                       hn::IfThenElseZero(hn::Lt(value, hn::Zero(floats)), hn::Set(floats, 8)))
             : hn::Add(hn::Min(hn::Max(value, hn::Neg(top)), top), hn::Set(floats, quantized::zero_of(code)));
-    bytes = hn::Or(hn::ShiftLeft<8>(bytes), hn::BitCast(words, nearest_integers(unsigned_value)));
+    codes = hn::Or(hn::ShiftLeft<8>(codes), hn::BitCast(words, nearest_integers(unsigned_value)));
   }
-  return bytes;
+  return codes;
 }
 
-HWY_INLINE void store_line(Words bytes, std::byte* lines, std::int64_t line) {
-  hn::Store(bytes, words, reinterpret_cast<std::uint32_t*>(lines + line * line_bytes));
+HWY_INLINE void store_line(Words codes, std::byte* lines, std::int64_t line) {
+  hn::Store(codes, words, reinterpret_cast<std::uint32_t*>(lines + line * line_bytes));
 }
 
 template <Code code>
@@ -144,16 +142,16 @@ void store_codes(const float* targets, Floats inverse_scale, std::byte* lines) {
   Words nibbles = hn::Zero(words);
   Words fifth_bits = hn::Zero(words);
   for (int quad = 0; quad < quantized::group_quads; ++quad) {
-    const Words bytes = quad_codes<code>(targets, quad, inverse_scale);
+    const Words codes = quad_codes<code>(targets, quad, inverse_scale);
     if constexpr (code == Code::q8) {
-      store_line(bytes, lines, quad);
+      store_line(codes, lines, quad);
     } else {
-      const Words low = hn::And(bytes, hn::Set(words, 0x0F0F0F0FU));
+      const Words low = hn::And(codes, hn::Set(words, 0x0F0F0F0FU));
       nibbles = quad % 2 == 0 ? low : hn::Or(nibbles, hn::ShiftLeft<4>(low));
       store_line(nibbles, lines, quad / 2);
     }
     if constexpr (code == Code::q5) {
-      const Words bits = hn::ShiftLeftSame(hn::And(hn::ShiftRight<4>(bytes), hn::Set(words, 0x01010101U)), quad % 8);
+      const Words bits = hn::ShiftLeftSame(hn::And(hn::ShiftRight<4>(codes), hn::Set(words, 0x01010101U)), quad % 8);
       fifth_bits = quad % 8 == 0 ? bits : hn::Or(fifth_bits, bits);
       store_line(fifth_bits, lines, nibble_lines + quad / 8);
     }
