@@ -25,6 +25,7 @@ void expect_ops_to_conform(const char* path) {
   allow_what_ops_keep();
   set_variable("INGOT_GPU_PATH", path);
   set_variable("INGOT_NVRTC_LIBRARY", "libabsent.so");  // All of their kernels are built in.
+  const StreamScope host{Stream{Device::cpu()}};        // The default one would keep its queue for copies from the GPU.
   expect_to_conform("ops", INGOT_QUICK_OPS != 0);
 }
 

@@ -26,6 +26,7 @@ DEFINES: dict[str, list[str | None]] = {
     "INGOT_FAST_MATH": [None, "1"],
     "INGOT_FP64": [None],
     "STORED_BF16": ["0", "1"],
+    "__CUDA_ARCH__": [None],
 }
 
 KERNEL = """
@@ -97,6 +98,8 @@ def check_kernels(compiler: str) -> bool:
         text = with_headers(file)
         # Of the prelude's forms, only the subgroup macros expand differently in a kernel's body.
         for defines in define_sets(text + (" INGOT_APPLE_GPU" if "subgroup_" in text else "")):
+            if file.name.startswith("quantized_") and defines["STORED_BF16"] == "0":
+                continue  # Their scales are bf16.
             faults = faults_in(compiler, f'#include "{file}"', defines)
             print(file.relative_to(ROOT), defines, f"FAILED\n{faults}" if faults else "ok", flush=True)
             passed &= not faults

@@ -90,6 +90,24 @@ TEST_P(BesideTheCpu, SamplesFromALargeVocabulary) { expect_the_hosts_tokens(ever
 // Small enough for oclgrind.
 TEST_P(BesideTheCpu, SamplesThroughEveryKernel) { expect_the_hosts_tokens(every_step, 1031, 2); }
 
+// Both hold the same weights, so all that differs is the CPU's rounding of each x to 8 bits: about 1% of a product, and
+// a tenth of the error of q4 itself.
+TEST_P(BesideTheCpu, GivesNearlyItsLogitsInQ4) {
+  const auto logits_on = [](Device device, Weights weights) {
+    Sequence sequence{LanguageModel::load(ModelFolder{}.path(), {.device = device, .weights = weights})};
+    std::vector<float> logits;
+    for (const std::vector<TokenId>& tokens : {std::vector<TokenId>{2, 9, 40, 7, 311, 5, 86, 120, 33, 400}, {99}}) {
+      sequence.append(tokens);
+      std::ranges::copy(sequence.logits(), std::back_inserter(logits));
+    }
+    return logits;
+  };
+  const std::vector<float> expected = logits_on(Device::cpu(), Weights::q4);
+  const std::size_t vocabulary = expected.size() / 2;
+  const double error_of_q4 = centred_error(expected, logits_on(Device::cpu(), Weights::f32), vocabulary);
+  EXPECT_LT(centred_error(logits_on(GetParam(), Weights::q4), expected, vocabulary), error_of_q4 / 4);
+}
+
 TEST_P(BesideTheCpu, GeneratesTheSameTokensFromOneSeed) {
   GenerateOptions options{.max_tokens = 20,
                           .temperature = 0.9,

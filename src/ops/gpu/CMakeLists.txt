@@ -15,6 +15,7 @@ ingot_add_builtin_kernels(${for_gpus} kernels/arithmetic.kernel kernels/convert.
                           kernels/sampling.kernel ${bits_32})
 ingot_add_builtin_kernels(${for_gpus} kernels/attention.kernel kernels/row_product.kernel kernels/token_attention.kernel
                           kernels/weights.kernel ${bits_16} ${bits_32})
+ingot_add_builtin_kernels(${for_gpus} kernels/quantized_row_product.kernel kernels/quantized_weights.kernel ${bits_16})
 ingot_add_builtin_kernels(${for_gpus} kernels/copy.kernel ${bits_8} ${bits_16} ${bits_32} ${bits_64})
 
 add_subdirectory(metal)

@@ -22,12 +22,16 @@ void align_inputs(Node& node, std::vector<Node>& before) {
   }
 }
 
-/// A kernel reads weights of one type, so a gated pair of two is taken apart again.
+bool have_one_format(const Tensor& a, const Tensor& b) {
+  return a.type() == b.type() && tensor::code_of(a) == tensor::code_of(b);
+}
+
+/// A kernel reads weights of one format, so a gated pair of two is taken apart again.
 void split_mixed_pair(Node& node, std::vector<Node>& before) {
   const auto* linear = std::get_if<ops::Linear>(&node.op);
   if (!linear || !linear->gated || !linear->curve) return;
   const std::span pair = std::span{node.inputs}.subspan(ops::Linear::first_product);
-  if (pair[0].type() == pair[2].type()) return;
+  if (have_one_format(pair[0], pair[2])) return;
   const auto product = [&](const Tensor& weights, const Tensor& bias) {
     Tensor out = tensor::placeholder(node.outputs[0].shape(), ElementType::f32, node.device());
     before.push_back({node.name, ops::Linear{}, {node.inputs[0], {}, weights, bias}, {out}});
@@ -37,14 +41,14 @@ void split_mixed_pair(Node& node, std::vector<Node>& before) {
       "activate", ops::Activate{*linear->curve}, {product(pair[0], pair[1]), product(pair[2], pair[3])}, node.outputs};
 }
 
-/// One launch serves a few joined products whose weights have one type. The node is left with the last such run.
+/// One launch serves a few joined products whose weights have one format. The node is left with the last such run.
 void split_joined_products(Node& node, std::vector<Node>& before) {
   if (!std::holds_alternative<ops::Linear>(node.op)) return;
   while (true) {
     const auto operands = node.inputs.begin() + ops::Linear::first_product;
     const std::ptrdiff_t most = std::min<std::ptrdiff_t>(std::ssize(node.outputs), MAX_PRODUCTS);
     std::ptrdiff_t count = 1;
-    while (count < most && operands[2 * count].type() == operands[0].type()) ++count;
+    while (count < most && have_one_format(operands[2 * count], operands[0])) ++count;
     if (count == std::ssize(node.outputs)) return;
     const auto outputs = node.outputs.begin();
     before.push_back({node.name, node.op, {node.inputs.begin(), operands + 2 * count}, {outputs, outputs + count}});

@@ -12,6 +12,7 @@
 #include "attention.kernel.hpp"
 #include "convert.kernel.hpp"
 #include "copy.kernel.hpp"
+#include "quantized_weights.kernel.hpp"
 #include "rows.kernel.hpp"
 #include "runtime/fail.hpp"
 #include "sampling.kernel.hpp"
@@ -36,6 +37,7 @@ const KernelFile& contents_of(File file) {
     case File::attention: return attention_kernels();
     case File::convert: return convert_kernels();
     case File::copy: return copy_kernels();
+    case File::quantized_weights: return quantized_weights_kernels();
     case File::rows: return rows_kernels();
     case File::sampling: return sampling_kernels();
     case File::weights: break;

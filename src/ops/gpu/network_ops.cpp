@@ -1,5 +1,6 @@
 // Lookups, norms, activations and RoPE.
 #include "ops/gpu/lowering.hpp"
+#include "ops/gpu/quantized_layout.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/state.hpp"
 
@@ -15,10 +16,14 @@ void lower(const ops::Embedding& /*op*/, const ops::Node& node, Steps& steps) {
   const Tensor& ids = node.inputs[1];
   const std::int64_t rows = table.shape()[0];
   const Steps::Check check = steps.add_check([rows](std::int32_t id) { return ops::id_outside_table(id, rows); });
-  const EmbeddingParameters parameters{.rows = rows, .width = table.shape()[1], .check = check.number};
-  const SizedKernel kernel = steps.kernel(File::weights, "embed", table.type());
-  steps.launch(kernel, ids.shape().count() * kernel.groups_for(parameters.width), parameters, table, ids,
-               node.outputs[0], check.fault);
+  const EmbeddingParameters parameters{
+      .rows = rows, .width = table.shape()[1], .layout = layout_of(table), .check = check.number};
+  const bool is_quantized = tensor::code_of(table).has_value();
+  const SizedKernel kernel = is_quantized ? steps.kernel(File::quantized_weights, "embed_quantized", scale_type)
+                                          : steps.kernel(File::weights, "embed", table.type());
+  const std::int64_t row_threads = is_quantized ? divide_up(parameters.width, GROUP_WEIGHTS) : parameters.width;
+  steps.launch(kernel, ids.shape().count() * kernel.groups_for(row_threads), parameters, table, ids, node.outputs[0],
+               check.fault);
 }
 
 void lower(const ops::Norm& op, const ops::Node& node, Steps& steps) {

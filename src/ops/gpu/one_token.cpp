@@ -4,8 +4,10 @@
 
 #include "ops/gpu/attention.hpp"
 #include "ops/gpu/products.hpp"
+#include "ops/gpu/quantized_layout.hpp"
 #include "ops/gpu/samples.hpp"
 #include "ops/gpu/tuning.hpp"
+#include "quantized_row_product.kernel.hpp"
 #include "row_product.kernel.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
@@ -14,25 +16,31 @@
 namespace ingot::gpu {
 namespace {
 
+bool has_one_row(const ops::Node& product) {
+  const Shape& shape = product.inputs[0].shape();
+  return row_count(shape) == 1 && shape.count() <= most_for_32_bits;
+}
+
+Products with_their_norm(const Replacement& replacement) {
+  Products products{replacement.node};
+  products.x = replacement.source(0);
+  absorb_norm(replacement.feeders[0], products.parameters);
+  return products;
+}
+
 class RowProduct final : public Tuning {
  public:
   explicit RowProduct(ElementType type)
       : Tuning{fmt::format("product of one row in {}", to_string(type)), f32_tolerance}, type_{type} {}
 
-  bool suits(const ops::Node& node) const override {
-    if (!is_aligned_product(node, type_)) return false;
-    const Shape& shape = node.inputs[0].shape();
-    return row_count(shape) == 1 && shape.count() <= most_for_32_bits;
-  }
+  bool suits(const ops::Node& node) const override { return is_aligned_product(node, type_) && has_one_row(node); }
 
   bool absorbs(const ops::Node& feeder, std::size_t input) const override { return input == 0 && is_rms_norm(feeder); }
 
   std::string load(Device device) const override { return load_file(device, row_product_kernels(), type_); }
 
   void lower(const Replacement& replacement, Steps& steps) const override {
-    Products products{replacement.node};
-    products.x = replacement.source(0);
-    absorb_norm(replacement.feeders[0], products.parameters);
+    Products products = with_their_norm(replacement);
     const SizedKernel kernel = find_kernel(products.x.device(), row_product_kernels(), "multiply_row", type_);
     products.launch(steps, kernel, products.divide(1, ROW_COLUMNS), replacement.factor(0));
   }
@@ -44,6 +52,47 @@ class RowProduct final : public Tuning {
 
  private:
   ElementType type_;
+};
+
+class QuantizedRowProduct final : public Tuning {
+ public:
+  QuantizedRowProduct() : Tuning{"product of one row with quantized weights", f32_tolerance} {}
+
+  bool suits(const ops::Node& node) const override {
+    return std::holds_alternative<ops::Linear>(node.op) && tensor::code_of(node.inputs[ops::Linear::first_product]) &&
+           has_one_row(node);
+  }
+
+  bool absorbs(const ops::Node& feeder, std::size_t input) const override { return input == 0 && is_rms_norm(feeder); }
+
+  std::string load(Device device) const override {
+    return load_file(device, quantized_row_product_kernels(), scale_type);
+  }
+
+  void lower(const Replacement& replacement, Steps& steps) const override {
+    Products products = with_their_norm(replacement);
+    const SizedKernel kernel =
+        find_kernel(products.x.device(), quantized_row_product_kernels(), "multiply_quantized_row", scale_type);
+    const std::int64_t panels = products.parameters.gated != 0 ? 2 : 1;
+    products.launch(steps, kernel, products.divide(1, panels * PANEL_ROWS), replacement.factor(0));
+  }
+
+  /// Each code has one form of product. The last is a whole round, and the start of another.
+  std::vector<Tensor> sample(Samples& samples) const override {
+    using enum quantized::Code;
+    constexpr std::int64_t depth = GROUP_WEIGHTS + 3;
+    constexpr std::int64_t great_depth = usual_threads * OCTET + 4;
+    constexpr std::int64_t columns = PANEL_ROWS + 1;
+    const Tensor x = samples.reals({depth});
+    const Tensor normed = rms_norm(x, samples.reals({depth}), 0.25F);
+    const Tensor gate = linear(normed, samples.quantized_matrix({columns, depth}, q4));
+    const Tensor up = linear(normed, samples.quantized_matrix({columns, depth}, q4), samples.reals({columns}));
+    const Tensor long_x = samples.reals({great_depth});
+    const Tensor long_product = linear(long_x, samples.quantized_matrix({columns - 1, great_depth}, q8));
+    return {activate(gate, up, Activation::swiglu), linear(x, samples.quantized_matrix({1, depth}, q5)),
+            linear(x, samples.quantized_matrix({2, depth}, q5), samples.reals({2})),
+            linear(x, samples.quantized_matrix({columns, depth}, q5)), long_product + samples.reals({columns - 1})};
+  }
 };
 
 class TokenAttention final : public Tuning {
@@ -98,6 +147,7 @@ class TokenAttention final : public Tuning {
 }  // namespace
 
 const Tuning* new_row_product(ElementType type) { return new RowProduct{type}; }
+const Tuning* new_quantized_row_product() { return new QuantizedRowProduct; }
 const Tuning* new_token_attention(ElementType type) { return new TokenAttention{type}; }
 
 }  // namespace ingot::gpu

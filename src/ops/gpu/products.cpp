@@ -1,5 +1,6 @@
 #include "ops/gpu/products.hpp"
 
+#include "ops/gpu/quantized_layout.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot::gpu {
@@ -8,6 +9,7 @@ Products::Products(const ops::Node& node) : x{node.inputs[0]}, residual{node.inp
   const auto& op = std::get<ops::Linear>(node.op);
   parameters = {.rows = row_count(x.shape()),
                 .depth = x.shape()[-1],
+                .layout = layout_of(node.inputs[ops::Linear::first_product]),
                 .has_residual = residual ? 1 : 0,
                 .curve = number_of(op.curve),
                 .gated = op.gated ? 1 : 0};
@@ -49,9 +51,16 @@ bool is_aligned_product(const ops::Node& node, ElementType type) {
 
 void lower(const ops::Linear& /*op*/, const ops::Node& node, Steps& steps) {
   Products products{node};
+  const bool is_quantized = tensor::code_of(products.sets[0].weights).has_value();
   if (products.parameters.rows > most_vector_rows) {
-    const SizedKernel kernel = steps.kernel(File::weights, "multiply_tiles", products.type());
+    const SizedKernel kernel = is_quantized
+                                   ? steps.kernel(File::quantized_weights, "multiply_quantized_tiles", scale_type)
+                                   : steps.kernel(File::weights, "multiply_tiles", products.type());
     products.launch(steps, kernel, products.divide(kernel.threads / TILE_LANES * TILE_THREAD_ROWS, TILE_COLUMNS));
+  } else if (is_quantized) {
+    static_assert(most_vector_rows <= QUANTIZED_TOKENS);
+    const SizedKernel kernel = steps.kernel(File::quantized_weights, "multiply_quantized_vectors", scale_type);
+    products.launch(steps, kernel, products.divide(QUANTIZED_TOKENS, PANEL_ROWS));
   } else {
     const SizedKernel kernel = steps.kernel(File::weights, "multiply_vectors", products.type());
     products.launch(steps, kernel, products.divide(VECTOR_TOKENS, kernel.threads / subgroup_threads * VECTOR_COLUMNS));

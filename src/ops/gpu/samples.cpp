@@ -1,5 +1,6 @@
 #include "ops/gpu/samples.hpp"
 
+#include <bit>
 #include <ingot/small_float.hpp>
 #include <ingot/stream.hpp>
 #include <numeric>
@@ -8,14 +9,38 @@
 
 namespace ingot::gpu {
 
+std::uint32_t Samples::next_bits() { return state_ = state_ * 1664525 + 1013904223; }
+
+float Samples::next_real() { return static_cast<float>(next_bits() >> 8) * 0x1p-23F - 1; }
+
 Tensor Samples::reals(const Shape& shape, ElementType type) {
   std::vector<float> values(static_cast<std::size_t>(shape.count()));
-  for (float& value : values) {
-    state_ = state_ * 1664525 + 1013904223;
-    value = static_cast<float>(state_ >> 8) * 0x1p-23F - 1;
-  }
+  for (float& value : values) value = next_real();
   if (type == ElementType::f32) return Tensor::from(values, shape);
   return Tensor::from(std::vector<BFloat16>(values.begin(), values.end()), shape);
+}
+
+Tensor Samples::quantized_matrix(const Shape& shape, quantized::Code code) {
+  constexpr float greatest_scale = 0x1p-7F;
+  constexpr std::int64_t pair_bytes = sizeof(BFloat16);
+  const quantized::Layout layout{code, shape[1]};
+  std::vector<BFloat16> pairs(layout.panel_offset(divide_up(shape[0], quantized::panel_rows)) / pair_bytes);
+  for (std::int64_t i = 0; i < std::ssize(pairs); ++i) {
+    const std::int64_t offset = i * pair_bytes - layout.column_bytes();
+    if (offset < 0) {
+      pairs[i] = BFloat16{i < 2 * shape[1] ? next_real() : 0};
+    } else if (offset % layout.panel_bytes() < layout.lines_offset(0)) {
+      pairs[i] = BFloat16{next_real() * greatest_scale};
+    } else {
+      pairs[i] = std::bit_cast<BFloat16>(static_cast<std::uint16_t>(next_bits() >> 16));
+    }
+  }
+  const Tensor bytes = Tensor::from(pairs, {std::ssize(pairs)});
+  return tensor::make({.shape = shape,
+                       .type = ElementType::i8,
+                       .storage = tensor::state_of(bytes).storage,
+                       .packed = true,
+                       .code = code});
 }
 
 std::vector<Tensor> Samples::products(std::int64_t rows, std::int64_t depth, std::int64_t columns, ElementType type) {

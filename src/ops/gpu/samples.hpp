@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "tensor/quantized.hpp"
+
 namespace ingot::gpu {
 
 /// Operands and ops on which a tuning is compared with its twin. Each instance draws the same values.
@@ -12,6 +14,9 @@ class Samples {
  public:
   /// In [-1, 1), on the current device. `type` is f32 or bf16.
   Tensor reals(const Shape& shape, ElementType type = ElementType::f32);
+
+  /// Random levels, scales and columns, since `pack` cannot be recorded. The weights are about as large as `reals`.
+  Tensor quantized_matrix(const Shape& shape, quantized::Code code);
 
   /// Products of x [rows, depth] with weights of `type` and up to `columns` rows: three joined ones of an RMS norm, a
   /// gated pair, one with an activation, and two with a residual. Some have a bias.
@@ -23,6 +28,9 @@ class Samples {
                                  std::span<const std::int64_t> counts);
 
  private:
+  std::uint32_t next_bits();
+  float next_real();
+
   std::uint32_t state_ = 1;
 };
 

@@ -44,7 +44,7 @@ class Tuning {
 
   // These three go by shapes, types and capabilities alone, since a dry run calls them too.
 
-  /// A Linear has weights of one type, and at most MAX_PRODUCTS of them.
+  /// A Linear has weights of one format, and at most MAX_PRODUCTS of them.
   virtual bool suits(const ops::Node& node) const = 0;
 
   /// Whether it can also do the work of `feeder`, whose result is that input and is read by nothing else. That result
@@ -80,5 +80,6 @@ Tunings tunings_for(DeviceType type);
 /// For one token, in the portable dialect. `type` is that of the weights or of the cache.
 const Tuning* new_row_product(ElementType type);
 const Tuning* new_token_attention(ElementType type);
+const Tuning* new_quantized_row_product();
 
 }  // namespace ingot::gpu

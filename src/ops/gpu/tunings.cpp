@@ -23,7 +23,7 @@ bool is_tuned_path() {
 }
 
 Table make_table() {
-  std::vector<const Tuning*> common;
+  std::vector<const Tuning*> common{new_quantized_row_product()};
   for (const ElementType type : {ElementType::bf16, ElementType::f32}) {
     common.push_back(new_row_product(type));
     common.push_back(new_token_attention(type));

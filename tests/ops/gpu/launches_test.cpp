@@ -35,6 +35,14 @@ TEST_F(GpuPath, TakesATokenThroughALayerInSixLaunchesUnlessItIsPortable) {
   EXPECT_THAT(warnings.messages, ElementsAre());
 }
 
+TEST_F(GpuPath, TakesAsFewLaunchesWithQuantizedWeights) {
+  const Warnings warnings;
+  const char* product = "multiply_quantized_row";
+  EXPECT_THAT((Layer{1, 8, ElementType::bf16, Weights::q4}.run().kernels),
+              ElementsAre(product, "attend_token", "merge_splits", product, product, product));
+  EXPECT_THAT(warnings.messages, ElementsAre());
+}
+
 TEST_F(GpuPath, StillWritesANormThatTheCallerKeeps) {
   const Tensor x = Tensor::from(std::array{3.0F, 3.0F, -3.0F, 3.0F}, {1, 4});
   const Tensor gain = conformance::floats({1, 2, 3, 4});

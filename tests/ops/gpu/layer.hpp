@@ -4,6 +4,7 @@
 #include <ingot/program.hpp>
 #include <ingot/trace.hpp>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,11 @@ namespace ingot::test {
 /// A decoder layer like Llama's, with one cache head.
 class Layer {
  public:
-  Layer(std::int64_t tokens, std::int64_t head_size, ElementType type) {
+  Layer(std::int64_t tokens, std::int64_t head_size, ElementType type, std::optional<Weights> format = {}) {
     conformance::RandomTensors random;
     const auto matrix = [&](std::int64_t rows, std::int64_t columns) {
-      return convert(random.reals({rows, columns}, 0.3F), type);
+      const Tensor values = random.reals({rows, columns}, 0.3F);
+      return format ? pack(values, *format) : convert(values, type);
     };
     const Tensor x = random.reals({tokens, width});
     const Tensor gain = random.reals({width});

@@ -80,10 +80,29 @@ typedef struct {
   int64_t pairs;
 } RopeParameters;
 
+// The format of tensor/quantized.hpp.
+#define CODE_Q4 0
+#define CODE_Q5 1
+#define CODE_Q8 2
+#define GROUP_WEIGHTS 64
+#define PANEL_ROWS 16
+#define Q4_SIZES 0x2D221B15100B0602U  // The positive levels, from the lowest byte up.
+
+/// In words of 32 bits.
+typedef struct {
+  int64_t first_panel;
+  int64_t panel_words;
+  int64_t first_line;  ///< From the start of a panel.
+  int32_t group_words;
+  int32_t code;
+  int32_t zero;
+} QuantizedLayout;
+
 typedef struct {
   int64_t first_group;
   int64_t rows;
   int64_t width;
+  QuantizedLayout layout;  ///< Of a quantized table.
   uint32_t check;
 } EmbeddingParameters;
 
@@ -96,6 +115,12 @@ typedef struct {
 // multiply_row: a group takes this many rows of the weights, and a thread this many chunks of each in a round.
 #define ROW_COLUMNS 4
 #define ROW_STEPS 2
+
+// multiply_quantized_vectors: the most rows of x.
+#define QUANTIZED_TOKENS 8
+
+// multiply_quantized_row: a thread transforms this many elements of x in a round.
+#define OCTET 8
 
 // finish_products: the columns of a thread.
 #define FINISH_COLUMNS 4
@@ -112,11 +137,12 @@ typedef struct {
   int64_t bands;  ///< Of rows. A group takes one band, and one block of one product's columns.
   int64_t columns[MAX_PRODUCTS];
   int64_t first_block[MAX_PRODUCTS];
-  uint32_t biases;  ///< A bit for each product that has one.
+  QuantizedLayout layout;  ///< Of quantized weights.
+  uint32_t biases;         ///< A bit for each product that has one.
   int32_t has_residual;
   int32_t curve;
   int32_t gated;
-  int32_t has_norm;  ///< For multiply_row, as is the next.
+  int32_t has_norm;  ///< For the products of one row, as is the next.
   float epsilon;
 } LinearParameters;
 

@@ -30,10 +30,12 @@ INGOT_FUNCTION Share share_of(LinearParameters p, int64_t group) {
   return share;
 }
 
-/// Of `count` rows of weights, from `first_column` on, the start of one. Those past the matrix repeat its last.
-#define WEIGHT_ROW(first_column, slot, count)                                              \
-  ((p.gated && (slot) >= (count) / 2 ? weights1 : OF_PRODUCT(weights, share.product)) +    \
-   min((first_column) + (p.gated ? (slot) % ((count) / 2) : (slot)), share.columns - 1) * p.depth)
+/// Of `count` rows of weights, from `first_column` on, the matrix, the number and the start of one. Those past the
+/// matrix repeat its last.
+#define MATRIX_OF(slot, count) (p.gated && (slot) >= (count) / 2 ? weights1 : OF_PRODUCT(weights, share.product))
+#define ROW_OF(first_column, slot, count) \
+  min((first_column) + (p.gated ? (slot) % ((count) / 2) : (slot)), share.columns - 1)
+#define WEIGHT_ROW(first_column, slot, count) (MATRIX_OF(slot, count) + ROW_OF(first_column, slot, count) * p.depth)
 
 /// One result, from its sum and from that of the second product of a gated pair.
 INGOT_FUNCTION float finished(LinearParameters p, Share share, int64_t row, int64_t column, float sum, float up,
