@@ -9,8 +9,10 @@ target_compile_definitions(ingot_test_support PRIVATE INGOT_TEST_DATA="${PROJECT
 target_link_libraries(ingot_test_support PUBLIC ingot_runtime)
 
 # CTest reads this before it runs a folder's tests, which therefore leave the user's cache of compiled code alone.
+# PoCL would compile each kernel again for its size of group, which takes longer than the tests run.
 set(use_test_cache ${CMAKE_CURRENT_BINARY_DIR}/use_test_cache.cmake)
-file(CONFIGURE OUTPUT ${use_test_cache} CONTENT "set(ENV{INGOT_CACHE} [[${CMAKE_CURRENT_BINARY_DIR}/cache]])\n" @ONLY)
+file(CONFIGURE OUTPUT ${use_test_cache} CONTENT "set(ENV{INGOT_CACHE} [[${CMAKE_CURRENT_BINARY_DIR}/cache]])
+set(ENV{POCL_WORK_GROUP_SPECIALIZATION} 0)\n" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${use_test_cache})
 
 # What the tsan preset builds. Its test filter names the same labels.
