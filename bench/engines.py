@@ -69,7 +69,7 @@ class LlamaCpp(Peer):
 
 class IkLlamaCpp(Peer):
     name = "ik_llama.cpp"
-    settings = ("-rtr 1", "-rtr 1 -thp 1")
+    settings = ("-rtr 1", "-rtr 1 -thp 1", "-rtr 1 -thp 1 -fa 0")
 
     def arguments(self, work: Work) -> list[object]:
         if work.depth:

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <ingot/ops.hpp>
+#include <utility>
 #include <vector>
 
 #include "ops/node.hpp"
@@ -47,7 +48,7 @@ int pieces_for(std::int64_t items, std::int64_t elements);
 /// A task that calls `body(i)` for each i in [0, items).
 template <class Body>
 Task for_each(std::int64_t items, std::int64_t elements, Body body) {
-  return {pieces_for(items, elements), [items, body](const Piece& piece) {
+  return {pieces_for(items, elements), [items, body = std::move(body)](const Piece& piece) {
             const Interval part = piece.share_of(items);
             for (std::int64_t i = part.begin; i < part.end; ++i) body(i);
           }};

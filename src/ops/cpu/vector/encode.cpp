@@ -42,10 +42,11 @@ void find_targets(const GroupToEncode& group, Targets& targets) {
 /// No scale is smaller, so that its inverse is finite.
 constexpr float least_scale = 1e-30F;
 
-template <Code code>
-constexpr float top_level = code == Code::q4 ? quantized::q4_levels[7] : (1 << (bits_of(code) - 1)) - 1;
+constexpr float top_level(Code code) {
+  return static_cast<float>(code == Code::q4 ? quantized::q4_levels[7] : (1 << (bits_of(code) - 1)) - 1);
+}
 
-static_assert(top_level<Code::q4> * 4 <= quantized::longest_strand, "16 levels of q4 or q5 need no check of length");
+static_assert(top_level(Code::q4) * 4 <= quantized::longest_strand, "16 levels of q4 or q5 need no check of length");
 
 /// The positive level of q4 that is nearest to `size`, or its code.
 template <bool as_code>
@@ -81,7 +82,7 @@ Floats bounding_scale(const float* targets) {
     longest = hn::Max(longest, squares);
   }
   const Floats by_strands = hn::Mul(hn::Sqrt(longest), hn::Set(floats, 1 / longest_unrounded_strand));
-  return hn::Mul(largest, hn::Max(by_strands, hn::Set(floats, 1 / top_level<Code::q8>)));
+  return hn::Mul(largest, hn::Max(by_strands, hn::Set(floats, 1 / top_level(Code::q8))));
 }
 
 /// Tries the largest target at several places around the top level. For each it finds the levels, and then the scale
@@ -96,13 +97,13 @@ Floats searched_scale(const float* targets) {
   Floats best_scale = hn::Set(floats, least_scale);
   for (int attempt = 0; attempt < tries; ++attempt) {
     const float place = first_place + step * static_cast<float>(attempt);
-    const Floats inverse = hn::Div(hn::Set(floats, place * top_level<code>), largest);
+    const Floats inverse = hn::Div(hn::Set(floats, place * top_level(code)), largest);
     Floats products = hn::Zero(floats);
     Floats squares = hn::Zero(floats);
     for (std::int64_t i = 0; i < group_size; ++i) {
       const Floats size = hn::Mul(hn::Abs(column_at(targets, i)), inverse);
       const Floats level =
-          code == Code::q4 ? nearest_q4<false>(size) : hn::Min(hn::Round(size), hn::Set(floats, top_level<code>));
+          code == Code::q4 ? nearest_q4<false>(size) : hn::Min(hn::Round(size), hn::Set(floats, top_level(code)));
       products = hn::MulAdd(size, level, products);
       squares = hn::MulAdd(level, level, squares);
     }
@@ -121,7 +122,7 @@ HWY_INLINE Words quad_codes(const float* targets, std::int64_t quad, Floats inve
   Words codes = hn::Zero(words);
   INGOT_UNROLLED for (std::int64_t i = quad_size - 1; i >= 0; --i) {
     const Floats value = hn::Mul(column_at(targets, quad * quad_size + i), inverse_scale);
-    const Floats top = hn::Set(floats, top_level<code>);
+    const Floats top = hn::Set(floats, top_level(code));
     const Floats unsigned_value =
         code == Code::q4
             ? hn::Add(nearest_q4<true>(hn::Abs(value)),

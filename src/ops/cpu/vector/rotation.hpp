@@ -37,14 +37,14 @@ HWY_INLINE void hadamard(Floats (&group)[group_vectors]) {
   INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) {
     const Floats other = partners<stride>(group, v);
     if constexpr (stride >= lanes) {
-      next[v] = (v * lanes & stride) != 0 ? hn::Sub(other, group[v]) : hn::Add(other, group[v]);
+      next[v] = (v & (stride / lanes)) != 0 ? hn::Sub(other, group[v]) : hn::Add(other, group[v]);
     } else {
       const Floats signs = hn::IfThenElse(lanes_with_bit(stride), hn::Set(floats, -1), hn::Set(floats, 1));
       next[v] = hn::MulAdd(group[v], signs, other);
     }
   }
   INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) group[v] = next[v];
-  if constexpr (2 * stride < group_size) hadamard<2 * stride>(group);
+  if constexpr (stride < group_size / 2) hadamard<2 * stride>(group);
 }
 // NOLINTEND(modernize-avoid-c-arrays)
 
