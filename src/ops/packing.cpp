@@ -71,21 +71,28 @@ Tensor quantized_matrix(const Shape& shape, quantized::Code code, Device device)
 }
 
 /// The CPU does the work for every device.
-void quantize_into(const Buffer& matrix, const quantized::Layout& layout, const RowSource& source) {
+Tensor quantize_rows(const RowSource& source, quantized::Code code, Device device) {
+  Tensor packed = quantized_matrix(source.shape, code, device);
+  tensor::storage_of(packed).allocate();
+  if (tensor::DryRun::active()) return packed;
+
+  const Buffer& matrix = tensor::storage_of(packed).buffer();
+  const quantized::Layout layout{code, source.shape[1]};
   const Device host = Device::cpu();
-  const Stream stream = Stream::current(matrix.device());
+  const Stream stream = Stream::current(device);
   const std::vector<quantized::Column> columns = quantized::fit_columns(sample_of(source), source.shape[1]);
   stream.copy(matrix.slice(0, layout.column_bytes()), std::as_bytes(std::span{columns}));
   for_each_run_of_rows(source, host, [&](std::int64_t first, const Tensor& rows) {
     const Buffer panels = matrix.slice(layout.panel_offset(first / quantized::panel_rows),
                                        divide_up(rows.shape()[0], quantized::panel_rows) * layout.panel_bytes());
-    const Buffer staged = matrix.device() == host ? panels : Buffer{host, panels.size()};
+    const Buffer staged = device == host ? panels : Buffer{host, panels.size()};
     cpu::quantize(convert(rows, ElementType::f32), columns, layout, staged);
     Stream::current(host).wait();
-    if (matrix.device() == host) return;
+    if (device == host) return;
     stream.copy(panels, staged);
     stream.wait();  // Or the runs could pile up on the host.
   });
+  return packed;
 }
 
 }  // namespace
@@ -95,17 +102,13 @@ Tensor packed_matrix(const Shape& shape, ElementType type, Device device) {
 }
 
 Tensor pack_rows(const RowSource& source, Weights format, const PackOptions& options, Device device) {
-  const std::optional<quantized::Code> code = source.shape.count() > 0 ? code_for(format, options) : std::nullopt;
-  Tensor packed = code ? quantized_matrix(source.shape, *code, device)
-                       : packed_matrix(source.shape, tensor::element_type_for(format), device);
+  const std::optional<quantized::Code> code = code_for(format, options);
+  if (code && source.shape.count() > 0) return quantize_rows(source, *code, device);
+  Tensor packed = packed_matrix(source.shape, tensor::element_type_for(format), device);
   tensor::storage_of(packed).allocate();
   if (tensor::DryRun::active()) return packed;
-  if (code) {
-    quantize_into(tensor::storage_of(packed).buffer(), {*code, source.shape[1]}, source);
-  } else {
-    for_each_run_of_rows(source, device,
-                         [&](std::int64_t first, const Tensor& rows) { pack_floats(packed, first, rows); });
-  }
+  for_each_run_of_rows(source, device,
+                       [&](std::int64_t first, const Tensor& rows) { pack_floats(packed, first, rows); });
   return packed;
 }
 

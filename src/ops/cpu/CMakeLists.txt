@@ -5,7 +5,7 @@ target_sources(ingot PRIVATE
 find_package(hwy 1.0 REQUIRED)
 
 # Compiles sources of vector/ for one instruction set. Highway applies it function by function, so no -m flag is needed, and only
-# its headers are used.
+# its headers are used: its assertions, which would need its library, are off.
 function(ingot_add_cpu_path path sources)
   set(target ingot_cpu_${path})
   add_library(${target} OBJECT ${sources})
@@ -14,7 +14,8 @@ function(ingot_add_cpu_path path sources)
   target_link_libraries(${target} PRIVATE hwy::hwy)
   # Unoptimized, the portable path takes six times as long under a sanitizer.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Debug>:-O1>)
-  target_compile_definitions(${target} PRIVATE INGOT_PATH=${path} $<$<CONFIG:Debug>:INGOT_ROLLED_LOOPS> ${ARGN})
+  target_compile_definitions(${target} PRIVATE INGOT_PATH=${path} HWY_IS_DEBUG_BUILD=0 ${ARGN}
+                                               $<$<CONFIG:Debug>:INGOT_ROLLED_LOOPS>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
