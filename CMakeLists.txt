@@ -8,6 +8,7 @@ option(INGOT_DOWNLOADS "Download models from Hugging Face (needs libcurl and Ope
 cmake_dependent_option(INGOT_OPENCL "Build the OpenCL backend, if its headers are found" ON "NOT APPLE" OFF)
 option(INGOT_METAL "Build the Metal backend on macOS, and its tests on Linux" ON)
 option(INGOT_CUDA "Build the CUDA backend, if the toolkit is found" ON)
+option(INGOT_MPI "Let `ingot train` run under mpirun; Open MPI is loaded only then" ON)
 option(INGOT_BOOST_CONTEXT "Run a group's threads on the CPU with Boost.Context, not the slower ucontext" ON)
 option(INGOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)

@@ -7,7 +7,8 @@
 
 namespace ingot {
 
-/// What one pass through a model knows beyond its tokens. A Sequence makes it, and it is valid during the pass only.
+/// What one pass through a model knows beyond its tokens. It is valid during the pass only. In training, the tokens
+/// are those of several sequences, one after the other, which only `attend` and `positions` need to tell apart.
 class Context {
  public:
   Context(const Context&) = delete;
@@ -18,6 +19,9 @@ class Context {
 
   /// Whether the pass is a step of training.
   bool training() const noexcept;
+
+  /// `ingot::dropout` of [tokens, ...] in a step of training, with other choices at each call; otherwise x itself.
+  Tensor dropout(const Tensor& x, float rate);
 
   /// `ingot::attention` over the sequence so far. The n-th call of each pass uses the n-th KV cache of the sequence, so
   /// a model must make the same calls in the same order every time.

@@ -15,6 +15,7 @@ enum class ErrorCode {
   bad_file,     ///< A file is missing, damaged, inconsistent or cannot be written.
   network,
   device_lost,
+  diverged,  ///< A loss or a gradient of training is not finite.
 };
 
 /// What Ingot throws. The message names the file, op or device, and the remedy where there is one.

@@ -28,6 +28,9 @@ class Linear {
   Tensor weight_;
   Tensor bias_;
   bool transposed_;
+  Tensor adapter_in_;  ///< Null without an adapter.
+  Tensor adapter_out_;
+  float adapter_scale_ = 0;
 };
 
 struct EmbeddingOptions {

@@ -4,6 +4,7 @@
 #include <ingot/tensor.hpp>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 // An op checks its operands, then runs on their device, on the calling thread's current stream, or is appended to the
 // Program being recorded. Wrong shapes, or operands on two devices, throw Error (invalid_argument); a type that the
@@ -16,13 +17,34 @@ std::string_view cpu_path();
 
 /// Elementwise. Shapes broadcast as in NumPy: they are lined up at the last axis, and a size of 1 repeats.
 Tensor add(const Tensor& a, const Tensor& b);
+Tensor subtract(const Tensor& a, const Tensor& b);
 Tensor multiply(const Tensor& a, const Tensor& b);
+Tensor divide(const Tensor& a, const Tensor& b);
 inline Tensor operator+(const Tensor& a, const Tensor& b) { return add(a, b); }
+inline Tensor operator-(const Tensor& a, const Tensor& b) { return subtract(a, b); }
 inline Tensor operator*(const Tensor& a, const Tensor& b) { return multiply(a, b); }
+inline Tensor operator/(const Tensor& a, const Tensor& b) { return divide(a, b); }
+
+/// A Program keeps the factor that it was recorded with; one that changes belongs in a tensor.
+Tensor operator*(const Tensor& x, float factor);
 
 /// Of all elements, as a scalar; or along one axis, which is removed.
 Tensor sum(const Tensor& x);
 Tensor sum(const Tensor& x, int axis);
+Tensor mean(const Tensor& x);
+Tensor mean(const Tensor& x, int axis);
+
+/// Over the last axis. Minus infinity masks an element.
+Tensor softmax(const Tensor& x);
+
+struct MatmulOptions {
+  bool transpose_a = false;  ///< Its last two axes are swapped, at less cost than with `transpose`.
+  bool transpose_b = false;
+};
+
+/// a [..., rows, depth] times b [..., depth, columns]. The leading axes are the same, or b has none and serves all of
+/// a, which is then not transposed.
+Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
 
 /// A view with the same number of elements.
 Tensor reshape(const Tensor& x, const Shape& shape);
@@ -32,6 +54,9 @@ Tensor transpose(const Tensor& x, int first_axis = -2, int second_axis = -1);
 
 /// A copy of [begin, end) along an axis. Any type of whole bytes.
 Tensor slice(const Tensor& x, int axis, std::int64_t begin, std::int64_t end);
+
+/// Joins tensors that differ only in their size along an axis. Any one type of whole bytes.
+Tensor concatenate(const std::vector<Tensor>& parts, int axis);
 
 /// Between any two types; `x` itself if it has the type already. To a float it rounds to nearest, with ties to even.
 /// To an integer it rounds toward zero and saturates, and NaN becomes 0.
@@ -67,6 +92,7 @@ enum class Activation {
   geglu,       ///< gelu(gate) * up
   geglu_tanh,  ///< gelu_tanh(gate) * up
   swiglu,      ///< silu(gate) * up
+  relu,
 };
 
 constexpr bool is_gated(Activation activation) noexcept {
@@ -76,6 +102,11 @@ constexpr bool is_gated(Activation activation) noexcept {
 /// The first form takes the plain activations and the second the gated ones.
 Tensor activate(const Tensor& x, Activation activation);
 Tensor activate(const Tensor& gate, const Tensor& up, Activation activation);
+
+/// Makes each element 0 with probability `rate`, in [0, 1), and divides the others by 1 - rate. The choice is the same
+/// on every device, and depends on the element's place, the u64 seed and `salt`, which tells apart the uses of one
+/// seed. `seeds` is a scalar, or a vector with one seed for each equal part of x.
+Tensor dropout(const Tensor& x, float rate, const Tensor& seeds, std::uint64_t salt = 0);
 
 /// The cosines and sines of i32 positions [tokens] times frequencies [half], as [tokens, 2, half].
 Tensor rope_rotations(const Tensor& positions, const Tensor& frequencies);
@@ -113,8 +144,12 @@ struct AttentionOptions {
 /// Causal grouped-query attention. Stores keys and values [tokens, cache heads, head size] in the cache at the i32
 /// `positions` [tokens]; then each of queries [tokens, heads, head size] attends to the cache up to its own position.
 /// A negative position marks padding: nothing is stored, and the result is zeros. One past the cache's capacity is a
-/// failure of the stream.
+/// failure of the stream. It has no gradient.
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
                  const KvCache& cache, const AttentionOptions& options = {});
+
+/// The same within whole sequences, with no cache and with a gradient. Queries are [..., tokens, heads, head size], and
+/// keys and values [..., tokens, shared heads, head size]. Neither pass stores the scores.
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options = {});
 
 }  // namespace ingot

@@ -13,11 +13,24 @@
 
 namespace ingot {
 
+/// Low-rank adaptation: a Linear adds `alpha / rank` times the product with two thin matrices, which alone train.
+struct LoraOptions {
+  std::int64_t rank = 8;
+  std::optional<double> alpha;  ///< Twice the rank by default.
+};
+
 struct ParameterOptions {
   std::uint64_t seed = 0;
+  /// If set, it replaces the deviation of every new matrix, and new vectors start at their mean, as in `transformers`.
+  std::optional<double> deviation;
   /// If set, nothing trains and matrices are packed in this format. Otherwise every parameter is trainable and f32,
   /// with the name and layout that it has in a checkpoint.
   std::optional<Weights> frozen;
+  ElementType precision = ElementType::f32;  ///< Of the trainable parameters: see TrainableOptions.
+  /// At most one of these two, with `frozen`: a new adapter for every Linear, under the names that `peft` gives them;
+  /// or the folder of a LoRA adapter that `peft` or Ingot saved, which is frozen too.
+  std::optional<LoraOptions> lora;
+  std::optional<std::filesystem::path> adapter;
   Monitor monitor;  ///< Stage "load", as parameters are asked for.
 };
 
@@ -51,6 +64,10 @@ class Parameters {
   Parameters scope(std::string_view name) const;
   Parameters scope(std::int64_t index) const;
 
+  /// The scope that holds all of a model but its head. A checkpoint may leave its name out, as `transformers` does for
+  /// a model without a head, and then has `member` outside it.
+  Parameters body(std::string_view name, std::string_view member) const;
+
   /// Whether the checkpoint has this tensor.
   bool contains(std::string_view name) const;
 
@@ -69,14 +86,19 @@ class Parameters {
   /// Under their full names, the parameters of this scope that were asked for.
   NamedTensors tensors() const;
 
+  /// What an optimizer takes: all those of every scope that train.
+  NamedTensors trainable() const;
+
   /// The full names of the checkpoint's tensors in this scope that were neither asked for nor skipped.
   std::vector<std::string> unused() const;
 
  private:
+  friend struct detail::Access;
   struct State;
 
   std::shared_ptr<State> state_;
   std::string prefix_;
+  std::string module_;  ///< The same, with any name that the checkpoint leaves out.
 };
 
 }  // namespace ingot

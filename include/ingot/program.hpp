@@ -9,12 +9,6 @@
 
 namespace ingot {
 
-/// The shape and type of one input of a Program. A value that changes between runs is an input, if only a scalar.
-struct TensorSpec {
-  Shape shape;
-  ElementType type = ElementType::f32;
-};
-
 /// Ops recorded once and replayed cheaply: fused where they can be, with their intermediate results in one arena.
 /// A run allocates no tensor memory. On the CPU it allocates nothing and is one parallel region; on a GPU it is one
 /// Graph. One thread runs a Program at a time.
@@ -24,7 +18,7 @@ class Program {
 
   /// Calls `body` once, and records the ops that it calls on this thread instead of running them. Any other tensor that
   /// they use is kept alive and read afresh at each run. Of the ops' results, only those that `body` returns have
-  /// values. Recordings do not nest.
+  /// values. Recordings do not nest. A value that changes between runs is an input, if only a scalar.
   Program(const std::vector<TensorSpec>& inputs, const Body& body, Device device = Device::current());
   ~Program();
   Program(Program&& other) noexcept;

@@ -1,14 +1,9 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <ingot/tensor.hpp>
-#include <map>
-#include <string>
 
 namespace ingot {
-
-using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
 /// Every tensor of a safetensors file, or of a model's folder, sharded or not, in its stored type.
 /// Throws Error: bad_file, or unsupported for a type that is no ElementType.

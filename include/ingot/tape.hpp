@@ -1,18 +1,16 @@
 #pragma once
 
-#include <functional>
 #include <ingot/tensor.hpp>
-#include <map>
 #include <memory>
-#include <string>
 
 namespace ingot {
 
-/// Gradients under the names of their trainable tensors.
-using Gradients = std::map<std::string, Tensor, std::less<>>;
+/// Gradients, in f32, under the names of their trainable tensors.
+using Gradients = NamedTensors;
 
 /// Remembers, for as long as it lives, the ops that its thread applies to trainable tensors and to what came of them.
-/// Of several Tapes on a thread the newest records. It works inside a Program too.
+/// Of several Tapes on a thread the newest records. It works inside a Program too. It keeps tensors, not copies, so
+/// ask for gradients before an optimizer changes the weights.
 class Tape {
  public:
   Tape();

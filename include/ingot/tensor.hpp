@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <ingot/buffer.hpp>
 #include <ingot/element_type.hpp>
 #include <ingot/shape.hpp>
+#include <map>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -15,8 +17,8 @@ namespace ingot {
 /// An array on one device, dense and row-major. Copying a Tensor shares its elements.
 ///
 /// `reshape` and `trainable` give views, which share the elements too; every other op writes a new tensor. Elements
-/// change in place only through `write` or the tensor's buffer. Transfers use the calling thread's current stream.
-/// Using a null tensor throws Error (invalid_argument).
+/// change in place only through `write`, the tensor's buffer, or the classes of optimizer.hpp. Transfers use the
+/// calling thread's current stream. Using a null tensor throws Error (invalid_argument).
 class Tensor {
  public:
   /// The null tensor, which stands for an absent operand such as a bias.
@@ -84,7 +86,21 @@ class Tensor {
   std::shared_ptr<const State> state_;
 };
 
+using NamedTensors = std::map<std::string, Tensor, std::less<>>;
+
+/// The shape and type of a tensor that is yet to come.
+struct TensorSpec {
+  Shape shape;
+  ElementType type = ElementType::f32;
+};
+
+struct TrainableOptions {
+  /// f32 or bf16. With bf16, the products that take this tensor, and those of their gradients, may round both operands
+  /// to bf16. The tensor, the sums and the gradients stay f32.
+  ElementType precision = ElementType::f32;
+};
+
 /// A view of `tensor` whose gradient a Tape reports under `name`.
-Tensor trainable(const Tensor& tensor, std::string name);
+Tensor trainable(const Tensor& tensor, std::string name, const TrainableOptions& options = {});
 
 }  // namespace ingot

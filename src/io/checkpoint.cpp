@@ -175,6 +175,17 @@ bool has_checkpoint(const fs::path& folder) {
   return is_listed(folder / hub::weights_file) || is_listed(folder / hub::index_file);
 }
 
+Metadata read_metadata(const fs::path& file) {
+  const InputFile input{file};
+  const std::uint64_t length = read_header_length(input);
+  const Json entries = parse_json_object(input.read_text(sizeof length, length), file.string())["__metadata__"];
+  Metadata metadata;
+  for (const auto& entry : entries.items()) {
+    if (entry.value().is_string()) metadata[entry.key()] = entry.value();
+  }
+  return metadata;
+}
+
 Checkpoint open_checkpoint(const fs::path& path) {
   Checkpoint checkpoint;
   for (const fs::path& file : files_of(path)) {

@@ -43,4 +43,12 @@ bool has_checkpoint(const std::filesystem::path& folder);
 /// Reads and checks the headers of one file, or of a folder's model.safetensors or shards. Throws Error (bad_file).
 Checkpoint open_checkpoint(const std::filesystem::path& path);
 
+/// The texts in the header of a safetensors file.
+using Metadata = std::map<std::string, std::string, std::less<>>;
+
+Metadata read_metadata(const std::filesystem::path& file);
+
+/// `save_tensors`, with metadata.
+void write_safetensors(const std::filesystem::path& path, const NamedTensors& tensors, const Metadata& metadata);
+
 }  // namespace ingot::io

@@ -1,12 +1,9 @@
-#include <cerrno>
-#include <fstream>
 #include <ingot/safetensors.hpp>
 #include <ingot/stream.hpp>
-#include <random>
-#include <system_error>
 
 #include "io/checkpoint.hpp"
 #include "io/json.hpp"
+#include "io/output_file.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"
@@ -16,8 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string header_of(const NamedTensors& tensors) {
-  io::Json header{{"__metadata__", {{"format", "pt"}}}};  // transformers asks for this.
+std::string header_of(const NamedTensors& tensors, io::Metadata metadata) {
+  metadata["format"] = "pt";  // transformers asks for this.
+  io::Json header{{"__metadata__", metadata}};
   std::uint64_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
     const std::string_view type = io::safetensors_name(tensor.type());
@@ -36,36 +34,26 @@ std::string header_of(const NamedTensors& tensors) {
   }
 }
 
-void write_file(const fs::path& path, const NamedTensors& tensors) {
-  const std::string header = header_of(tensors);
+}  // namespace
+
+void io::write_safetensors(const fs::path& path, const NamedTensors& tensors, const Metadata& metadata) {
+  const std::string header = header_of(tensors, metadata);
   const std::uint64_t length = header.size();
-  std::ofstream file{path, std::ios::binary};
-  file.write(reinterpret_cast<const char*>(&length), sizeof length) << header;
+  OutputFile file{path};
+  file.write({reinterpret_cast<const char*>(&length), sizeof length});
+  file.write(header);
 
   std::vector<char> staging(std::size_t{1} << 20);
   for (const auto& [name, tensor] : tensors) {
     const Buffer buffer = tensor.buffer();
-    for (std::uint64_t done = 0; file && done < buffer.size(); done += staging.size()) {
+    for (std::uint64_t done = 0; done < buffer.size(); done += staging.size()) {
       const std::span part = std::span{staging}.first(std::min<std::uint64_t>(staging.size(), buffer.size() - done));
       Stream::current(tensor.device()).copy(part, buffer.slice(done, part.size()));
-      file.write(part.data(), std::ssize(part));
+      file.write({part.data(), part.size()});
     }
   }
-  if (file) file.close();
-  if (!file) throw std::system_error{errno, std::generic_category()};
+  file.commit();
 }
-
-/// Removed with the object, unless it has been renamed.
-struct PartialFile {
-  fs::path path;
-
-  ~PartialFile() {
-    std::error_code ignored;
-    fs::remove(path, ignored);
-  }
-};
-
-}  // namespace
 
 NamedTensors load_tensors(const fs::path& path, Device device) {
   NamedTensors tensors;
@@ -73,17 +61,6 @@ NamedTensors load_tensors(const fs::path& path, Device device) {
   return tensors;
 }
 
-void save_tensors(const fs::path& path, const NamedTensors& tensors) {
-  try {
-    if (fs::exists(path) && !fs::is_regular_file(path)) {
-      fail(ErrorCode::bad_file, "{}: cannot be written: it is not a regular file", path.string());
-    }
-    const PartialFile partial{fmt::format("{}.{:x}.partial", path.string(), std::random_device{}())};
-    write_file(partial.path, tensors);
-    fs::rename(partial.path, path);
-  } catch (const std::system_error& error) {
-    fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.string(), error.code().message());
-  }
-}
+void save_tensors(const fs::path& path, const NamedTensors& tensors) { io::write_safetensors(path, tensors, {}); }
 
 }  // namespace ingot

@@ -24,11 +24,22 @@ Linear into_heads(const Parameters& parameters, const SelfAttentionOptions& opti
 
 const Tensor& Context::positions() const noexcept { return state_->positions; }
 
-bool Context::training() const noexcept { return state_->training; }
+bool Context::training() const noexcept { return static_cast<bool>(state_->seeds); }
+
+Tensor Context::dropout(const Tensor& x, float rate) {
+  return training() ? ingot::dropout(x, rate, state_->seeds, state_->next_dropout++) : x;
+}
 
 Tensor Context::attend(const Tensor& queries, const Tensor& keys, const Tensor& values,
                        const AttentionOptions& options) {
   require(keys.shape().rank() == 3, "attend: the keys are {}, not [tokens, heads, head size]", keys);
+  if (!state_->caches) {
+    const auto in_sequences = [count = state_->sequences](const Tensor& x) {
+      return reshape(x, {count, x.shape()[0] / count, x.shape()[1], x.shape()[2]});
+    };
+    return reshape(attention(in_sequences(queries), in_sequences(keys), in_sequences(values), options),
+                   queries.shape());
+  }
   nn::Caches& caches = *state_->caches;
   if (state_->next_layer == caches.layers.size()) {
     caches.layers.emplace_back(KvCacheOptions{caches.capacity, keys.shape()[1], keys.shape()[2], caches.type},

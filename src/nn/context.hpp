@@ -20,9 +20,11 @@ struct Caches {
 
 struct Context::State {
   Tensor positions;
-  nn::Caches* caches = nullptr;
-  bool training = false;
+  nn::Caches* caches = nullptr;  ///< Null if the tokens are whole sequences of one length.
+  std::int64_t sequences = 1;
+  Tensor seeds;  ///< One for each sequence, in a step of training.
   std::size_t next_layer = 0;
+  std::uint64_t next_dropout = 0;
 };
 
 }  // namespace ingot

@@ -1,19 +1,13 @@
 #include "nn/initial_values.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <numbers>
 
+#include "tensor/split_mix.hpp"
+#include "tensor/state.hpp"
+
 namespace ingot::nn {
-namespace {
-
-/// Output `index` of the generator SplitMix64, started at `state`.
-constexpr std::uint64_t split_mix(std::uint64_t state, std::uint64_t index) {
-  std::uint64_t bits = state + (index + 1) * 0x9E3779B97F4A7C15U;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9U;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBU;
-  return bits ^ (bits >> 31);
-}
-
-}  // namespace
 
 void fill_initial(std::span<float> values, std::uint64_t first, std::uint64_t seed, std::string_view name,
                   const Initial& initial) {
@@ -26,6 +20,20 @@ void fill_initial(std::span<float> values, std::uint64_t first, std::uint64_t se
     const auto signed_bits = static_cast<std::int32_t>(split_mix(state, first + i) >> 32);
     values[i] = mean + step * static_cast<float>(signed_bits);
   }
+}
+
+Tensor initial_tensor(const Shape& shape, std::uint64_t first, std::uint64_t seed, std::string_view name,
+                      const Initial& initial, Device device) {
+  Tensor result = Tensor::empty(shape, ElementType::f32, device);
+  if (tensor::DryRun::active()) return result;
+  std::vector<float> values(shape.count());
+  fill_initial(values, first, seed, name, initial);
+  result.write(values);
+  return result;
+}
+
+Initial linear_values(std::int64_t in) {
+  return {.deviation = 1 / std::sqrt(3 * std::max(static_cast<double>(in), 1.0))};
 }
 
 }  // namespace ingot::nn

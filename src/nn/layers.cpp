@@ -1,6 +1,8 @@
-#include <algorithm>
-#include <cmath>
 #include <ingot/layers.hpp>
+
+#include "nn/adapters.hpp"
+#include "nn/initial_values.hpp"
+#include "ops/matmul.hpp"
 
 namespace ingot {
 namespace {
@@ -12,11 +14,6 @@ constexpr Initial embedding_values{.deviation = 0.02};
 constexpr MatrixOptions vocabulary_table{.initial = embedding_values, .least_bits = 5};
 constexpr MatrixOptions lookup_table{.initial = embedding_values, .least_bits = 16};
 
-/// Uniform within ±1 / sqrt(in), as in PyTorch.
-Initial linear_values(std::int64_t in) {
-  return {.deviation = 1 / std::sqrt(3 * std::max(static_cast<double>(in), 1.0))};
-}
-
 Linear mlp_part(const Parameters& parameters, const MlpOptions& options, std::int64_t in, std::int64_t out) {
   return {parameters, {.in = in, .out = out, .bias = options.bias, .transposed = options.transposed}};
 }
@@ -24,12 +21,21 @@ Linear mlp_part(const Parameters& parameters, const MlpOptions& options, std::in
 }  // namespace
 
 Linear::Linear(const Parameters& parameters, const LinearOptions& options)
-    : weight_{parameters.matrix("weight", options.out, options.in, {linear_values(options.in), options.transposed})},
-      bias_{options.bias ? parameters.tensor("bias", {options.out}, linear_values(options.in)) : Tensor{}},
-      transposed_{options.transposed && !weight_.is_packed()} {}
+    : weight_{parameters.matrix("weight", options.out, options.in,
+                                {nn::linear_values(options.in), options.transposed})},
+      bias_{options.bias ? parameters.tensor("bias", {options.out}, nn::linear_values(options.in)) : Tensor{}},
+      transposed_{options.transposed && !weight_.is_packed()} {
+  const nn::Adapter adapter = nn::adapter_for(parameters, options);
+  adapter_in_ = adapter.in;
+  adapter_out_ = adapter.out;
+  adapter_scale_ = adapter.scale;
+}
 
 Tensor Linear::operator()(const Tensor& x) const {
-  return linear(x, transposed_ ? transpose(weight_) : weight_, bias_);
+  const Tensor y =
+      transposed_ ? ops::multiply_matrices("linear", {.precision = ops::precision_of(x, weight_)}, x, weight_, bias_)
+                  : linear(x, weight_, bias_);
+  return adapter_in_ ? y + linear(linear(x, adapter_in_) * adapter_scale_, adapter_out_) : y;
 }
 
 Embedding::Embedding(const Parameters& parameters, const EmbeddingOptions& options)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/checkpoint.hpp"
+#include "nn/adapters.hpp"
 #include "nn/initial_values.hpp"
 #include "ops/packing.hpp"
 #include "runtime/fail.hpp"
@@ -32,6 +33,7 @@ struct Parameters::State {
   NamedTensors made;
   std::set<std::string> skipped;
   Progress progress{"load"};
+  nn::Adapters adapters{device, options};
 
   /// The tensor that was made for this name before, or else the one that `make` returns.
   template <class Make>
@@ -76,12 +78,9 @@ struct Parameters::State {
   }
 
   Tensor new_values(const Request& request, const Shape& shape, std::int64_t first, Device where) const {
-    Tensor result = Tensor::empty(shape, ElementType::f32, where);
-    if (tensor::DryRun::active()) return result;
-    std::vector<float> values(shape.count());
-    nn::fill_initial(values, first, options.seed, request.name, request.initial);
-    result.write(values);
-    return result;
+    Initial initial = request.initial;
+    if (options.deviation && initial.deviation > 0) initial.deviation = shape.rank() > 1 ? *options.deviation : 0;
+    return nn::initial_tensor(shape, first, options.seed, request.name, initial, where);
   }
 
   Tensor reported(Tensor part) {
@@ -124,10 +123,17 @@ Device Parameters::device() const { return state_->device; }
 Parameters Parameters::scope(std::string_view name) const {
   Parameters inner = *this;
   inner.prefix_.append(name).push_back('.');
+  inner.module_.append(name).push_back('.');
   return inner;
 }
 
 Parameters Parameters::scope(std::int64_t index) const { return scope(std::to_string(index)); }
+
+Parameters Parameters::body(std::string_view name, std::string_view member) const {
+  Parameters inner = scope(name);
+  if (contains(member)) inner.prefix_ = prefix_;
+  return inner;
+}
 
 bool Parameters::contains(std::string_view name) const {
   return state_->lookup(prefix_ + std::string{name}) != nullptr;
@@ -144,7 +150,7 @@ Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initi
   const Request request{prefix_ + std::string{name}, shape, initial};
   return state_->remember(request.name, shape, [&] {
     const Tensor values = convert(state_->whole(request), ElementType::f32);
-    return state_->options.frozen ? values : trainable(values, request.name);
+    return state_->options.frozen ? values : ingot::trainable(values, request.name, {state_->options.precision});
   });
 }
 
@@ -169,6 +175,11 @@ NamedTensors Parameters::tensors() const {
   return tensors;
 }
 
+NamedTensors Parameters::trainable() const {
+  if (state_->options.lora) return state_->adapters.tensors();
+  return state_->options.frozen ? NamedTensors{} : state_->made;
+}
+
 std::vector<std::string> Parameters::unused() const {
   std::vector<std::string> names;
   if (!state_->checkpoint) return names;
@@ -177,6 +188,12 @@ std::vector<std::string> Parameters::unused() const {
       names.push_back(name);
   }
   return names;
+}
+
+nn::Adapters& nn::adapters_of(const Parameters& parameters) { return detail::Access::state(parameters)->adapters; }
+
+nn::Adapter nn::adapter_for(const Parameters& scope, const LinearOptions& linear) {
+  return adapters_of(scope).make(detail::Access::module(scope), linear);
 }
 
 }  // namespace ingot

@@ -5,8 +5,16 @@
 #include "ops/backend.hpp"
 #include "ops/dispatch.hpp"
 #include "runtime/fail.hpp"
+#include "tensor/axes.hpp"
 
 namespace ingot {
+namespace {
+
+float scale_for(const AttentionOptions& options, std::int64_t head_size) {
+  return options.scale.value_or(1 / std::sqrt(static_cast<float>(head_size)));
+}
+
+}  // namespace
 
 KvCache::KvCache(const KvCacheOptions& options, Device device) {
   require(options.capacity > 0 && options.heads > 0 && options.head_size > 0,
@@ -44,9 +52,25 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
           "attention: the keys are {} and the values {}, but both must be [{}, {}, {}]", keys, values, shape[0],
           held.heads, held.head_size);
   require(positions.shape() == Shape{shape[0]}, "attention: the positions are {}, for {} tokens", positions, shape[0]);
-  const float scale = options.scale.value_or(1 / std::sqrt(static_cast<float>(held.head_size)));
-  return ops::dispatch("attention", ops::Attention{scale},
+  return ops::dispatch("attention", ops::Attention{scale_for(options, held.head_size)},
                        {queries, keys, values, positions, detail::Access::state(cache)}, shape);
+}
+
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options) {
+  const Shape& shape = queries.shape();
+  require(shape.rank() >= 3 && keys.shape().rank() >= 3 && shape[-1] > 0 && shape[-2] > 0 && keys.shape()[-2] > 0 &&
+              shape[-2] % keys.shape()[-2] == 0 && keys.shape() == shape.with(-2, keys.shape()[-2]) &&
+              values.shape() == keys.shape(),
+          "attention: the queries are {}, the keys {} and the values {}, but all must be [..., tokens, heads, head "
+          "size], where the queries may have a multiple of the heads",
+          queries, keys, values);
+  const ops::BatchAttention op{.scale = scale_for(options, shape[-1]),
+                               .batch = count_between(shape, 0, shape.rank() - 3),
+                               .tokens = shape[-3],
+                               .heads = shape[-2],
+                               .shared_heads = keys.shape()[-2],
+                               .head_size = shape[-1]};
+  return ops::dispatch_several("attention", op, {queries, keys, values}, {shape, shape.with(-1, 1)}).front();
 }
 
 }  // namespace ingot

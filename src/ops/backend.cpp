@@ -8,19 +8,21 @@
 namespace ingot::ops {
 namespace {
 
-template <class... Ops>
-bool is(const Node& node) {
-  return (std::holds_alternative<Ops>(node.op) || ...);
+/// The input that holds ids, positions or labels, if there is one.
+std::optional<std::size_t> index_input(const Node& node) {
+  if (node.is<RopeRotations>()) return 0;
+  if (node.is<Embedding, AddRows, CrossEntropy, CrossEntropyGradient>()) return 1;
+  if (node.is<Attention>()) return 3;
+  return std::nullopt;
 }
 
 bool has_kernel(const Node& node, std::size_t input, ElementType type) {
-  if (is<Convert, Pack>(node)) return true;
-  if (is<Copy>(node)) return element_bits(type) >= 8;
-  const bool is_index = (is<Embedding>(node) && input == 1) || (is<RopeRotations>(node) && input == 0) ||
-                        (is<Attention>(node) && input == 3);
-  if (is_index) return type == ElementType::i32;
-  const bool is_stored = (is<Embedding>(node) && input == 0) || (is<Attention>(node) && input == 4) ||
-                         (is<Linear>(node) && input == Linear::first_product);
+  if (node.is<Convert, Pack, Custom>()) return true;
+  if (node.is<Copy, Concatenate>()) return element_bits(type) >= 8;
+  if (node.is<Dropout>() && input == 1) return type == ElementType::u64;
+  if (input == index_input(node)) return type == ElementType::i32;
+  const bool is_stored = (node.is<Embedding>() && input == 0) || (node.is<Attention>() && input == 4) ||
+                         (node.is<Linear>() && input == Linear::first_product);
   return type == ElementType::f32 || (is_stored && type == ElementType::bf16);
 }
 
@@ -38,6 +40,11 @@ void check_types(const Node& node) {
 
 Error id_outside_table(std::int64_t id, std::int64_t rows) {
   return {ErrorCode::invalid_argument, fmt::format("embedding: the id {} is outside a table of {} rows", id, rows)};
+}
+
+Error label_outside_classes(std::int64_t label, std::int64_t classes) {
+  return {ErrorCode::invalid_argument,
+          fmt::format("cross_entropy: the label {} is neither one of {} classes nor the ignored one", label, classes)};
 }
 
 Error position_past_cache(std::int64_t position, std::int64_t capacity) {

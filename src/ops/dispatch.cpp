@@ -1,5 +1,6 @@
 #include "ops/dispatch.hpp"
 
+#include <array>
 #include <utility>
 
 #include "ops/backend.hpp"
@@ -48,6 +49,21 @@ Tensor dispatch(std::string_view name, const Op& op, std::vector<Tensor> inputs,
   const Tensor result = tensor::placeholder(shape, type, inputs.front().device());
   return dispatch({name, op, std::move(inputs), {result}});
 }
+
+std::vector<Tensor> dispatch_several(std::string_view name, const Op& op, std::vector<Tensor> inputs,
+                                     std::initializer_list<Shape> shapes) {
+  std::vector<Tensor> results;
+  results.reserve(shapes.size());
+  for (const Shape& shape : shapes) results.push_back(tensor::placeholder(shape, ElementType::f32, inputs[0].device()));
+  dispatch({name, op, std::move(inputs), results});
+  return results;
+}
+
+Tensor fresh_zeros(const Shape& shape, Device device) {
+  return dispatch({"zeros", Zeros{}, {}, {tensor::placeholder(shape, ElementType::f32, device)}});
+}
+
+Tensor constant(float value, Device device) { return Tensor::from(std::array{value}, {}, device); }
 
 Tensor duplicate(const Tensor& x) { return dispatch("duplicate", Convert{}, {x}, x.shape(), x.type()); }
 

@@ -16,6 +16,16 @@ Tensor dispatch(Node node);
 Tensor dispatch(std::string_view name, const Op& op, std::vector<Tensor> inputs, const Shape& shape,
                 ElementType type = ElementType::f32);
 
+/// The same for several new f32 results.
+std::vector<Tensor> dispatch_several(std::string_view name, const Op& op, std::vector<Tensor> inputs,
+                                     std::initializer_list<Shape> shapes);
+
+/// Zeros that are made afresh at each run, so that ops may change them in place.
+Tensor fresh_zeros(const Shape& shape, Device device);
+
+/// An f32 scalar that never changes.
+Tensor constant(float value, Device device);
+
 /// The values of `x` in memory of their own.
 Tensor duplicate(const Tensor& x);
 

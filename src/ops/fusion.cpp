@@ -32,8 +32,15 @@ class Fuser {
       for (const Tensor& input : node.inputs) {
         if (input) ++readers_[key(input)];
       }
-      writers_[key(node.outputs.front())] = &node;
+      for (const Tensor& output : node.outputs) writers_[key(output)] = &node;
     }
+  }
+
+  /// Each pass shows it every node, in order.
+  void reach(const Node& node) {
+    if (!node.changes_in_place()) return;
+    last_change_ = &node;
+    first_products_.clear();
   }
 
   void absorb_activation(Node& node) {
@@ -83,6 +90,7 @@ class Fuser {
   Node* product_only_for(const Tensor& value) {
     const auto writer = writers_.find(key(value));
     if (writer == writers_.end() || readers_[key(value)] != 1 || !is_bare(*writer->second)) return nullptr;
+    if (last_change_ && writer->second < last_change_) return nullptr;
     return same_value(writer->second->outputs.front(), value) ? writer->second : nullptr;
   }
 
@@ -95,6 +103,7 @@ class Fuser {
   std::unordered_map<const tensor::Storage*, int> readers_;
   std::unordered_map<const tensor::Storage*, Node*> writers_;
   std::unordered_map<const tensor::Storage*, Node*> first_products_;
+  const Node* last_change_ = nullptr;
 };
 
 }  // namespace
@@ -102,10 +111,14 @@ class Fuser {
 std::vector<Node> fuse(std::vector<Node> nodes, std::span<const Tensor> kept) {
   Fuser fuser{nodes, kept};
   for (Node& node : nodes) {
+    fuser.reach(node);
     fuser.absorb_activation(node);
     fuser.absorb_residual(node);
   }
-  for (Node& node : nodes) fuser.join_sibling(node);
+  for (Node& node : nodes) {
+    fuser.reach(node);
+    fuser.join_sibling(node);
+  }
   std::erase_if(nodes, [](const Node& node) { return node.outputs.empty(); });
   return nodes;
 }

@@ -1,8 +1,13 @@
 #include "ops/gradients.hpp"
 
+#include <algorithm>
+#include <array>
+#include <ingot/custom_op.hpp>
 #include <ingot/ops.hpp>
+#include <numeric>
 
 #include "ops/dispatch.hpp"
+#include "ops/matmul.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 
@@ -20,59 +25,244 @@ Tensor sum_to(Tensor x, const Shape& shape) {
   return x;
 }
 
-Tensor activate(const Activate& op, const Tensor& x, const Tensor& factor) {
-  return dispatch("activate", op, {x, factor}, x.shape());
+/// Of each row of a with that of b, as [..., 1].
+Tensor row_products(const Tensor& a, const Tensor& b) { return reshape(sum(a * b, -1), a.shape().with(-1, 1)); }
+
+/// One of the two halves along an axis.
+Tensor half_of(const Tensor& x, int axis, std::int64_t half) {
+  const std::int64_t size = x.shape()[axis] / 2;
+  return slice(x, axis, half * size, (half + 1) * size);
+}
+
+/// gradient [rows, out] times a packed matrix [out, in]. A lookup unpacks any format, and does so for some rows at a
+/// time, so that a vocabulary is never whole in f32.
+Tensor times_packed(const Tensor& gradient, const Tensor& matrix) {
+  constexpr std::int64_t most_elements = std::int64_t{1} << 24;
+  const std::int64_t out = matrix.shape()[0];
+  const std::int64_t step = most_elements / (matrix.shape()[1] + 1) + 1;
+  const Matmul op{.precision = matrix.type() == ElementType::f32 ? ElementType::f32 : ElementType::bf16};
+  Tensor total;
+  for (std::int64_t first = 0; first < out; first += step) {
+    std::vector<std::int32_t> ids(std::min(step, out - first));
+    std::iota(ids.begin(), ids.end(), static_cast<std::int32_t>(first));
+    const Tensor rows = embedding(matrix, Tensor::from(ids, {std::ssize(ids)}, matrix.device()));
+    const Tensor part = out <= step ? gradient : slice(gradient, 1, first, first + std::ssize(ids));
+    const Tensor term = multiply_matrices("linear", op, part, rows);
+    total = total ? total + term : term;
+  }
+  return total ? total : fresh_zeros(gradient.shape().with(1, matrix.shape()[1]), matrix.device());
 }
 
 /// One overload for each op that has a gradient.
-struct Rule {
-  const Node& node;
-  std::size_t input;
-  const Tensor& gradient;
+class Rules {
+ public:
+  Rules(const Node& node, std::span<const Tensor> gradients, std::span<Gathered* const> targets)
+      : node_{node}, inputs_{node.inputs}, gradients_{gradients}, gradient_{gradients.front()}, targets_{targets} {}
 
-  const Shape& shape() const { return node.inputs[input].shape(); }
-
-  Tensor operator()(const Binary& op) const {
-    return sum_to(op.kind == Binary::Kind::add ? gradient : gradient * node.inputs[1 - input], shape());
+  void operator()(const Binary& op) const {
+    using enum Binary::Kind;
+    const auto of_first = [&] {
+      if (op.kind == multiply) return gradient_ * inputs_[1];
+      return op.kind == divide ? gradient_ / inputs_[1] : gradient_;
+    };
+    if (wants(0)) give(0, sum_to(of_first(), shape(0)));
+    if (!wants(1)) return;
+    if (op.kind == add) give(1, sum_to(gradient_, shape(1)));
+    if (op.kind == subtract) give(1, sum_to(gradient_, shape(1)) * -1.0F);
+    if (op.kind == multiply) give(1, sum_to(gradient_ * inputs_[0], shape(1)));
+    if (op.kind == divide) give(1, sum_to(of_first() * node_.outputs[0], shape(1)) * -1.0F);
   }
 
-  Tensor operator()(const Sum& op) const {
-    const Tensor zeros = Tensor::zeros({op.length, 1}, ElementType::f32, node.device());
-    return reshape(reshape(gradient, {op.outer, 1, op.inner}) + zeros, shape());
+  void operator()(const Sum& op) const {
+    const Tensor zeros = Tensor::zeros({op.length, 1}, ElementType::f32, node_.device());
+    give(0, reshape(gradient_, {op.outer, 1, op.inner}) + zeros);
   }
 
-  Tensor operator()(const Reshape& /*op*/) const { return reshape(gradient, shape()); }
+  void operator()(const Reshape& /*op*/) const { give(0, gradient_); }
+  void operator()(const Convert& /*op*/) const { give(0, gradient_); }
 
-  Tensor operator()(const Copy& op) const {
-    return op.swapped_axes ? transpose(gradient, op.swapped_axes->first, op.swapped_axes->second) : missing();
+  void operator()(const Copy& op) const {
+    if (op.swapped_axes) {
+      give(0, transpose(gradient_, op.swapped_axes->first, op.swapped_axes->second));
+      return;
+    }
+    const int rank = shape(0).rank();
+    const AddRuns runs{count_between(gradient_.shape(), op.axis, rank), count_between(shape(0), op.axis, rank),
+                       op.offset};
+    const Tensor& total = targets_[0]->own(inputs_[0]);
+    dispatch({node_.name, runs, {gradient_, total}, {total}});
   }
 
-  Tensor operator()(const Linear& /*op*/) const {
-    const Tensor& weight = node.inputs[Linear::first_product];
-    if (input == 0) return weight.is_packed() ? missing() : linear(gradient, transpose(weight));
-    if (input > Linear::first_product) return sum(as_matrix(gradient), 0);
-    return linear(transpose(as_matrix(gradient)), transpose(as_matrix(node.inputs[0])));
+  void operator()(const Concatenate& op) const {
+    std::int64_t begin = 0;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const std::int64_t end = begin + shape(i)[op.axis];
+      if (wants(i)) give(i, slice(gradient_, op.axis, begin, end));
+      begin = end;
+    }
   }
 
-  Tensor operator()(const Activate& op) const {
-    const Tensor& x = node.inputs[0];
-    const Tensor& up = node.inputs[1];
-    if (input == 1) return activate({op.curve}, x, gradient);
-    return activate({.curve = op.curve, .slope = true}, x, up ? gradient * up : gradient);
+  void operator()(const Softmax& /*op*/) const {
+    const Tensor& result = node_.outputs[0];
+    give(0, result * (gradient_ - row_products(gradient_, result)));
   }
 
-  Tensor operator()(const auto& /*op*/) const { return missing(); }
+  void operator()(const Matmul& op) const { pass_product(op, 1); }
 
-  [[noreturn]] Tensor missing() const {
-    const Tensor& operand = node.inputs[std::holds_alternative<Linear>(node.op) ? Linear::first_product : input];
-    fail(ErrorCode::unsupported, "{}: there is no gradient for {} on {}", node.name, operand, node.device().id());
+  void operator()(const Linear& /*op*/) const {
+    const Tensor& weight = inputs_[Linear::first_product];
+    if (!weight.is_packed()) {
+      pass_product({.b_transposed = true, .precision = weight.type()}, Linear::first_product);
+      return;
+    }
+    if (wants(0)) give(0, times_packed(as_matrix(gradient_), weight));
+    pass_bias(Linear::first_product + 1);
   }
+
+  void operator()(const Embedding& /*op*/) const {
+    const Tensor& total = targets_[0]->own(inputs_[0]);
+    dispatch({node_.name, AddRows{}, {gradient_, inputs_[1], total}, {total}});
+  }
+
+  void operator()(const Norm& op) const {
+    const auto results =
+        dispatch_several(node_.name, NormGradient{op}, {inputs_[0], inputs_[1], gradient_}, {shape(0), shape(0)});
+    give(0, results[0]);
+    if (wants(1)) give(1, sum(as_matrix(results[1]), 0));
+    pass_bias(2);
+  }
+
+  void operator()(const Activate& op) const {
+    const Tensor& x = inputs_[0];
+    const Tensor& up = inputs_[1];
+    const Activate slope{.curve = op.curve, .slope = true};
+    if (wants(0)) give(0, dispatch(node_.name, slope, {x, up ? gradient_ * up : gradient_}, x.shape()));
+    if (wants(1)) give(1, dispatch(node_.name, op, {x, gradient_}, x.shape()));
+  }
+
+  void operator()(const Dropout& op) const { give(0, dispatch(node_.name, op, {gradient_, inputs_[1]}, shape(0))); }
+
+  void operator()(const RopeRotations& /*op*/) const {
+    const Tensor& rotations = node_.outputs[0];
+    const Tensor of_angles =
+        half_of(gradient_, 1, 1) * half_of(rotations, 1, 0) - half_of(gradient_, 1, 0) * half_of(rotations, 1, 1);
+    give(1, sum(of_angles * reshape(convert(inputs_[0], ElementType::f32), {shape(0)[0], 1, 1}), 0));
+  }
+
+  void operator()(const Rope& /*op*/) const {
+    const Tensor backwards = Tensor::from(std::array{1.0F, -1.0F}, {2, 1}, node_.device());
+    if (wants(0)) give(0, rope(gradient_, inputs_[1] * backwards));
+    if (!wants(1)) return;
+    const auto term = [&](int of_gradient, int of_x) {
+      return sum(half_of(gradient_, 2, of_gradient) * half_of(inputs_[0], 2, of_x), 1);
+    };
+    give(1, concatenate({term(0, 0) + term(1, 1), term(1, 0) - term(0, 1)}, 1));
+  }
+
+  void operator()(const BatchAttention& op) const {
+    const auto results = dispatch_several(
+        node_.name, BatchAttentionGradient{op},
+        {inputs_[0], inputs_[1], inputs_[2], node_.outputs[1], gradient_, row_products(gradient_, node_.outputs[0])},
+        {shape(0), shape(1), shape(2)});
+    for (std::size_t i = 0; i < results.size(); ++i) give(i, results[i]);
+  }
+
+  void operator()(const CrossEntropy& op) const {
+    give(0, dispatch(node_.name, CrossEntropyGradient{op.ignored_label},
+                     {inputs_[0], inputs_[1], node_.outputs[2], gradient_}, shape(0)));
+  }
+
+  void operator()(const Custom& custom) const {
+    const CustomOp& op = *custom.op;
+    if (!op.gradient) missing("its CustomOp has no such function");
+    const std::span outputs = std::span{node_.outputs}.first(op.outputs.size());
+    std::vector<Tensor> of_outputs{gradients_.begin(), gradients_.end()};
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (!of_outputs[i]) of_outputs[i] = fresh_zeros(outputs[i].shape(), node_.device());
+    }
+    const std::vector<Tensor> results =
+        op.gradient({inputs_, outputs, std::span{node_.outputs}.subspan(outputs.size(), op.saved.size()), of_outputs,
+                     std::vector<bool>(targets_.begin(), targets_.end())});
+    require(results.size() == inputs_.size(), "{}: its gradient returned {} tensors for {} inputs", op.name,
+            results.size(), inputs_.size());
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!wants(i) || !results[i]) continue;
+      require(results[i].shape() == shape(i) && results[i].type() == ElementType::f32,
+              "{}: the gradient of input {}, which is {}, is {}", op.name, i, inputs_[i], results[i]);
+      targets_[i]->add(results[i], /*is_new=*/false);
+    }
+  }
+
+  void operator()(const Attention& /*op*/) const { missing("use the attention that takes no KvCache"); }
+  void operator()(const auto& /*op*/) const { missing("it is no step of a forward pass"); }
+
+ private:
+  bool wants(std::size_t input) const { return targets_[input] != nullptr; }
+  const Shape& shape(std::size_t input) const { return inputs_[input].shape(); }
+
+  /// `term` is a view of the result's gradient, or new. It may have any shape with the right count.
+  void give(std::size_t input, const Tensor& term) const {
+    if (!wants(input)) return;
+    targets_[input]->add(reshape(term, shape(input)), &tensor::storage_of(term) != &tensor::storage_of(gradient_));
+  }
+
+  void pass_bias(std::size_t input) const {
+    if (wants(input)) give(input, sum(as_matrix(gradient_), 0));
+  }
+
+  /// The operands are input 0, input `second`, and a bias after that.
+  void pass_product(const Matmul& op, std::size_t second) const {
+    const bool is_shared = shape(second).rank() == 2;
+    const Tensor a = is_shared ? as_matrix(inputs_[0]) : inputs_[0];
+    const Tensor b = convert(inputs_[second], ElementType::f32);
+    const Tensor g = is_shared ? as_matrix(gradient_) : gradient_;
+    const auto product = [&](const Tensor& left, bool left_transposed, const Tensor& right, bool right_transposed) {
+      return multiply_matrices(node_.name, {left_transposed, right_transposed, op.precision}, left, right);
+    };
+    if (wants(0))
+      give(0, op.a_transposed ? product(b, op.b_transposed, g, true) : product(g, false, b, !op.b_transposed));
+    if (wants(second)) {
+      give(second, op.b_transposed ? product(g, true, a, op.a_transposed) : product(a, !op.a_transposed, g, false));
+    }
+    pass_bias(second + 1);
+  }
+
+  [[noreturn]] void missing(std::string_view reason) const {
+    fail(ErrorCode::unsupported, "{}: there is no gradient for {} on {}; {}", node_.name, inputs_[0],
+         node_.device().id(), reason);
+  }
+
+  const Node& node_;
+  std::span<const Tensor> inputs_;
+  std::span<const Tensor> gradients_;
+  Tensor gradient_;  ///< Of the first output.
+  std::span<Gathered* const> targets_;
 };
 
 }  // namespace
 
-Tensor input_gradient(const Node& node, std::size_t input, const Tensor& output_gradient) {
-  return std::visit(Rule{node, input, output_gradient}, node.op);
+void Gathered::add(const Tensor& term, bool is_new) {
+  if (is_own_) {
+    dispatch({"add", AddRuns{term.shape().count()}, {term, value_}, {value_}});
+    return;
+  }
+  is_own_ = is_new || value_;
+  value_ = value_ ? value_ + term : term;
+}
+
+const Tensor& Gathered::own(const Tensor& operand) {
+  if (!is_own_) value_ = value_ ? duplicate(value_) : fresh_zeros(operand.shape(), operand.device());
+  is_own_ = true;
+  return value_;
+}
+
+std::size_t differentiable_outputs(const Node& node) {
+  const auto* custom = std::get_if<Custom>(&node.op);
+  return custom ? custom->op->outputs.size() : 1;
+}
+
+void pass_gradients(const Node& node, std::span<const Tensor> of_outputs, std::span<Gathered* const> targets) {
+  std::visit(Rules{node, of_outputs, targets}, node.op);
 }
 
 }  // namespace ingot::ops

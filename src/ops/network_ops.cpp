@@ -1,6 +1,8 @@
+#include <cmath>
 #include <ingot/ops.hpp>
 
 #include "ops/dispatch.hpp"
+#include "ops/matmul.hpp"
 #include "runtime/fail.hpp"
 
 namespace ingot {
@@ -16,6 +18,7 @@ ops::Curve curve_of(Activation activation) {
     case Activation::geglu_tanh: return ops::Curve::gelu_tanh;
     case Activation::silu:
     case Activation::swiglu: return ops::Curve::silu;
+    case Activation::relu: return ops::Curve::relu;
   }
   fail(ErrorCode::invalid_argument, "activate: {} is not an Activation", static_cast<int>(activation));
 }
@@ -35,6 +38,10 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
           "linear: x is {} and the weight is {}, but they must be [..., in] and [out, in]", x, weight);
   const std::int64_t out = weight.shape()[0];
   require(!bias || bias.shape() == Shape{out}, "linear: the bias, {}, does not fit the weight, {}", bias, weight);
+  if (!weight.name().empty() && weight.type() == ElementType::f32) {  // It changes at each step, so it is never packed.
+    return ops::multiply_matrices("linear", {.b_transposed = true, .precision = ops::precision_of(x, weight)}, x,
+                                  weight, bias);
+  }
   return dispatch("linear", ops::Linear{}, {x, {}, weight, bias}, x.shape().with(-1, out));
 }
 
@@ -62,6 +69,16 @@ Tensor activate(const Tensor& gate, const Tensor& up, Activation activation) {
   require(is_gated(activation), "activate: an activation that is not gated takes one tensor");
   require(gate.shape() == up.shape(), "activate: the gate is {} but up is {}", gate, up);
   return dispatch("activate", ops::Activate{curve_of(activation)}, {gate, up}, gate.shape());
+}
+
+Tensor dropout(const Tensor& x, float rate, const Tensor& seeds, std::uint64_t salt) {
+  require(rate >= 0 && rate < 1, "dropout: the rate is {}, but must be from 0 to below 1", rate);
+  const std::int64_t parts = seeds.shape().count();
+  require(seeds.shape().rank() <= 1 && parts > 0 && x.shape().count() % parts == 0,
+          "dropout: the seeds, {}, do not cut {} into equal parts", seeds, x);
+  if (rate == 0) return x;
+  const ops::Dropout op{static_cast<std::uint64_t>(std::ldexp(rate, 64)), salt, 1 / (1 - rate)};
+  return dispatch("dropout", op, {x, seeds}, x.shape());
 }
 
 Tensor rope_rotations(const Tensor& positions, const Tensor& frequencies) {

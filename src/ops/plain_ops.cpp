@@ -44,6 +44,12 @@ Tensor add(const Tensor& a, const Tensor& b) { return binary("add", ops::Binary:
 
 Tensor multiply(const Tensor& a, const Tensor& b) { return binary("multiply", ops::Binary::Kind::multiply, a, b); }
 
+Tensor subtract(const Tensor& a, const Tensor& b) { return binary("subtract", ops::Binary::Kind::subtract, a, b); }
+
+Tensor divide(const Tensor& a, const Tensor& b) { return binary("divide", ops::Binary::Kind::divide, a, b); }
+
+Tensor operator*(const Tensor& x, float factor) { return x * ops::constant(factor, x.device()); }
+
 Tensor sum(const Tensor& x) { return dispatch("sum", ops::Sum{1, x.shape().count(), 1}, {x}, {}); }
 
 Tensor sum(const Tensor& x, int axis) {
@@ -53,6 +59,18 @@ Tensor sum(const Tensor& x, int axis) {
   sizes.erase(sizes.begin() + axis);
   const ops::Sum op{count_between(shape, 0, axis), shape[axis], count_between(shape, axis + 1, shape.rank())};
   return dispatch("sum", op, {x}, Shape{sizes});
+}
+
+Tensor mean(const Tensor& x) { return sum(x) / ops::constant(static_cast<float>(x.shape().count()), x.device()); }
+
+Tensor mean(const Tensor& x, int axis) {
+  const std::int64_t count = x.shape()[checked_axis("mean", x, axis)];
+  return sum(x, axis) / ops::constant(static_cast<float>(count), x.device());
+}
+
+Tensor softmax(const Tensor& x) {
+  checked_axis("softmax", x, -1);
+  return dispatch("softmax", ops::Softmax{}, {x}, x.shape());
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
@@ -79,7 +97,23 @@ Tensor slice(const Tensor& x, int axis, std::int64_t begin, std::int64_t end) {
   require(0 <= begin && begin <= end && end <= x.shape()[axis], "slice: [{}, {}) is not within axis {} of {}", begin,
           end, axis, x);
   const Strides strides = strides_of(x.shape(), x.shape().rank());
-  return dispatch("slice", ops::Copy{strides, begin * strides[axis]}, {x}, x.shape().with(axis, end - begin), x.type());
+  const std::int64_t offset = begin * count_between(x.shape(), axis + 1, x.shape().rank());
+  const ops::Copy op{.strides = strides, .offset = offset, .axis = axis};
+  return dispatch("slice", op, {x}, x.shape().with(axis, end - begin), x.type());
+}
+
+Tensor concatenate(const std::vector<Tensor>& parts, int axis) {
+  require(!parts.empty(), "concatenate: there are no parts");
+  const Tensor& first = parts.front();
+  axis = checked_axis("concatenate", first, axis);
+  std::int64_t length = 0;
+  for (const Tensor& part : parts) {
+    require(part.type() == first.type() && part.shape().rank() == first.shape().rank() &&
+                part.shape().with(axis, 0) == first.shape().with(axis, 0),
+            "concatenate: {} and {} differ in more than axis {}", first, part, axis);
+    length += part.shape()[axis];
+  }
+  return dispatch("concatenate", ops::Concatenate{axis}, parts, first.shape().with(axis, length), first.type());
 }
 
 Tensor convert(const Tensor& x, ElementType type) {

@@ -32,8 +32,7 @@ std::vector<Tenant> find_tenants(std::span<const Node> nodes) {
     for (const Tensor& output : nodes[i].outputs) {
       Storage& storage = tensor::storage_of(output);
       if (storage.has_memory()) continue;
-      index.emplace(&storage, tenants.size());
-      tenants.push_back({&storage, i, i});
+      if (index.emplace(&storage, tenants.size()).second) tenants.push_back({&storage, i, i});
     }
   }
   return tenants;

@@ -2,6 +2,7 @@
 #include <array>
 #include <ingot/ops.hpp>
 #include <ingot/tape.hpp>
+#include <map>
 #include <ranges>
 #include <unordered_map>
 #include <unordered_set>
@@ -26,8 +27,6 @@ void remove_newest(const Tape* entry) {
   if (found != tapes.rend()) tapes.erase(std::next(found).base());
 }
 
-void accumulate(Tensor& total, const Tensor& part) { total = total ? total + part : part; }
-
 }  // namespace
 
 struct Tape::State {
@@ -35,7 +34,7 @@ struct Tape::State {
   std::unordered_set<Identity> results;
 
   bool follows(const Tensor& value) const {
-    return value && (!value.name().empty() || results.contains(identity(value)));
+    return value && tensor::is_float(value.type()) && (!value.name().empty() || results.contains(identity(value)));
   }
 };
 
@@ -44,7 +43,7 @@ void ops::show_to_tape(const Node& node) {
   auto& tape = *detail::Access::state(*tapes.back());
   if (std::ranges::none_of(node.inputs, [&](const Tensor& input) { return tape.follows(input); })) return;
   tape.nodes.push_back(node);
-  tape.results.insert(identity(node.outputs.front()));
+  for (std::size_t i = 0; i < differentiable_outputs(node); ++i) tape.results.insert(identity(node.outputs[i]));
 }
 
 Tape::Tape() : state_{std::make_unique<State>()} { tapes.push_back(this); }
@@ -61,28 +60,34 @@ Gradients Tape::gradients(const Tensor& loss) const {
           "gradients: the loss was not computed from a trainable tensor while this Tape recorded");
   const Pause pause;
 
-  Gradients named;
-  std::unordered_map<Identity, Tensor> pending;
-  const auto deliver = [&](const Tensor& value, const Tensor& gradient) {
-    accumulate(value.name().empty() ? pending[identity(value)] : named[value.name()], gradient);
+  std::map<std::string, std::pair<Tensor, ops::Gathered>> named;
+  std::unordered_map<Identity, ops::Gathered> pending;
+  const auto target_of = [&](const Tensor& value) -> ops::Gathered* {
+    if (!state_->follows(value)) return nullptr;
+    if (value.name().empty()) return &pending[identity(value)];
+    auto& [first, gathered] = named.try_emplace(value.name(), value, ops::Gathered{}).first->second;
+    require(first.shape() == value.shape(), "gradients: \"{}\" names both {} and {}", value.name(), first, value);
+    return &gathered;
   };
-  const Tensor one = Tensor::from(std::array{1.0F}, loss.shape(), loss.device());
-  deliver(loss, one);
+  target_of(loss)->add(Tensor::from(std::array{1.0F}, loss.shape(), loss.device()), /*is_new=*/false);
 
   for (const ops::Node& node : std::views::reverse(state_->nodes)) {
-    const auto entry = pending.extract(identity(node.outputs.front()));
-    if (entry.empty()) continue;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (state_->follows(node.inputs[i])) deliver(node.inputs[i], ops::input_gradient(node, i, entry.mapped()));
+    std::vector<Tensor> of_outputs(ops::differentiable_outputs(node));
+    for (std::size_t i = 0; i < of_outputs.size(); ++i) {
+      if (const auto entry = pending.extract(identity(node.outputs[i]))) of_outputs[i] = entry.mapped().value();
     }
+    if (std::ranges::none_of(of_outputs, &Tensor::operator bool)) continue;
+    std::vector<ops::Gathered*> targets(node.inputs.size());
+    std::ranges::transform(node.inputs, targets.begin(), target_of);
+    ops::pass_gradients(node, of_outputs, targets);
   }
 
   // A sum hands one tensor to both of its operands, but the caller may change each gradient in place.
-  std::unordered_set<const tensor::Storage*> taken{&tensor::storage_of(one)};
-  for (auto& [name, gradient] : named) {
-    if (!taken.insert(&tensor::storage_of(gradient)).second) gradient = ops::duplicate(gradient);
+  Gradients gradients;
+  for (auto& [name, entry] : named) {
+    if (entry.second.value()) gradients.emplace(name, entry.second.own(entry.first));
   }
-  return named;
+  return gradients;
 }
 
 }  // namespace ingot

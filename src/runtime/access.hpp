@@ -20,6 +20,11 @@ struct Access {
     return handle.offset_;
   }
 
+  template <class Handle>
+  static const auto& module(const Handle& handle) {
+    return handle.module_;
+  }
+
   template <class Handle, class... Args>
   static Handle make(Args&&... args) {
     return Handle{std::forward<Args>(args)...};

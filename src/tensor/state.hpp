@@ -20,6 +20,7 @@ struct Tensor::State {
   bool packed = false;                  ///< The layout is the device's own.
   std::optional<quantized::Code> code;  ///< Of a quantized matrix.
   std::string name;
+  ElementType precision = ElementType::f32;  ///< See TrainableOptions.
 };
 
 namespace tensor {
@@ -41,6 +42,8 @@ Tensor packed_placeholder(const Shape& shape, ElementType type, Device device, s
 
 /// Gives a placeholder memory that holds zeros.
 void allocate_zeros(const Tensor& tensor);
+
+constexpr bool is_float(ElementType type) { return type < ElementType::i8; }
 
 /// The weights of this format that are not quantized have this type, and so has the KV cache.
 constexpr ElementType element_type_for(Weights weights) {

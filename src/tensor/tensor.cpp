@@ -119,10 +119,13 @@ void Tensor::read_bytes(std::span<std::byte> bytes, ElementType type) const {
   }
 }
 
-Tensor trainable(const Tensor& tensor, std::string name) {
+Tensor trainable(const Tensor& tensor, std::string name, const TrainableOptions& options) {
   require(!name.empty(), "trainable: the name is empty");
   require(!tensor.is_packed(), "trainable: \"{}\" is packed, and packed matrices are frozen", name);
+  require(options.precision == ElementType::f32 || options.precision == ElementType::bf16,
+          "trainable: the precision is {}, but must be f32 or bf16", to_string(options.precision));
   tensor::State state = tensor::state_of(tensor);
+  state.precision = options.precision;
   state.name = std::move(name);
   return tensor::make(std::move(state));
 }

@@ -58,5 +58,9 @@ ingot_add_oclgrind_test(Sampling COMMAND $<TARGET_FILE:models_test> --gtest_filt
 ingot_add_oclgrind_test(Ops COMMAND ${selftest} --quick --only ops. KERNELS ${kernels})
 ingot_add_oclgrind_test(OpsInSmallGroups COMMAND ${selftest} --quick --only ops. KERNELS ${kernels})
 set_tests_properties(Oclgrind.OpsInSmallGroups PROPERTIES ENVIRONMENT OCLGRIND_MAX_WGSIZE=32)
-kernels_under(examples)
+kernels_under(examples/histogram)
 ingot_add_oclgrind_test(Example COMMAND $<TARGET_FILE:histogram> opencl:0 3000 KERNELS ${kernels})
+kernels_under(examples/variant)
+set(variant ${PROJECT_SOURCE_DIR}/examples/variant)
+ingot_add_oclgrind_test(ExampleOfAnOp COMMAND $<TARGET_FILE:variant> ${variant}/model ${variant}/rhyme.txt out opencl:0 1
+                        KERNELS ${kernels})

@@ -12,7 +12,7 @@ file(TOUCH ${SCRATCH}/log)
 set(ENV{INGOT_CACHE} ${SCRATCH}/cache)
 execute_process(COMMAND ${OCLGRIND} --data-races --uniform-writes --inst-counts --max-errors 20 --log ${SCRATCH}/log
                         ${COMMAND}
-                OUTPUT_VARIABLE output RESULT_VARIABLE status)
+                WORKING_DIRECTORY ${SCRATCH} OUTPUT_VARIABLE output RESULT_VARIABLE status)
 
 file(READ ${SCRATCH}/log log)
 if(NOT log STREQUAL "")

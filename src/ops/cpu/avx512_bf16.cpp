@@ -87,12 +87,27 @@ INGOT_AVX512_BF16 void narrow(const float* x, BFloat16* out, std::int64_t count)
   }
 }
 
+INGOT_AVX512_BF16 void narrow_pairs(const float* first, const float* second, const Panels& out, std::int64_t count) {
+  // Element i of the low half and element i of the high half go into lane i.
+  const __m512i lane_numbers = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  const __m512i interleave =
+      _mm512_add_epi32(_mm512_mullo_epi32(lane_numbers, _mm512_set1_epi32(0x10001)), _mm512_set1_epi32(lanes << 16));
+  std::byte* line = out.data;
+  for (std::int64_t i = 0; i < count; i += lanes, line += out.panel_bytes) {
+    const auto present = static_cast<__mmask16>((1U << std::min(lanes, count - i)) - 1);
+    const __m512 high = second ? _mm512_maskz_loadu_ps(present, second + i) : _mm512_setzero_ps();
+    const __m512bh halves = _mm512_cvtne2ps_pbh(high, _mm512_maskz_loadu_ps(present, first + i));
+    _mm512_store_si512(line, _mm512_permutexvar_epi16(interleave, reinterpret_cast<__m512i>(halves)));
+  }
+}
+
 }  // namespace
 
 Kernels load_kernels() {
   Kernels kernels = avx512::load_kernels();
   kernels.dot_tiles = tile_table<Product, max_tile_panels>(keep_pairs_busy);
   kernels.narrow = narrow;
+  kernels.narrow_pairs = narrow_pairs;
   return kernels;
 }
 

@@ -5,6 +5,7 @@
 
 #include "ops/cpu/cache_layout.hpp"
 #include "ops/cpu/lowering.hpp"
+#include "ops/custom_op.hpp"
 #include "ops/packing.hpp"
 #include "runtime/cpu/driver.hpp"
 #include "tensor/state.hpp"
@@ -54,8 +55,9 @@ class Backend final : public ops::Backend {
   std::vector<Node> prepare(std::vector<Node> nodes) const override {
     std::vector<Node> prepared;
     for (Node& node : nodes) {
-      if (std::holds_alternative<ops::Attention>(node.op)) node.outputs.push_back(attention_workspace(node));
-      if (std::holds_alternative<ops::Linear>(node.op)) {
+      if (node.is<ops::Attention>()) node.outputs.push_back(attention_workspace(node));
+      if (node.is<ops::Matmul>()) node.outputs.push_back(matmul_workspace(node));
+      if (node.is<ops::Linear>()) {
         pack_plain_weights(node, prepared);
         add_linear_workspace(node);
       }
@@ -69,7 +71,7 @@ class Backend final : public ops::Backend {
   }
 
  private:
-  /// Trainable weights keep the plain layout, so they are packed into the arena just before each use.
+  /// Weights in the plain layout may change, so they are packed into the arena just before each use.
   static void pack_plain_weights(Node& linear, std::vector<Node>& before) {
     for (std::size_t i = ops::Linear::first_product; i < linear.inputs.size(); i += 2) {
       Tensor& weight = linear.inputs[i];
@@ -85,6 +87,11 @@ class Backend final : public ops::Backend {
 const ops::Backend& backend() {
   static const Backend instance;
   return instance;
+}
+
+void lower(const ops::Custom& op, const Node& node, Tasks& tasks) {
+  const Graph graph{node.device(), [&] { ops::bind_custom(op, node)(Stream::current(node.device())); }};
+  std::ranges::move(tasks_of(graph), std::back_inserter(tasks));
 }
 
 std::byte* bytes_of(const Tensor& tensor) { return tensor ? address_of(tensor::storage_of(tensor).buffer()) : nullptr; }

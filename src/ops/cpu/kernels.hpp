@@ -10,6 +10,7 @@
 #include "ops/cpu/integer_operands.hpp"
 #include "ops/cpu/layout.hpp"
 #include "ops/node.hpp"
+#include "ops/step_controls.h"
 #include "runtime/cpu/task.hpp"
 
 // The innermost loops, which are all that differs between instruction sets. None allocates, throws or starts a thread.
@@ -83,6 +84,40 @@ struct RunningSoftmax {
   float sum;
 };
 
+/// One row of the operands of ops::NormGradient.
+struct NormGradientRow {
+  const float* x;
+  const float* weight;
+  const float* gradient;
+  float* of_x;
+  float* of_weight;
+  std::int64_t count;
+};
+
+/// A run of the operands of ops::Update. The averages may be null.
+struct UpdateRun {
+  const float* gradient;
+  float* weight;
+  float* mean;
+  float* square;
+  std::int64_t count;
+};
+
+struct TrainingKernels {
+  float (*maximum)(std::span<const float> x) = nullptr;
+
+  /// Returns the sum of exp(x - shift), and puts each term times `scale` into `out`, which may be null or x itself.
+  float (*exponentiate)(std::span<const float> x, float shift, float scale, float* out) = nullptr;
+
+  float (*sum_of_squares)(std::span<const float> x) = nullptr;
+  void (*norm_gradient)(ops::Norm op, const NormGradientRow& row) = nullptr;
+  void (*update)(const ops::Update& op, const StepControls& controls, const UpdateRun& run) = nullptr;
+};
+
+/// out [columns, rows] = the transpose of x [rows, columns], for elements of any 32 bits. Strides count such words.
+using TransposeWords = void(const void* x, std::int64_t x_stride, void* out, std::int64_t out_stride, std::int64_t rows,
+                            std::int64_t columns);
+
 struct Kernels {
   TileKernels f32_tiles;
   TileKernels bf16_tiles;
@@ -92,6 +127,11 @@ struct Kernels {
   TileKernels dot_tiles;
   void (*narrow)(const float* x, BFloat16* out, std::int64_t count) = nullptr;
 
+  /// With `narrow`: rounds `count` elements of two rows into one line of each panel. A null `second` stands for zeros.
+  void (*narrow_pairs)(const float* first, const float* second, const Panels& out, std::int64_t count) = nullptr;
+
+  TransposeWords* transpose_words = nullptr;
+  TrainingKernels training;
   IntegerKernels integers;
   void (*encode_group)(const GroupToEncode& group) = nullptr;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <ingot/ops.hpp>
 #include <utility>
@@ -16,6 +17,10 @@ using Tasks = std::vector<Task>;
 void lower(const ops::Binary& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Sum& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Copy& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Concatenate& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Zeros& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Matmul& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Softmax& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Convert& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Pack& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Embedding& op, const ops::Node& node, Tasks& tasks);
@@ -25,10 +30,24 @@ void lower(const ops::Activate& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::RopeRotations& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Rope& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Attention& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::BatchAttention& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Dropout& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::CrossEntropy& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Custom& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::NormGradient& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::CrossEntropyGradient& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::BatchAttentionGradient& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Squares& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::AddRuns& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::AddRows& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Update& op, const ops::Node& node, Tasks& tasks);
 inline void lower(const ops::Reshape& /*op*/, const ops::Node& /*node*/, Tasks& /*tasks*/) {}
 
 /// Two more outputs for a linear node: x in bf16, and x rounded for each quantized matrix. Either may be empty.
 void add_linear_workspace(ops::Node& node);
+
+/// A second output for a Matmul node: its first matrix as the tiles read it, or nothing if they read it as it is.
+Tensor matmul_workspace(const ops::Node& node);
 
 /// A second output for an attention node to work in. Throws Error (unsupported) for sizes past the kernel's limits.
 Tensor attention_workspace(const ops::Node& node);
@@ -60,6 +79,27 @@ Task for_each_run(std::int64_t count, Body body) {
   constexpr std::int64_t run = 1024;
   return for_each((count + run - 1) / run, run,
                   [count, body](std::int64_t i) { body(Interval{i * run, std::min(count, (i + 1) * run)}); });
+}
+
+/// The same, where the elements form rows of `length`: it calls `body(row, columns)` for parts of rows.
+template <class Body>
+Task for_each_part_of_row(std::int64_t count, std::int64_t length, Body body) {
+  return for_each_run(count, [length, body](Interval run) {
+    for (std::int64_t row = run.begin / length; row * length < run.end; ++row) {
+      const std::int64_t start = row * length;
+      body(row, Interval{std::max(run.begin, start) - start, std::min(run.end - start, length)});
+    }
+  });
+}
+
+/// A task that calls `body(i, scratch)` for each i in [0, items). Each is long enough to be handed out by itself.
+template <class Body>
+Task for_each_block(std::int64_t items, Body body) {
+  constexpr std::int64_t most_pieces = 4096;
+  return {static_cast<int>(std::clamp<std::int64_t>(items, 1, most_pieces)), [items, body](const Piece& piece) {
+            const Interval part = piece.share_of(items);
+            for (std::int64_t i = part.begin; i < part.end; ++i) body(i, piece.scratch);
+          }};
 }
 
 }  // namespace ingot::cpu

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "ops/backend.hpp"
-#include "ops/cpu/layout.hpp"
+#include "ops/cpu/kernels.hpp"
 #include "ops/cpu/lowering.hpp"
 #include "tensor/state.hpp"
 
@@ -15,6 +15,10 @@ constexpr std::int64_t lane_bytes = line_bytes / panel_rows;
 /// In either type, a panel is its rows' 32-bit words, transposed.
 void pack_panel(const std::byte* rows, std::int64_t count, std::int64_t row_bytes, const Panels& panel) {
   if (count < panel_rows || row_bytes % lane_bytes != 0) std::fill_n(panel.data, panel.panel_bytes, std::byte{0});
+  if (row_bytes % lane_bytes == 0) {
+    kernels().transpose_words(rows, row_bytes / lane_bytes, panel.data, panel_rows, count, row_bytes / lane_bytes);
+    return;
+  }
   std::byte* line = panel.data;
   std::int64_t offset = 0;
   for (; offset + lane_bytes <= row_bytes; offset += lane_bytes, line += line_bytes) {
@@ -22,7 +26,7 @@ void pack_panel(const std::byte* rows, std::int64_t count, std::int64_t row_byte
       std::memcpy(line + row * lane_bytes, rows + row * row_bytes + offset, lane_bytes);
     }
   }
-  for (std::int64_t row = 0; offset < row_bytes && row < count; ++row) {
+  for (std::int64_t row = 0; row < count; ++row) {
     std::memcpy(line + row * lane_bytes, rows + row * row_bytes + offset, row_bytes - offset);
   }
 }

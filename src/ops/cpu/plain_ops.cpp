@@ -74,8 +74,12 @@ Task copy_task(const ops::Copy& op, const ops::Node& node) {
 }  // namespace
 
 void lower(const ops::Binary& op, const ops::Node& node, Tasks& tasks) {
-  tasks.push_back(op.kind == ops::Binary::Kind::add ? binary_task(op, node, std::plus{})
-                                                    : binary_task(op, node, std::multiplies{}));
+  switch (op.kind) {
+    case ops::Binary::Kind::add: tasks.push_back(binary_task(op, node, std::plus{})); break;
+    case ops::Binary::Kind::subtract: tasks.push_back(binary_task(op, node, std::minus{})); break;
+    case ops::Binary::Kind::multiply: tasks.push_back(binary_task(op, node, std::multiplies{})); break;
+    case ops::Binary::Kind::divide: tasks.push_back(binary_task(op, node, std::divides{})); break;
+  }
 }
 
 void lower(const ops::Sum& op, const ops::Node& node, Tasks& tasks) {
@@ -102,6 +106,23 @@ void lower(const ops::Copy& op, const ops::Node& node, Tasks& tasks) {
     case 16: tasks.push_back(copy_task<2>(op, node)); break;
     case 32: tasks.push_back(copy_task<4>(op, node)); break;
     default: tasks.push_back(copy_task<8>(op, node)); break;
+  }
+}
+
+void lower(const ops::Concatenate& op, const ops::Node& node, Tasks& tasks) {
+  const auto run_bytes = [&](const Tensor& x) {
+    return static_cast<std::int64_t>(storage_size(x.type(), count_between(x.shape(), op.axis, x.shape().rank())));
+  };
+  const std::int64_t runs = count_between(node.outputs[0].shape(), 0, op.axis);
+  const std::int64_t stride = run_bytes(node.outputs[0]);
+  std::byte* out = bytes_of(node.outputs[0]);
+  for (const Tensor& part : node.inputs) {
+    const std::byte* x = bytes_of(part);
+    const std::int64_t length = run_bytes(part);
+    tasks.push_back(for_each_part_of_row(runs * length, length, [=](std::int64_t run, Interval within) {
+      std::copy_n(x + run * length + within.begin, within.size(), out + run * stride + within.begin);
+    }));
+    out += length;
   }
 }
 

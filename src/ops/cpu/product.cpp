@@ -41,7 +41,7 @@ void sweep(const TileKernels& tiles, std::int64_t width, Tile tile, std::int64_t
 }
 
 Tile tile_at(const Product& product, std::int64_t row) {
-  return {.x = product.x[row],
+  return {.x = product.x.from(row, 0).data,
           .x_stride = product.x.stride,
           .weights = product.weights.data,
           .panel_bytes = product.weights.panel_bytes,

@@ -4,6 +4,7 @@
 #include "ops/cpu/kernels.hpp"
 #include "ops/cpu/lowering.hpp"
 #include "tensor/axes.hpp"
+#include "tensor/split_mix.hpp"
 
 namespace ingot::cpu {
 
@@ -15,6 +16,35 @@ void lower(const ops::Norm& op, const ops::Node& node, Tasks& tasks) {
   const std::int64_t width = node.inputs[0].shape()[-1];
   tasks.push_back(for_each(row_count(node.inputs[0].shape()), width, [=, norm = kernels().norm](std::int64_t row) {
     norm(op, x + row * width, weight, bias, out + row * width, width);
+  }));
+}
+
+void lower(const ops::NormGradient& op, const ops::Node& node, Tasks& tasks) {
+  const float* x = data_of(node.inputs[0]);
+  const float* weight = data_of(node.inputs[1]);
+  const float* gradient = data_of(node.inputs[2]);
+  float* of_x = data_of(node.outputs[0]);
+  float* of_weight = data_of(node.outputs[1]);
+  const Shape& shape = node.inputs[0].shape();
+  const std::int64_t width = shape[-1];
+  tasks.push_back(for_each(row_count(shape), width, [=, pass = kernels().training.norm_gradient](std::int64_t row) {
+    const std::int64_t start = row * width;
+    pass(op.norm, {x + start, weight, gradient + start, of_x + start, of_weight + start, width});
+  }));
+}
+
+void lower(const ops::Dropout& op, const ops::Node& node, Tasks& tasks) {
+  const float* x = data_of(node.inputs[0]);
+  const auto* seeds = data_of<std::uint64_t>(node.inputs[1]);
+  float* out = data_of(node.outputs[0]);
+  const std::int64_t count = node.inputs[0].shape().count();
+  const std::int64_t length = count / node.inputs[1].shape().count();
+  tasks.push_back(for_each_part_of_row(count, length, [=](std::int64_t part, Interval within) {
+    const std::uint64_t state = split_mix(seeds[part], op.salt);
+    for (std::int64_t i = within.begin; i < within.end; ++i) {
+      const float factor = op.scale * static_cast<float>(split_mix(state, i) >= op.threshold);
+      out[part * length + i] = x[part * length + i] * factor;
+    }
   }));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/custom_op.hpp"
 #include "ops/gpu/lowering.hpp"
 #include "ops/gpu/twin_check.hpp"
 #include "tensor/state.hpp"
@@ -14,12 +15,34 @@ using ops::Node;
 
 /// Only a view of a caller's buffer can start where the kernels' widest loads may not. It is copied into the arena.
 void align_inputs(Node& node, std::vector<Node>& before) {
+  if (node.changes_in_place()) return;  // Their kernels load single elements.
   for (Tensor& input : node.inputs) {
     if (!input || !tensor::storage_of(input).has_memory()) continue;
     if (tensor::storage_of(input).buffer().native().offset % load_bytes == 0) continue;
     const Tensor copy = tensor::placeholder(input.shape(), input.type(), input.device());
     before.push_back({"align", ops::Convert{}, {std::exchange(input, copy)}, {copy}});
   }
+}
+
+/// A product with one matrix becomes a Linear, which has the tuned forms, once its operands lie as that needs them.
+void turn_into_linear(Node& node, std::vector<Node>& before) {
+  const auto* product = std::get_if<ops::Matmul>(&node.op);
+  if (!product || node.inputs[1].shape().rank() != 2) return;
+  const auto made = [&](const ops::Op& op, const Tensor& x, const Shape& shape, ElementType type) {
+    Tensor out = tensor::placeholder(shape, type, node.device());
+    before.push_back({node.name, op, {x}, {out}});
+    return out;
+  };
+  const auto transposed = [&](const Tensor& x) {
+    const Shape& shape = x.shape();
+    return made(ops::Copy{.strides = {1, shape[1]}, .swapped_axes = {{0, 1}}}, x, {shape[1], shape[0]}, x.type());
+  };
+  const Tensor x = product->a_transposed ? transposed(node.inputs[0]) : node.inputs[0];
+  Tensor weights = node.inputs[1];
+  if (product->precision != weights.type())
+    weights = made(ops::Convert{}, weights, weights.shape(), product->precision);
+  if (!product->b_transposed) weights = transposed(weights);
+  node = {node.name, ops::Linear{}, {x, {}, weights, node.inputs[2]}, node.outputs};
 }
 
 bool have_one_format(const Tensor& a, const Tensor& b) {
@@ -64,6 +87,8 @@ void add_workspace(Node& node) {
 
 }  // namespace
 
+void lower(const ops::Custom& op, const Node& node, Steps& steps) { steps.add(ops::bind_custom(op, node)); }
+
 void lower_node(const Node& node, Steps& steps) {
   if (std::ranges::all_of(node.outputs, [](const Tensor& output) { return output.shape().count() == 0; })) return;
   if (node.replacement) {
@@ -86,6 +111,7 @@ std::vector<Node> Backend::prepare(std::vector<Node> nodes) const {
   std::vector<Node> prepared;
   for (Node& node : nodes) {
     align_inputs(node, prepared);
+    turn_into_linear(node, prepared);
     split_mixed_pair(node, prepared);
     split_joined_products(node, prepared);
     prepared.push_back(std::move(node));

@@ -10,12 +10,15 @@
 
 #include "arithmetic.kernel.hpp"
 #include "attention.kernel.hpp"
+#include "batches.kernel.hpp"
 #include "convert.kernel.hpp"
 #include "copy.kernel.hpp"
 #include "quantized_weights.kernel.hpp"
 #include "rows.kernel.hpp"
 #include "runtime/fail.hpp"
 #include "sampling.kernel.hpp"
+#include "softmax.kernel.hpp"
+#include "updates.kernel.hpp"
 #include "weights.kernel.hpp"
 
 namespace ingot::gpu {
@@ -35,11 +38,14 @@ const KernelFile& contents_of(File file) {
   switch (file) {
     case File::arithmetic: return arithmetic_kernels();
     case File::attention: return attention_kernels();
+    case File::batches: return batches_kernels();
     case File::convert: return convert_kernels();
     case File::copy: return copy_kernels();
     case File::quantized_weights: return quantized_weights_kernels();
     case File::rows: return rows_kernels();
     case File::sampling: return sampling_kernels();
+    case File::softmax: return softmax_kernels();
+    case File::updates: return updates_kernels();
     case File::weights: break;
   }
   return weights_kernels();

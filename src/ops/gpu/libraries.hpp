@@ -12,7 +12,19 @@
 namespace ingot::gpu {
 
 /// The portable files of kernels/.
-enum class File { arithmetic, attention, convert, copy, quantized_weights, rows, sampling, weights };
+enum class File {
+  arithmetic,
+  attention,
+  batches,
+  convert,
+  copy,
+  quantized_weights,
+  rows,
+  sampling,
+  softmax,
+  updates,
+  weights
+};
 
 /// The size of a group, on a device whose kernels all allow it.
 inline constexpr std::int64_t usual_threads = 128;

@@ -10,6 +10,10 @@ namespace ingot::gpu {
 void lower(const ops::Binary& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Sum& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Copy& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Concatenate& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Zeros& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Matmul& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Softmax& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Convert& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Pack& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Embedding& op, const ops::Node& node, Steps& steps);
@@ -19,6 +23,17 @@ void lower(const ops::Activate& op, const ops::Node& node, Steps& steps);
 void lower(const ops::RopeRotations& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Rope& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Attention& op, const ops::Node& node, Steps& steps);
+void lower(const ops::BatchAttention& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Dropout& op, const ops::Node& node, Steps& steps);
+void lower(const ops::CrossEntropy& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Custom& op, const ops::Node& node, Steps& steps);
+void lower(const ops::NormGradient& op, const ops::Node& node, Steps& steps);
+void lower(const ops::CrossEntropyGradient& op, const ops::Node& node, Steps& steps);
+void lower(const ops::BatchAttentionGradient& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Squares& op, const ops::Node& node, Steps& steps);
+void lower(const ops::AddRuns& op, const ops::Node& node, Steps& steps);
+void lower(const ops::AddRows& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Update& op, const ops::Node& node, Steps& steps);
 inline void lower(const ops::Reshape& /*op*/, const ops::Node& /*node*/, Steps& /*steps*/) {}
 
 /// By its replacement, or else by one of those. A node with nothing to write adds no step.
@@ -31,6 +46,7 @@ Tensor attention_workspace(const ops::Node& node);
 inline std::int32_t number_of(std::optional<ops::Curve> curve) {
   if (!curve) return CURVE_NONE;
   if (curve == ops::Curve::gelu) return CURVE_GELU;
+  if (curve == ops::Curve::relu) return CURVE_RELU;
   return curve == ops::Curve::gelu_tanh ? CURVE_GELU_TANH : CURVE_SILU;
 }
 

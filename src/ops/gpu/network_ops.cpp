@@ -1,4 +1,4 @@
-// Lookups, norms, activations and RoPE.
+// Lookups, norms, activations, dropout and RoPE.
 #include "ops/gpu/lowering.hpp"
 #include "ops/gpu/quantized_layout.hpp"
 #include "tensor/axes.hpp"
@@ -33,6 +33,24 @@ void lower(const ops::Norm& op, const ops::Node& node, Steps& steps) {
       .width = x.shape()[-1], .epsilon = op.epsilon, .centred = op.centred ? 1 : 0, .has_bias = bias ? 1 : 0};
   steps.launch(steps.kernel(File::rows, "normalize_rows"), row_count(x.shape()), parameters, x, node.inputs[1], bias,
                node.outputs[0]);
+}
+
+void lower(const ops::NormGradient& op, const ops::Node& node, Steps& steps) {
+  const Shape& shape = node.inputs[0].shape();
+  const NormParameters parameters{.width = shape[-1], .epsilon = op.norm.epsilon, .centred = op.norm.centred ? 1 : 0};
+  steps.launch(steps.kernel(File::rows, "norm_gradient"), row_count(shape), parameters, node.inputs[0], node.inputs[1],
+               node.inputs[2], node.outputs[0], node.outputs[1]);
+}
+
+void lower(const ops::Dropout& op, const ops::Node& node, Steps& steps) {
+  const std::int64_t count = node.inputs[0].shape().count();
+  const DropoutParameters parameters{.count = count,
+                                     .length = count / node.inputs[1].shape().count(),
+                                     .threshold = op.threshold,
+                                     .salt = op.salt,
+                                     .scale = op.scale};
+  const SizedKernel kernel = steps.kernel(File::arithmetic, "drop_elements");
+  steps.launch(kernel, kernel.groups_for(count), parameters, node.inputs[0], node.inputs[1], node.outputs[0]);
 }
 
 void lower(const ops::Activate& op, const ops::Node& node, Steps& steps) {

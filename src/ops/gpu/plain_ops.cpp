@@ -26,6 +26,16 @@ WalkParameters walk_for(const Shape& shape, const ops::Strides& a_strides, const
   return walk;
 }
 
+std::int32_t number_of(ops::Binary::Kind kind) {
+  switch (kind) {
+    case ops::Binary::Kind::add: return COMBINE_ADD;
+    case ops::Binary::Kind::subtract: return COMBINE_SUBTRACT;
+    case ops::Binary::Kind::multiply: return COMBINE_MULTIPLY;
+    case ops::Binary::Kind::divide: break;
+  }
+  return COMBINE_DIVIDE;
+}
+
 std::int32_t strip_for(const ops::Sum& op) {
   constexpr std::int64_t widest = 32;
   return static_cast<std::int32_t>(std::bit_ceil(static_cast<std::uint32_t>(std::min(op.inner, +widest))));
@@ -64,7 +74,7 @@ Format format_of(ElementType type) {
 
 void lower(const ops::Binary& op, const ops::Node& node, Steps& steps) {
   WalkParameters walk = walk_for(node.outputs[0].shape(), op.a_strides, op.b_strides);
-  walk.multiplies = op.kind == ops::Binary::Kind::multiply ? 1 : 0;
+  walk.combination = number_of(op.kind);
   const SizedKernel kernel = steps.kernel(File::arithmetic, "combine");
   steps.launch(kernel, kernel.groups_for(walk.count), walk, node.inputs[0], node.inputs[1], node.outputs[0]);
 }
@@ -100,6 +110,19 @@ void lower(const ops::Copy& op, const ops::Node& node, Steps& steps) {
   walk.a_offset = op.offset;
   const SizedKernel kernel = steps.kernel(File::copy, "gather", x.type());
   steps.launch(kernel, kernel.groups_for(walk.count), walk, x, node.outputs[0]);
+}
+
+void lower(const ops::Concatenate& op, const ops::Node& node, Steps& steps) {
+  const Tensor& out = node.outputs[0];
+  const auto run_length = [&](const Tensor& x) { return count_between(x.shape(), op.axis, x.shape().rank()); };
+  const SizedKernel kernel = steps.kernel(File::copy, "place_runs", out.type());
+  std::int64_t offset = 0;
+  for (const Tensor& part : node.inputs) {
+    const RunParameters runs{
+        .count = part.shape().count(), .length = run_length(part), .stride = run_length(out), .offset = offset};
+    steps.launch(kernel, kernel.groups_for(runs.count), runs, part, out);
+    offset += runs.length;
+  }
 }
 
 void lower(const ops::Convert& /*op*/, const ops::Node& node, Steps& steps) {

@@ -24,11 +24,11 @@ class Replacer {
   }
 
   /// A node that is absorbed is left without outputs.
-  void replace(Node& node, const Tuning& tuning) {
+  void replace(Node& node, const Tuning& tuning, const Node* first_movable) {
     Replacement replacement{&tuning, node, std::vector<Node>(node.inputs.size()), tuning.workspace(node)};
     for (std::size_t i = 0; i < replacement.feeders.size(); ++i) {
       Node* feeder = writer_only_for(node.inputs[i]);
-      if (!feeder || !tuning.absorbs(*feeder, i)) continue;
+      if (!feeder || feeder < first_movable || !tuning.absorbs(*feeder, i)) continue;
       node.inputs[i] = {};
       node.inputs.insert(node.inputs.end(), feeder->inputs.begin(), feeder->inputs.end());
       node.outputs.insert(node.outputs.end(), feeder->outputs.begin(), feeder->outputs.end());
@@ -60,11 +60,13 @@ class Replacer {
 
 void replace_hot_ops(std::vector<Node>& nodes, const Choice& choose) {
   std::optional<Replacer> replacer;
+  const Node* first_movable = nodes.data();
   for (Node& node : nodes) {
+    if (node.changes_in_place()) first_movable = &node + 1;
     const Tuning* tuning = choose(node);
     if (!tuning) continue;
     if (!replacer) replacer.emplace(nodes);
-    replacer->replace(node, *tuning);
+    replacer->replace(node, *tuning, first_movable);
   }
   std::erase_if(nodes, [](const Node& node) { return node.outputs.empty(); });
 }

@@ -12,6 +12,10 @@ void Steps::copy(const Tensor& destination, std::uint64_t offset, const Tensor& 
   steps_.emplace_back([to, from](const Stream& stream) { stream.copy(to, from); });
 }
 
+void Steps::clear(const Tensor& tensor) {
+  steps_.emplace_back([buffer = buffer_of(tensor)](const Stream& stream) { stream.fill(buffer, std::byte{0}); });
+}
+
 Steps::Check Steps::add_check(std::function<Error(std::int32_t)> describe) {
   if (!fault_word_) {
     fault_word_ = std::make_shared<runtime::FaultWord>(runtime::FaultWord{{device_, sizeof(runtime::Fault)}});

@@ -35,6 +35,11 @@ class Steps final : public ops::Executable {
   /// All of `source`, to the bytes of `destination` from `offset` on.
   void copy(const Tensor& destination, std::uint64_t offset, const Tensor& source);
 
+  void clear(const Tensor& tensor);
+
+  /// Any other work.
+  void add(std::function<void(const Stream&)> step) { steps_.push_back(std::move(step)); }
+
   /// The arguments of a kernel's `report_index`.
   struct Check {
     std::uint32_t number;

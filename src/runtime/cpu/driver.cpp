@@ -111,4 +111,14 @@ Graph make_graph(std::vector<Task> tasks, std::vector<Buffer> buffers) {
       std::make_shared<const State>(Device::cpu(), std::vector{part}, std::move(buffers)));
 }
 
+std::vector<Task> tasks_of(const Graph& graph) {
+  std::vector<Task> tasks;
+  for (const runtime::GraphPart& part : detail::Access::state(graph)->parts) {
+    for (const Task& task : static_cast<const Recorded&>(*part.whole).tasks) {
+      tasks.push_back({task.pieces, [graph, &task](const Piece& piece) { task.run(piece); }, task.name});
+    }
+  }
+  return tasks;
+}
+
 }  // namespace ingot::cpu

@@ -19,7 +19,8 @@ inline constexpr double bf16_unit = 0x1p-8;
 
 inline constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 
-inline constexpr std::array plain_activations{Activation::gelu, Activation::gelu_tanh, Activation::silu};
+inline constexpr std::array plain_activations{Activation::gelu, Activation::gelu_tanh, Activation::silu,
+                                              Activation::relu};
 inline constexpr std::array gated_activations{Activation::geglu, Activation::geglu_tanh, Activation::swiglu};
 
 /// A tensor in double precision, for references.

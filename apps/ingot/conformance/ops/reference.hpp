@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -48,6 +49,8 @@ inline Array broadcast(const Array& a, const Array& b, const std::function<doubl
 }
 
 inline Array add(const Array& a, const Array& b) { return broadcast(a, b, std::plus{}); }
+inline Array subtract(const Array& a, const Array& b) { return broadcast(a, b, std::minus{}); }
+inline Array divide(const Array& a, const Array& b) { return broadcast(a, b, std::divides{}); }
 inline Array multiply(const Array& a, const Array& b) { return broadcast(a, b, std::multiplies{}); }
 
 inline Array reshape(Array x, const Shape& shape) {
@@ -75,6 +78,60 @@ inline Array transpose(const Array& x, int first, int second) {
   return tabulate(swapped(sizes_of(x)), [&](const Index& index) { return element(x, swapped(index)); });
 }
 
+inline Array slice(const Array& x, int axis, std::int64_t begin, std::int64_t end) {
+  Index sizes = sizes_of(x);
+  sizes[axis] = end - begin;
+  return tabulate(sizes, [&](Index index) {
+    index[axis] += begin;
+    return element(x, index);
+  });
+}
+
+inline Array concatenate(const std::vector<Array>& parts, int axis) {
+  Index sizes = sizes_of(parts.front());
+  sizes[axis] = 0;
+  for (const Array& part : parts) sizes[axis] += part.shape[axis];
+  return tabulate(sizes, [&](Index index) {
+    auto part = parts.begin();
+    for (; index[axis] >= part->shape[axis]; ++part) index[axis] -= part->shape[axis];
+    return element(*part, index);
+  });
+}
+
+/// Calls `change` on each run of the last axis.
+inline Array by_rows(Array x, const std::function<void(std::span<double>)>& change) {
+  for (std::int64_t i = 0; i < x.size(); i += x.shape[-1]) change(std::span{x.values}.subspan(i, x.shape[-1]));
+  return x;
+}
+
+inline Array softmax(const Array& x) {
+  return by_rows(x, [](std::span<double> row) {
+    const double maximum = std::ranges::max(row);
+    double total = 0;
+    for (double& value : row) total += value = std::exp(value - maximum);
+    for (double& value : row) value /= total;
+  });
+}
+
+inline Array matmul(const Array& a, const Array& b, const MatmulOptions& options = {}) {
+  const std::int64_t rows = a.shape[options.transpose_a ? -1 : -2];
+  const std::int64_t depth = a.shape[options.transpose_a ? -2 : -1];
+  const std::int64_t columns = b.shape[options.transpose_b ? -2 : -1];
+  Array result{a.shape.with(-2, rows).with(-1, columns)};
+  for (std::int64_t i = 0; i < result.size(); ++i) {
+    const std::int64_t matrix = i / columns / rows;
+    const double* row = a.values.data() + matrix * rows * depth;
+    const double* column = b.values.data() + (b.shape.rank() == 2 ? 0 : matrix) * depth * columns;
+    double total = 0;
+    for (std::int64_t k = 0, r = i / columns % rows, c = i % columns; k < depth; ++k) {
+      total += row[options.transpose_a ? k * rows + r : r * depth + k] *
+               column[options.transpose_b ? c * depth + k : k * columns + c];
+    }
+    result[i] = total;
+  }
+  return result;
+}
+
 inline Array linear(const Array& x, const Array& weight) {
   const std::int64_t columns = weight.shape[0];
   const std::int64_t depth = weight.shape[1];
@@ -97,6 +154,8 @@ inline Array activate(Array x, Activation activation) {
       v *= std::erfc(-v / sqrt2) / 2;
     } else if (activation == Activation::gelu_tanh || activation == Activation::geglu_tanh) {
       v *= (1 + std::tanh(std::sqrt(2 / pi) * (v + 0.044715 * v * v * v))) / 2;
+    } else if (activation == Activation::relu) {
+      v = std::max(v, 0.0);
     } else {
       v /= 1 + std::exp(-v);
     }

@@ -1,54 +1,11 @@
-// Kernels over one contiguous row of f32, of any length and alignment.
-#include <algorithm>
-#include <cmath>
-#include <numbers>
+// The kernels over rows that a forward pass needs.
+#include "ops/cpu/vector/rows.hpp"
 
-#include "ops/cpu/vector/path.hpp"
+#include <numbers>
 
 HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::INGOT_PATH {
 namespace {
-
-constexpr hn::ScalableTag<float> wide;
-constexpr hn::CappedTag<float, 1> single;
-constexpr std::int64_t width = hn::MaxLanes(wide);
-
-/// Calls `body(tag, index)` for whole vectors, then for single elements.
-template <class Body>
-HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
-  std::int64_t i = 0;
-  for (; i + width <= count; i += width) body(wide, i);
-  for (; i < count; ++i) body(single, i);
-}
-
-/// The sum of the lanes of `term(tag, index)` over a row.
-template <class Term>
-HWY_INLINE float sum_of(std::int64_t count, const Term& term) {
-  auto sums = hn::Zero(wide);
-  std::int64_t i = 0;
-  for (; i + width <= count; i += width) sums = hn::Add(sums, term(wide, i));
-  float total = hn::GetLane(hn::SumOfLanes(wide, sums));
-  for (; i < count; ++i) total += hn::GetLane(term(single, i));
-  return total;
-}
-
-/// exp(x) for x below 88. Results near the subnormals, which some processors are slow to multiply, become 0.
-template <class Tag, class Vector>
-HWY_INLINE Vector exponential(Tag tag, Vector x) {
-  // x = n ln 2 + rest. Adding this number rounds n to an integer, and leaves 2^n's exponent in the lowest bits.
-  const Vector rounder = hn::Set(tag, 0x1.8p23F + 127);
-  const Vector rounded = hn::MulAdd(x, hn::Set(tag, std::numbers::log2e_v<float>), rounder);
-  const Vector power = hn::BitCast(tag, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>{}, rounded)));
-  const Vector n = hn::Sub(rounded, rounder);
-  constexpr float coarse_ln2 = 355.0F / 512;  // Its multiples are exact.
-  constexpr auto fine_ln2 = static_cast<float>(std::numbers::ln2 - coarse_ln2);
-  const Vector rest = hn::NegMulAdd(n, hn::Set(tag, fine_ln2), hn::NegMulAdd(n, hn::Set(tag, coarse_ln2), x));
-  Vector series = hn::Set(tag, 0.0082902833F);  // A minimax fit of exp(rest), within 1e-7 of it.
-  for (const float coefficient : {0.0418980961F, 0.166676376F, 0.499991483F, 0.999999707F, 1.0F}) {
-    series = hn::MulAdd(series, rest, hn::Set(tag, coefficient));
-  }
-  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(tag, -80.0F)), hn::Mul(series, power));
-}
 
 template <class Tag, class Vector>
 HWY_INLINE Vector sigmoid(Tag tag, Vector x) {
@@ -97,6 +54,8 @@ HWY_INLINE Gate<Vector> gate_of(Tag tag, Vector x) {
   } else if constexpr (curve == ops::Curve::gelu_tanh) {
     constexpr float scale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
     return logistic_gate(tag, x, scale, scale * 0.044715F);
+  } else if constexpr (curve == ops::Curve::relu) {
+    return {hn::IfThenElseZero(hn::Gt(x, hn::Zero(tag)), hn::Set(tag, 1.0F)), hn::Zero(tag)};
   } else {
     const Vector value = sigmoid(tag, x);
     return {value, hn::NegMulAdd(value, value, value)};
@@ -108,7 +67,10 @@ void activate_with(bool slope, const float* x, const float* factor, float* out, 
   for_each_vector(count, [=](auto tag, std::int64_t i) HWY_ATTR {
     const auto input = hn::LoadU(tag, x + i);
     const auto gate = gate_of<curve>(tag, input);
-    const auto result = slope ? hn::MulAdd(input, gate.slope, gate.value) : hn::Mul(input, gate.value);
+    auto result = slope ? hn::MulAdd(input, gate.slope, gate.value) : hn::Mul(input, gate.value);
+    if constexpr (curve == ops::Curve::relu) {  // An infinity times 0 would be a NaN.
+      result = slope ? gate.value : hn::IfThenZeroElse(hn::Lt(input, hn::Zero(tag)), input);
+    }
     hn::StoreU(factor ? hn::Mul(result, hn::LoadU(tag, factor + i)) : result, tag, out + i);
   });
 }
@@ -118,18 +80,14 @@ void activate(ops::Activate op, const float* x, const float* factor, float* out,
     case ops::Curve::gelu: activate_with<ops::Curve::gelu>(op.slope, x, factor, out, count); break;
     case ops::Curve::gelu_tanh: activate_with<ops::Curve::gelu_tanh>(op.slope, x, factor, out, count); break;
     case ops::Curve::silu: activate_with<ops::Curve::silu>(op.slope, x, factor, out, count); break;
+    case ops::Curve::relu: activate_with<ops::Curve::relu>(op.slope, x, factor, out, count); break;
   }
 }
 
 void norm(ops::Norm op, const float* x, const float* weight, const float* bias, float* out, std::int64_t count) {
-  const auto length = static_cast<float>(count);
-  const auto element = [=](auto tag, std::int64_t i) HWY_ATTR { return hn::LoadU(tag, x + i); };
-  const float mean = op.centred ? sum_of(count, element) / length : 0;
-  const auto centred = [=](auto tag, std::int64_t i) HWY_ATTR { return hn::Sub(element(tag, i), hn::Set(tag, mean)); };
-  const auto square = [=](auto tag, std::int64_t i) HWY_ATTR { return hn::Mul(centred(tag, i), centred(tag, i)); };
-  const float scale = 1 / std::sqrt(sum_of(count, square) / length + op.epsilon);
+  const Spread spread = spread_of(op, x, count);
   for_each_vector(count, [=](auto tag, std::int64_t i) HWY_ATTR {
-    const auto scaled = hn::Mul(centred(tag, i), hn::Set(tag, scale));
+    const auto scaled = normalized(tag, x + i, spread);
     const auto shift = bias ? hn::LoadU(tag, bias + i) : hn::Zero(tag);
     hn::StoreU(hn::MulAdd(scaled, hn::LoadU(tag, weight + i), shift), tag, out + i);
   });
@@ -182,6 +140,8 @@ namespace ingot::cpu::INGOT_PATH {
 Kernels load_kernels() {
   return {.f32_tiles = f32_tiles(),
           .bf16_tiles = bf16_tiles(),
+          .transpose_words = transpose_words,
+          .training = training_kernels(),
           .integers = integer_kernels(),
           .encode_group = encode_group,
           .activate = activate,

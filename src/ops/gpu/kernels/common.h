@@ -18,6 +18,15 @@ INGOT_FUNCTION float sum_of_subgroups(INGOT_SHARED_PTR(const float) sums) {
   return total;
 }
 
+/// Turns each thread's `value` into the sum of the group's. `sums` is a shared array of SUBGROUPS, for this use alone.
+#define SUM_OVER_GROUP(value, sums)                                                              \
+  do {                                                                                           \
+    value = subgroup_sum(value);                                                                 \
+    if (local_id(0) % INGOT_SUBGROUP_SIZE == 0) sums[local_id(0) / INGOT_SUBGROUP_SIZE] = value; \
+    group_barrier();                                                                             \
+    value = sum_of_subgroups(sums);                                                              \
+  } while (0)
+
 INGOT_FUNCTION uint32_t round_to_bf16(uint32_t bits) {
   const bool is_nan = (bits & 0x7FFFFFFFU) > 0x7F800000U;
   return (is_nan ? bits | 0x7FFF0000U : bits + 0x7FFFU + ((bits >> 16) & 1U)) >> 16;

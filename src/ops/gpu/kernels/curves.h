@@ -1,5 +1,5 @@
-// Each curve is x * gate(x), so its slope is gate(x) + x * gate'(x). Multiply-adds are explicit, so that a curve gives
-// the same bits in every kernel that it is compiled into.
+// A smooth curve is x * gate(x), so its slope is gate(x) + x * gate'(x). Multiply-adds are explicit, so that a curve
+// gives the same bits in every kernel that it is compiled into.
 typedef struct {
   float value;
   float slope;
@@ -36,4 +36,15 @@ INGOT_FUNCTION Gate gate_of(int32_t curve, float x) {
   if (curve == CURVE_GELU) return normal_gate(x);
   const bool is_silu = curve == CURVE_SILU;
   return logistic_gate(x, is_silu ? 1.0F : root_eight_over_pi, is_silu ? 0.0F : root_eight_over_pi * 0.044715F);
+}
+
+INGOT_FUNCTION float value_of_curve(int32_t curve, float x) {
+  if (curve == CURVE_RELU) return x < 0 ? 0.0F : x;
+  return x * gate_of(curve, x).value;
+}
+
+INGOT_FUNCTION float slope_of_curve(int32_t curve, float x) {
+  if (curve == CURVE_RELU) return x > 0 ? 1.0F : 0.0F;
+  const Gate gate = gate_of(curve, x);
+  return fma(x, gate.slope, gate.value);
 }

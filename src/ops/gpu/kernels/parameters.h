@@ -5,6 +5,11 @@
 
 #define MAX_AXES 8
 
+#define COMBINE_ADD 0
+#define COMBINE_SUBTRACT 1
+#define COMBINE_MULTIPLY 2
+#define COMBINE_DIVIDE 3
+
 /// Reads two operands, in elements, along the axes of a result.
 typedef struct {
   int64_t first_group;
@@ -14,8 +19,17 @@ typedef struct {
   int64_t b_strides[MAX_AXES];
   int64_t a_offset;
   int32_t axes;
-  int32_t multiplies;
+  int32_t combination;
 } WalkParameters;
+
+/// Run i of a dense tensor belongs to the elements from `offset + i * stride` on of another.
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  int64_t length;
+  int64_t stride;
+  int64_t offset;
+} RunParameters;
 
 #define TRANSPOSE_TILE 32
 
@@ -56,6 +70,7 @@ typedef struct {
 #define CURVE_GELU 1
 #define CURVE_GELU_TANH 2
 #define CURVE_SILU 3
+#define CURVE_RELU 4
 
 typedef struct {
   int64_t first_group;
@@ -79,6 +94,63 @@ typedef struct {
   int64_t heads;
   int64_t pairs;
 } RopeParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  int64_t length;  ///< Of a seed's part.
+  uint64_t threshold;
+  uint64_t salt;
+  float scale;
+} DropoutParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t width;
+  int32_t ignored_label;
+  uint32_t check;
+} SoftmaxParameters;
+
+#define SQUARE 32
+
+typedef struct {
+  int64_t first_group;
+  int64_t rows;
+  int64_t depth;
+  int64_t columns;
+  int32_t a_transposed;
+  int32_t b_transposed;
+} MatmulParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t tokens;
+  int64_t heads;
+  int64_t shared_heads;
+  int64_t head_size;
+  float scale;
+  int32_t to_keys;  ///< Of a gradient: whether it is that of the keys and values, or of the queries.
+} BatchAttentionParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  int64_t height;
+  int64_t width;
+  int32_t owners;
+} AddRowsParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  int32_t averages;  ///< 2 for AdamW; 1 or 0 for SGD with or without momentum.
+  float weight_decay;
+  float mean_keeps;
+  float mean_takes;
+  float square_keeps;
+  float square_takes;
+  float epsilon;
+} UpdateParameters;
 
 // The format of tensor/quantized.hpp.
 #define CODE_Q4 0
@@ -151,8 +223,8 @@ typedef struct {
 #define HEAD_SLICE 128
 #define PART_HEADER 2
 #define TENSOR_QUERIES 64  // Of a group of attend_tiles.
-#define MAX_SPLITS 32   // One for each lane of a subgroup.
-#define HEAD_CHUNKS 16  // The most that attend_token takes.
+#define MAX_SPLITS 32      // One for each lane of a subgroup.
+#define HEAD_CHUNKS 16     // The most that attend_token takes.
 
 typedef struct {
   int64_t first_group;

@@ -43,7 +43,7 @@ INGOT_FUNCTION float finished(LinearParameters p, Share share, int64_t row, int6
                               INGOT_DEVICE_PTR(const float) residual) {
   if ((p.biases >> share.product) & 1U) sum += bias[column];
   if (p.has_residual) sum += residual[row * share.columns + column];
-  if (p.curve != CURVE_NONE) sum *= gate_of(p.curve, sum).value;
+  if (p.curve != CURVE_NONE) sum = value_of_curve(p.curve, sum);
   if (p.gated) sum *= p.biases & 2U ? up + up_bias[column] : up;
   return sum;
 }
@@ -52,8 +52,8 @@ INGOT_FUNCTION float finished(LinearParameters p, Share share, int64_t row, int6
   finished(p, share, row, column, sum, up, OF_PRODUCT(bias, share.product), bias1, residual)
 
 /// Writes it, unless it lies outside the matrix.
-#define FINISH(row, column, sum, up)                                                                     \
-  do {                                                                                                   \
-    if ((row) >= p.rows || (column) >= share.columns) break;                                             \
-    OF_PRODUCT(out, share.product)[(row) * share.columns + (column)] = FINISHED(row, column, sum, up);   \
+#define FINISH(row, column, sum, up)                                                                   \
+  do {                                                                                                 \
+    if ((row) >= p.rows || (column) >= share.columns) break;                                           \
+    OF_PRODUCT(out, share.product)[(row) * share.columns + (column)] = FINISHED(row, column, sum, up); \
   } while (0)

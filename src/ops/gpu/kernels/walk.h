@@ -19,3 +19,8 @@ INGOT_FUNCTION Offsets walk(WalkParameters p, int64_t index) {
   offsets.b += index * p.b_strides[0];
   return offsets;
 }
+
+INGOT_FUNCTION int64_t place_of_run(RunParameters p, int64_t index) {
+  const int64_t run = index / p.length;
+  return p.offset + run * p.stride + index - run * p.length;
+}

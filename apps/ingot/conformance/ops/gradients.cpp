@@ -1,0 +1,216 @@
+// Each op's result and gradient, against its definition and the differences of that.
+#include <ingot/tape.hpp>
+
+#include "conformance/ops/fixture.hpp"
+#include "conformance/ops/network_reference.hpp"
+
+// Here, a function that calls ops by their plain names takes Tensors or Arrays.
+namespace ingot::conformance::reference {
+namespace {
+
+/// x where it is a Tensor, and its values where it is an Array.
+template <class Kind>
+Kind like(const Kind& /*kind*/, const Tensor& x) {
+  return Kind{x};
+}
+
+class GradientKernel : public OpFixture {
+ protected:
+  /// The loss weights each element of `function(operands)` at random.
+  template <class Function>
+  void expect_gradients(const std::vector<Shape>& shapes, const Function& function) {
+    std::vector<Tensor> operands;
+    operands.reserve(shapes.size());
+    for (const Shape& shape : shapes)
+      operands.push_back(trainable(random.reals(shape), std::to_string(operands.size())));
+    const Tape tape;
+    const Tensor result = function(operands);
+    const Tensor weights = random.reals(result.shape());
+    const Gradients gradients = tape.gradients(sum(result * weights));
+
+    std::vector<Array> point(operands.begin(), operands.end());
+    const Array exact_weights{weights};
+    expect_close(result, roughly(function(point)));
+    const auto loss = [&] { return sum(multiply(function(point), exact_weights))[0]; };
+    expect_equal(gradients.size(), shapes.size());
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      const Note note{fmt::format("operand {}", i)};
+      expect_close(gradients.at(std::to_string(i)), roughly(central_differences(point[i], loss)));
+    }
+  }
+
+ private:
+  /// No path through these functions and back takes more than 64 roundings, each of a partial sum of about the size of
+  /// the largest result, or of an operand.
+  static Expected roughly(const Array& exact) {
+    double largest = 1;
+    for (const double value : exact.values) largest = std::max(largest, std::abs(value));
+    Expected expected{exact, 0};
+    std::ranges::fill(expected.tolerance.values, 64 * f32_unit * largest);
+    return expected;
+  }
+
+  /// They are within 1e-9.
+  static Array central_differences(Array& operand, const std::function<double()>& loss) {
+    constexpr double step = 0x1p-17;
+    Array slopes{operand.shape};
+    for (std::int64_t i = 0; i < operand.size(); ++i) {
+      const double centre = operand[i];
+      operand[i] = centre + step;
+      const double above = loss();
+      operand[i] = centre - step;
+      slopes[i] = (above - loss()) / (2 * step);
+      operand[i] = centre;
+    }
+    return slopes;
+  }
+};
+
+INGOT_CHECK(GradientKernel, UndoesBroadcasting) {
+  for (const std::vector<Shape>& shapes :
+       {std::vector<Shape>{{2, 3}, {2, 3}}, {{2, 1, 3}, {4, 1}}, {{}, {5}}, {{0, 3}, {3}}}) {
+    expect_gradients(shapes, [](const auto& x) { return add(x[0], x[1]); });
+    expect_gradients(shapes, [](const auto& x) { return multiply(x[0], x[1]); });
+  }
+}
+
+INGOT_FULL_CHECK(GradientKernel, SpreadsOverWhatWasSummed) {
+  expect_gradients({{2, 3}}, [](const auto& x) { return sum(x[0]); });
+  for (const int axis : {0, 1, 2}) expect_gradients({{2, 3, 4}}, [=](const auto& x) { return sum(x[0], axis); });
+}
+
+INGOT_CHECK(GradientKernel, FollowsReshapeAndTranspose) {
+  expect_gradients({{6, 4}}, [](const auto& x) { return transpose(reshape(x[0], Shape{2, 3, 4}), 0, 2); });
+}
+
+INGOT_FULL_CHECK(GradientKernel, ReachesEachOperandOfLinear) {
+  for (const Shape& input : {Shape{5}, {2, 3, 5}, {0, 5}}) {
+    expect_gradients({input, {17, 5}, {17}}, [](const auto& x) { return linear(x[0], x[1], x[2]); });
+  }
+}
+
+INGOT_CHECK(GradientKernel, FollowsEachActivation) {
+  const auto widened = [](const auto& x) { return add(add(x, x), add(x, x)); };
+  for (const Activation kind : plain_activations) {
+    expect_gradients({{37}}, [&](const auto& x) { return activate(widened(x[0]), kind); });
+  }
+  for (const Activation kind : gated_activations) {
+    expect_gradients({{37}, {37}}, [&](const auto& x) { return activate(widened(x[0]), x[1], kind); });
+  }
+}
+
+INGOT_CHECK(GradientKernel, IsOneOrZeroFarAlongAnActivation) {
+  const Tensor x = trainable(floats({1e30F, 70000, -70000, -1e30F}), "x");
+  for (const Activation kind : plain_activations) {
+    const Tape tape;
+    expect_equal(tape.gradients(sum(activate(x, kind))).at("x").to_vector(), {1, 1, 0, 0});
+  }
+}
+
+INGOT_FULL_CHECK(GradientKernel, AddsUpEveryUseInAResidualMlp) {
+  expect_gradients({{3, 5}, {7, 5}, {7, 5}, {5, 7}, {5}}, [](const auto& x) {
+    return add(x[0], linear(activate(linear(x[0], x[1]), linear(x[0], x[2]), Activation::swiglu), x[3], x[4]));
+  });
+}
+
+INGOT_CHECK(GradientKernel, FollowsDifferencesAndQuotients) {
+  for (const std::vector<Shape>& shapes : {std::vector<Shape>{{2, 3}, {2, 3}}, {{2, 1, 3}, {4, 1}}}) {
+    expect_gradients(shapes, [](const auto& x) { return subtract(x[0], x[1]); });
+    expect_gradients(shapes, [](const auto& x) { return divide(x[0], add(x[1], like(x[0], floats({2})))); });
+  }
+}
+
+INGOT_FULL_CHECK(GradientKernel, FollowsMeans) {
+  expect_gradients({{2, 3}}, [](const auto& x) { return mean(x[0], 1); });
+  expect_gradients({{2, 3}, {2, 3}}, [](const auto& x) { return mean_squared_error(x[0], x[1]); });
+}
+
+INGOT_CHECK(GradientKernel, FollowsSlicesThatOverlap) {
+  for (const int axis : cases<int>({0, 1, 2}, {1})) {
+    expect_gradients({{3, 3, 3}}, [=](const auto& x) {
+      return concatenate(std::vector{slice(x[0], axis, 1, 3), x[0], slice(x[0], axis, 2, 2), slice(x[0], axis, 0, 2)},
+                         axis);
+    });
+  }
+}
+
+INGOT_FULL_CHECK(GradientKernel, ChangesNoGradientThatTwoOperandsShare) {
+  expect_gradients({{4}, {4}}, [](const auto& x) {
+    const auto early = slice(x[0], 0, 0, 2);
+    const auto doubled = add(x[1], x[1]);
+    return concatenate(std::vector{early, add(doubled, x[0])}, 0);
+  });
+}
+
+INGOT_CHECK(GradientKernel, FollowsProductsInEveryLayout) {
+  for (const int layout : cases<int>({0, 1, 2, 3}, {0})) {
+    const MatmulOptions options{layout % 2 == 1, layout / 2 == 1};
+    const auto product = [=](const auto& x) { return matmul(x[0], x[1], options); };
+    expect_gradients({{2, 3, 3}, {2, 3, 3}}, product);
+    expect_gradients(
+        {options.transpose_a ? Shape{3, 2} : Shape{2, 2, 3}, options.transpose_b ? Shape{4, 3} : Shape{3, 4}}, product);
+  }
+}
+
+INGOT_CHECK(GradientKernel, PassesThroughFrozenWeights) {
+  const Tensor weights = random.integers({17, 5});
+  for (const Weights format : {Weights::f32, Weights::bf16}) {
+    const Tensor x = trainable(random.integers({3, 5}), "x");
+    const Tensor factors = random.integers({3, 17});
+    const Tape tape;
+    const Tensor loss = sum(linear(x, pack(weights, format)) * factors);
+    expect_exactly(tape.gradients(loss).at("x"), matmul(Array{factors}, Array{weights}));
+  }
+}
+
+INGOT_CHECK(GradientKernel, FollowsNormsAndSoftmax) {
+  for (const std::int64_t width : cases({3, 16, 131}, {5})) {
+    expect_gradients({{2, width}, {width}}, [](const auto& x) { return rms_norm(x[0], x[1], 0.1F); });
+    expect_gradients({{2, 1, width}, {width}, {width}},
+                     [](const auto& x) { return layer_norm(x[0], x[1], x[2], 0.1F); });
+    expect_gradients({{2, width}}, [](const auto& x) { return softmax(x[0]); });
+  }
+}
+
+INGOT_CHECK(GradientKernel, AddsUpBothEndsOfATiedTable) {
+  const Tensor ids = indices({2, 0, 2, 4, 2});
+  expect_gradients({{5, 3}}, [&](const auto& x) { return embedding(x[0], ids); });
+  expect_gradients({{5, 3}}, [&](const auto& x) { return linear(embedding(x[0], ids), x[0]); });
+}
+
+INGOT_FULL_CHECK(GradientKernel, FollowsRope) {
+  const Tensor positions = indices({0, 1, 3});
+  expect_gradients({{3, 2, 6}, {3}}, [&](const auto& x) { return rope(x[0], rope_rotations(positions, x[1])); });
+}
+
+INGOT_CHECK(GradientKernel, FollowsAttentionAcrossBlocks) {
+  // Queries, and the heads that they share. The long ones cross the blocks of the GPU, and of the CPU.
+  using Case = std::pair<Shape, std::int64_t>;
+  for (const auto& [shape, shared] : cases<Case>(
+           {{{2, 5, 4, 3}, 2}, {{1, 1, 1, 1}, 1}, {{1, 3, 1, 35}, 1}, {{1, 99, 2, 1}, 1}}, {{{1, 3, 2, 2}, 1}})) {
+    const Note note{to_string(shape)};
+    const Shape keys = shape.with(2, shared);
+    expect_gradients({shape, keys, keys}, [](const auto& x) { return attention(x[0], x[1], x[2]); });
+  }
+}
+
+INGOT_CHECK(GradientKernel, LeavesOutIgnoredLabels) {
+  const Tensor labels = reshape(indices({2, 7, 0, 4}), {2, 2});
+  for (const Reduction reduction :
+       cases<Reduction>({Reduction::mean, Reduction::sum, Reduction::none}, {Reduction::mean})) {
+    for (const std::int64_t classes : cases({5, 131}, {5})) {
+      expect_gradients({{2, 2, classes}}, [&](const auto& x) { return cross_entropy(x[0], labels, {7, reduction}); });
+    }
+  }
+}
+
+INGOT_CHECK(GradientKernel, DropsWhatTheForwardPassDropped) {
+  const Tensor seed = Tensor::from(std::array<std::uint64_t, 1>{5}, {});
+  const Tensor x = trainable(floats(std::vector<float>(40, 1)), "x");
+  const Tape tape;
+  const Tensor kept = dropout(x, 0.5F, seed);
+  expect_exactly(tape.gradients(sum(kept)).at("x"), Array{kept});
+}
+
+}  // namespace
+}  // namespace ingot::conformance::reference

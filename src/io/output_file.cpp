@@ -1,0 +1,51 @@
+#include "io/output_file.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "runtime/fail.hpp"
+
+namespace ingot::io {
+
+OutputFile::OutputFile(std::filesystem::path path)
+    : path_{std::move(path)},
+      partial_{fmt::format("{}.{:x}{}", path_.string(), std::random_device{}(), partial_extension)} {
+  if (std::error_code ignored; exists(path_, ignored) && !is_regular_file(path_, ignored)) {
+    fail(ErrorCode::bad_file, "{}: cannot be written: it is not a regular file", path_.string());
+  }
+  stream_ = std::fopen(partial_.c_str(), "wb");
+  if (!stream_) fail_to_write(path_);
+}
+
+OutputFile::~OutputFile() {
+  if (stream_) std::fclose(stream_);
+  std::remove(partial_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, stream_) != 1) fail_to_write(path_);
+}
+
+void OutputFile::commit() {
+  if (std::fflush(stream_) != 0 || ::fsync(::fileno(stream_)) != 0 ||
+      std::fclose(std::exchange(stream_, nullptr)) != 0 || std::rename(partial_.c_str(), path_.c_str()) != 0) {
+    fail_to_write(path_);
+  }
+}
+
+void replace_file(const std::filesystem::path& path, std::string_view bytes) {
+  OutputFile file{path};
+  file.write(bytes);
+  file.commit();
+}
+
+void fail_to_write(const std::filesystem::path& path) {
+  const int number = errno;
+  fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.string(), std::generic_category().message(number));
+}
+
+}  // namespace ingot::io

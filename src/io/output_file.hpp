@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <string_view>
+
+namespace ingot::io {
+
+/// What the name of an unfinished OutputFile ends in. Only a process that is killed leaves one behind.
+inline constexpr std::string_view partial_extension = ".partial";
+
+/// A file that takes the place of any older one only once it is whole and on the disk. Failures throw Error (bad_file)
+/// with its path.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  std::filesystem::path path_;
+  std::filesystem::path partial_;
+  std::FILE* stream_ = nullptr;
+};
+
+void replace_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Throws Error (bad_file) with the reason in errno.
+[[noreturn]] void fail_to_write(const std::filesystem::path& path);
+
+}  // namespace ingot::io

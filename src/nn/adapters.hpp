@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <ingot/layers.hpp>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "io/checkpoint.hpp"
+
+// LoRA, in the files and under the names of peft.
+namespace ingot::nn {
+
+inline constexpr auto adapter_config_file = "adapter_config.json";
+inline constexpr auto adapter_weights_file = "adapter_model.safetensors";
+
+/// What one Linear adds: x times `in` [rank, in], times the scale, times `out` [out, rank]. Both may be null.
+struct Adapter {
+  Tensor in;
+  Tensor out;
+  float scale = 0;
+};
+
+/// Those of one Parameters: none, new ones, or stored ones.
+class Adapters {
+ public:
+  /// Throws Error: invalid_argument, bad_file, or unsupported for a kind of adapter that is more than LoRA.
+  Adapters(Device device, const ParameterOptions& options);
+
+  /// `module` is a Linear's scope, with its last dot.
+  Adapter make(const std::string& module, const LinearOptions& linear);
+
+  const NamedTensors& tensors() const { return made_; }
+
+  /// Throws Error (unsupported) if a stored tensor belongs to no Linear, since the model would be another without it.
+  void require_all_used() const;
+
+  /// Into a folder that exists. `base` names the model that they adapt.
+  void save(const std::filesystem::path& folder, const std::string& base) const;
+
+ private:
+  void open(const std::filesystem::path& folder);
+  Tensor matrix(const std::string& name, const Shape& shape, const Initial& initial);
+
+  Device device_;
+  std::uint64_t seed_;
+  ElementType precision_;
+  std::int64_t rank_ = 0;
+  double alpha_ = 0;
+  double scale_ = 0;
+  std::filesystem::path file_;  ///< Empty unless they are stored.
+  io::Checkpoint stored_;
+  NamedTensors made_;
+  std::set<std::string> targets_;
+  bool adapts_transposed_ = false;
+};
+
+Adapters& adapters_of(const Parameters& parameters);
+
+/// That of the Linear in this scope.
+Adapter adapter_for(const Parameters& scope, const LinearOptions& linear);
+
+}  // namespace ingot::nn

@@ -1,0 +1,231 @@
+// Causal attention over whole sequences, and its gradient. The scores exist only in squares of a block of queries by a
+// block of keys, in a worker's scratch memory; the gradient computes them again. Each row of a result has one writer.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "ops/cpu/lowering.hpp"
+#include "ops/cpu/plain_product.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+constexpr std::int64_t block_tokens = 96;
+
+/// Some tokens of one head of one sequence.
+struct HeadBlock {
+  std::int64_t sequence;
+  std::int64_t head;
+  std::int64_t first;
+  std::int64_t size;
+};
+
+/// A tensor [batch, tokens, heads, size].
+struct Heads {
+  Heads(const Tensor& tensor, const ops::BatchAttention& op)
+      : data{data_of(tensor)}, tokens{op.tokens}, heads{tensor.shape()[-2]}, size{tensor.shape()[-1]} {}
+
+  Rows<float> operator[](const HeadBlock& block) const {
+    return {data + ((block.sequence * tokens + block.first) * heads + block.head) * size, heads * size};
+  }
+
+  float* data;
+  std::int64_t tokens;
+  std::int64_t heads;
+  std::int64_t size;
+};
+
+/// What the forward pass and the gradient share.
+class Blocks {
+ public:
+  Blocks(const ops::BatchAttention& op, const ops::Node& node)
+      : op_{op}, queries_{node.inputs[0], op}, keys_{node.inputs[1], op}, values_{node.inputs[2], op} {}
+
+  std::int64_t count(std::int64_t heads) const { return op_.batch * heads * per_head(); }
+
+ protected:
+  std::int64_t per_head() const { return divide_up(op_.tokens, block_tokens); }
+  std::int64_t group() const { return op_.heads / op_.shared_heads; }
+
+  HeadBlock block_at(std::int64_t sequence, std::int64_t head, std::int64_t first) const {
+    return {sequence, head, first, std::min(block_tokens, op_.tokens - first)};
+  }
+
+  HeadBlock block_number(std::int64_t item, std::int64_t heads) const {
+    return block_at(item / per_head() / heads, item / per_head() % heads, item % per_head() * block_tokens);
+  }
+
+  /// The scratch memory holds what `multiply_plain` needs, then squares.
+  static Rows<float> square(std::byte* scratch, int number) {
+    return {reinterpret_cast<float*>(scratch + plain_block_bytes) + number * block_tokens * block_tokens, block_tokens};
+  }
+
+  /// The dot product of each of `rows` with each of `columns`.
+  void compare(const Heads& of_rows, const HeadBlock& rows, const Heads& of_columns, const HeadBlock& columns,
+               Rows<float> out, std::byte* scratch) const {
+    multiply_plain({.x = of_rows[rows],
+                    .b = of_columns[columns],
+                    .b_transposed = true,
+                    .out = out,
+                    .rows = rows.size,
+                    .columns = columns.size,
+                    .depth = op_.head_size},
+                   scratch);
+  }
+
+  /// Each row is a whole number of vectors, with minus infinity for keys that are later than its query, or missing.
+  void score(const HeadBlock& queries, const HeadBlock& keys, Rows<float> out, std::byte* scratch) const {
+    compare(queries_, queries, keys_, keys, out, scratch);
+    for (std::int64_t i = 0; i < queries.size; ++i) {
+      const std::int64_t visible = std::min(keys.size, queries.first + i - keys.first + 1);
+      std::transform(out[i], out[i] + visible, out[i], [scale = op_.scale](float score) { return score * scale; });
+      std::fill(out[i] + visible, out[i] + round_up(keys.size, panel_rows), -std::numeric_limits<float>::infinity());
+    }
+  }
+
+  /// Adds `weights` times the rows `from` of `source` to the rows `to` of `target`.
+  void mix(Rows<const float> weights, const Heads& source, const HeadBlock& from, const Heads& target,
+           const HeadBlock& to, std::byte* scratch) const {
+    multiply_plain({.x = weights,
+                    .b = source[from],
+                    .addend = target[to],
+                    .out = target[to],
+                    .rows = to.size,
+                    .columns = op_.head_size,
+                    .depth = from.size},
+                   scratch);
+  }
+
+  void clear(const Heads& target, const HeadBlock& block) const {
+    for (std::int64_t i = 0; i < block.size; ++i) std::fill_n(target[block][i], op_.head_size, 0.0F);
+  }
+
+  ops::BatchAttention op_;
+  Heads queries_;
+  Heads keys_;
+  Heads values_;
+};
+
+class ForwardBlocks : public Blocks {
+ public:
+  ForwardBlocks(const ops::BatchAttention& op, const ops::Node& node)
+      : Blocks{op, node}, out_{node.outputs[0], op}, log_sums_{node.outputs[1], op} {}
+
+  void operator()(std::int64_t item, std::byte* scratch) const {
+    const HeadBlock queries = block_number(item, op_.heads);
+    const Rows<float> out = out_[queries];
+    const Rows<float> scores = square(scratch, 0);
+    std::array<RunningSoftmax, block_tokens> running;
+    running.fill({std::numeric_limits<float>::lowest(), 0});
+    clear(out_, queries);
+    for (std::int64_t first = 0; first <= queries.first; first += block_tokens) {
+      const HeadBlock keys = block_at(queries.sequence, queries.head / group(), first);
+      score(queries, keys, scores, scratch);
+      for (std::int64_t i = 0; i < queries.size; ++i) {
+        kernels().softmax_step(running[i], {scores[i], scores[i] + round_up(keys.size, panel_rows)},
+                               {out[i], out[i] + op_.head_size});
+      }
+      mix(scores, values_, keys, out_, queries, scratch);
+    }
+    for (std::int64_t i = 0; i < queries.size; ++i) {
+      std::transform(out[i], out[i] + op_.head_size, out[i],
+                     [scale = 1 / running[i].sum](float x) { return x * scale; });
+      *log_sums_[queries][i] = running[i].reference + std::log(running[i].sum);
+    }
+  }
+
+ private:
+  Heads out_;
+  Heads log_sums_;
+};
+
+/// The items are the blocks of keys, then those of queries.
+class GradientBlocks : public Blocks {
+ public:
+  GradientBlocks(const ops::BatchAttention& op, const ops::Node& node)
+      : Blocks{op, node},
+        log_sums_{node.inputs[3], op},
+        gradient_{node.inputs[4], op},
+        overlaps_{node.inputs[5], op},
+        of_queries_{node.outputs[0], op},
+        of_keys_{node.outputs[1], op},
+        of_values_{node.outputs[2], op} {}
+
+  void operator()(std::int64_t item, std::byte* scratch) const {
+    if (const std::int64_t key_blocks = count(op_.shared_heads); item < key_blocks) {
+      pass_to_keys(block_number(item, op_.shared_heads), scratch);
+    } else {
+      pass_to_queries(block_number(item - key_blocks, op_.heads), scratch);
+    }
+  }
+
+ private:
+  struct Squares {
+    Rows<float> weights;
+    Rows<float> of_products;  ///< The gradient of each dot product of a query and a key.
+  };
+
+  Squares squares_of(const HeadBlock& queries, const HeadBlock& keys, std::byte* scratch) const {
+    const Squares both{square(scratch, 0), square(scratch, 1)};
+    score(queries, keys, both.weights, scratch);
+    compare(gradient_, queries, values_, keys, both.of_products, scratch);
+    for (std::int64_t i = 0; i < queries.size; ++i) {
+      float* weights = both.weights[i];
+      kernels().training.exponentiate({weights, weights + round_up(keys.size, panel_rows)}, *log_sums_[queries][i], 1,
+                                      weights);
+      std::transform(weights, weights + keys.size, both.of_products[i], both.of_products[i],
+                     [overlap = *overlaps_[queries][i], scale = op_.scale](float weight, float of_weight) {
+                       return weight * (of_weight - overlap) * scale;
+                     });
+    }
+    return both;
+  }
+
+  void pass_to_queries(const HeadBlock& queries, std::byte* scratch) const {
+    clear(of_queries_, queries);
+    for (std::int64_t first = 0; first <= queries.first; first += block_tokens) {
+      const HeadBlock keys = block_at(queries.sequence, queries.head / group(), first);
+      mix(squares_of(queries, keys, scratch).of_products, keys_, keys, of_queries_, queries, scratch);
+    }
+  }
+
+  void pass_to_keys(const HeadBlock& keys, std::byte* scratch) const {
+    clear(of_keys_, keys);
+    clear(of_values_, keys);
+    for (std::int64_t head = keys.head * group(); head < (keys.head + 1) * group(); ++head) {
+      for (std::int64_t first = keys.first; first < op_.tokens; first += block_tokens) {
+        const HeadBlock queries = block_at(keys.sequence, head, first);
+        const auto transposed = [&](Rows<const float> rows) {
+          const Rows<float> out = square(scratch, 2);
+          kernels().transpose_words(rows.data, rows.stride, out.data, out.stride, queries.size, keys.size);
+          return out;
+        };
+        const Squares both = squares_of(queries, keys, scratch);
+        mix(transposed(both.weights), gradient_, queries, of_values_, keys, scratch);
+        mix(transposed(both.of_products), queries_, queries, of_keys_, keys, scratch);
+      }
+    }
+  }
+
+  Heads log_sums_;
+  Heads gradient_;
+  Heads overlaps_;
+  Heads of_queries_;
+  Heads of_keys_;
+  Heads of_values_;
+};
+
+}  // namespace
+
+void lower(const ops::BatchAttention& op, const ops::Node& node, Tasks& tasks) {
+  const ForwardBlocks blocks{op, node};
+  tasks.push_back(for_each_block(blocks.count(op.heads), blocks));
+}
+
+void lower(const ops::BatchAttentionGradient& op, const ops::Node& node, Tasks& tasks) {
+  const GradientBlocks blocks{op.attention, node};
+  tasks.push_back(for_each_block(blocks.count(op.attention.shared_heads + op.attention.heads), blocks));
+}
+
+}  // namespace ingot::cpu

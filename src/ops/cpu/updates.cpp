@@ -1,0 +1,78 @@
+// The ops that gather gradients and change weights.
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "ops/cpu/kernels.hpp"
+#include "ops/cpu/lowering.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+void add_into(float* total, const float* part, std::int64_t count) {
+  std::transform(total, total + count, part, total, std::plus{});
+}
+
+}  // namespace
+
+void lower(const ops::Zeros& /*op*/, const ops::Node& node, Tasks& tasks) {
+  float* out = data_of(node.outputs[0]);
+  tasks.push_back(for_each_run(node.outputs[0].shape().count(),
+                               [=](Interval run) { std::fill_n(out + run.begin, run.size(), 0.0F); }));
+}
+
+void lower(const ops::AddRuns& op, const ops::Node& node, Tasks& tasks) {
+  const float* part = data_of(node.inputs[0]);
+  float* total = data_of(node.outputs[0]);
+  tasks.push_back(
+      for_each_part_of_row(node.inputs[0].shape().count(), op.length, [=](std::int64_t run, Interval within) {
+        add_into(total + op.offset + run * op.stride + within.begin, part + run * op.length + within.begin,
+                 within.size());
+      }));
+}
+
+void lower(const ops::AddRows& /*op*/, const ops::Node& node, Tasks& tasks) {
+  const float* rows = data_of(node.inputs[0]);
+  const auto* ids = data_of<std::int32_t>(node.inputs[1]);
+  float* table = data_of(node.outputs[0]);
+  const std::int64_t count = node.inputs[1].shape().count();
+  const std::int64_t height = node.outputs[0].shape()[0];
+  const std::int64_t width = node.outputs[0].shape()[1];
+  // Each row of the table belongs to one piece, so its terms are added in order.
+  tasks.push_back({pieces_for(count, width), [=](const Piece& piece) {
+                     for (std::int64_t i = 0; i < count; ++i) {
+                       if (ids[i] < 0 || ids[i] >= height || ids[i] % piece.count != piece.index) continue;
+                       add_into(table + ids[i] * width, rows + i * width, width);
+                     }
+                   }});
+}
+
+void lower(const ops::Squares& /*op*/, const ops::Node& node, Tasks& tasks) {
+  constexpr std::int64_t length = ops::Squares::run;
+  std::vector<std::span<const float>> runs;
+  for (const Tensor& input : node.inputs) {
+    const float* x = data_of(input);
+    const std::int64_t count = input.shape().count();
+    for (std::int64_t i = 0; i < count; i += length) runs.emplace_back(x + i, std::min(length, count - i));
+  }
+  float* out = data_of(node.outputs[0]);
+  tasks.push_back(for_each(std::ssize(runs), length,
+                           [=, sum = kernels().training.sum_of_squares](std::int64_t i) { out[i] = sum(runs[i]); }));
+}
+
+void lower(const ops::Update& op, const ops::Node& node, Tasks& tasks) {
+  const float* gradient = data_of(node.inputs[0]);
+  const std::byte* shared = bytes_of(node.inputs[1]);
+  const auto changed = [&](std::size_t i) { return i < node.outputs.size() ? data_of(node.outputs[i]) : nullptr; };
+  tasks.push_back(
+      for_each_run(node.inputs[0].shape().count(), [=, weight = changed(0), mean = changed(1), square = changed(2),
+                                                    update = kernels().training.update](Interval run) {
+        StepControls controls;
+        std::memcpy(&controls, shared, sizeof controls);
+        if (controls.proceeds == 0) return;
+        const auto part = [&](float* whole) { return whole ? whole + run.begin : nullptr; };
+        update(op, controls, {gradient + run.begin, part(weight), part(mean), part(square), run.size()});
+      }));
+}
+
+}  // namespace ingot::cpu
