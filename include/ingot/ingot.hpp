@@ -5,11 +5,14 @@
 #include <ingot/attention.hpp>
 #include <ingot/ceilings.hpp>
 #include <ingot/config.hpp>
+#include <ingot/custom_op.hpp>
 #include <ingot/hub.hpp>
 #include <ingot/language_model.hpp>
 #include <ingot/layers.hpp>
+#include <ingot/losses.hpp>
 #include <ingot/model.hpp>
 #include <ingot/ops.hpp>
+#include <ingot/optimizer.hpp>
 #include <ingot/parameters.hpp>
 #include <ingot/program.hpp>
 #include <ingot/runtime.hpp>
@@ -19,3 +22,5 @@
 #include <ingot/tape.hpp>
 #include <ingot/tensor.hpp>
 #include <ingot/tokenizer.hpp>
+#include <ingot/trainable_model.hpp>
+#include <ingot/training.hpp>

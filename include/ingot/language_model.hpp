@@ -20,8 +20,9 @@ struct LoadOptions {
   std::optional<std::int64_t>
       context;                  ///< The most tokens in a sequence: at most, and by default, the model's own limit.
   bool random_weights = false;  ///< Needs only config.json. For measuring speed.
-  std::optional<Tokenizer> tokenizer;  ///< In place of the folder's.
-  Monitor monitor;                     ///< Stage "load".
+  std::optional<Tokenizer> tokenizer;            ///< In place of the folder's.
+  std::optional<std::filesystem::path> adapter;  ///< The folder of a LoRA adapter for this model.
+  Monitor monitor;                               ///< Stage "load".
 };
 
 /// A model as it would be, or was, loaded.

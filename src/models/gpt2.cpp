@@ -17,6 +17,8 @@ struct Settings {
         heads{config.size("num_attention_heads", config.size("n_head", 12))},
         scales_by_size{config.flag("scale_attn_weights", true)},
         scales_by_layer{config.flag("scale_attn_by_inverse_layer_idx", false)},
+        embedding_dropout{static_cast<float>(config.number("embd_pdrop", 0.1))},
+        residual_dropout{static_cast<float>(config.number("resid_pdrop", 0.1))},
         embedding{.vocabulary = sizes.vocabulary, .width = width, .tied = config.flag("tie_word_embeddings", true)},
         norm{.width = width, .epsilon = config.number("layer_norm_epsilon", 1e-5)},
         mlp{.in = width,
@@ -43,6 +45,8 @@ struct Settings {
   std::int64_t heads;
   bool scales_by_size;
   bool scales_by_layer;
+  float embedding_dropout;
+  float residual_dropout;
   TokenEmbeddingOptions embedding;
   NormOptions norm;
   MlpOptions mlp;
@@ -52,6 +56,7 @@ class Block {
  public:
   Block(const Parameters& parameters, const Settings& settings, std::int64_t layer)
       : heads_{settings.heads},
+        dropout_{settings.residual_dropout},
         attention_{.scale = settings.scale(layer)},
         attention_norm_{parameters.scope("ln_1"), settings.norm},
         into_heads_{parameters.scope("attn.c_attn"),
@@ -65,8 +70,8 @@ class Block {
   }
 
   Tensor operator()(Tensor x, Context& context) const {
-    x = x + attend(attention_norm_(x), context);
-    return x + mlp_(mlp_norm_(x));
+    x = x + context.dropout(attend(attention_norm_(x), context), dropout_);
+    return x + context.dropout(mlp_(mlp_norm_(x)), dropout_);
   }
 
  private:
@@ -77,6 +82,7 @@ class Block {
   }
 
   std::int64_t heads_;
+  float dropout_;
   AttentionOptions attention_;
   LayerNorm attention_norm_;
   Linear into_heads_;
@@ -89,6 +95,7 @@ class Gpt2 final : public Model {
  public:
   Gpt2(const Parameters& body, const Parameters& head, const Settings& settings)
       : sizes_{settings.sizes},
+        dropout_{settings.embedding_dropout},
         embedding_{body.scope("wte"), head, settings.embedding},
         positions_{body.scope("wpe"), {.rows = sizes_.context, .width = settings.width}},
         norm_{body.scope("ln_f"), settings.norm} {
@@ -98,7 +105,7 @@ class Gpt2 final : public Model {
   ModelSizes sizes() const override { return sizes_; }
 
   Tensor forward(const Tensor& tokens, Context& context) const override {
-    Tensor x = embedding_(tokens) + positions_(context.positions());
+    Tensor x = context.dropout(embedding_(tokens) + positions_(context.positions()), dropout_);
     for (const Block& block : blocks_) x = block(x, context);
     return norm_(x);
   }
@@ -107,6 +114,7 @@ class Gpt2 final : public Model {
 
  private:
   ModelSizes sizes_;
+  float dropout_;
   TokenEmbedding embedding_;
   Embedding positions_;
   std::vector<Block> blocks_;
@@ -116,7 +124,7 @@ class Gpt2 final : public Model {
 }  // namespace
 
 std::unique_ptr<Model> make(const Config& config, const Parameters& parameters) {
-  const Parameters body = parameters.contains("wpe.weight") ? parameters : parameters.scope("transformer");
+  const Parameters body = parameters.body("transformer", "wpe.weight");
   return std::make_unique<Gpt2>(body, parameters.scope("lm_head"), Settings{config});
 }
 

@@ -4,9 +4,8 @@
 #include <utility>
 
 #include "io/checkpoint.hpp"
-#include "io/hub/model_files.hpp"
-#include "models/families.hpp"
 #include "models/loaded_model.hpp"
+#include "models/model_folder.hpp"
 #include "models/runner.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
@@ -17,49 +16,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Config read_config(const fs::path& folder) {
-  if (std::error_code ignored; !fs::is_directory(folder, ignored)) {
-    fail(ErrorCode::bad_file, "{}: not a folder; a model is a folder with config.json and safetensors weights",
-         folder.string());
-  }
-  return Config::load(folder / "config.json");
-}
-
-/// Goes by the type that holds the most bytes, since many bf16 checkpoints keep their norms in f32.
-Weights stored_format(const fs::path& folder) {
-  std::uint64_t bf16_bytes = 0;
-  std::uint64_t other_bytes = 0;
-  for (const auto& [name, stored] : io::open_checkpoint(folder)) {
-    (stored.type == ElementType::bf16 ? bf16_bytes : other_bytes) += stored.bytes;
-  }
-  return bf16_bytes > other_bytes ? Weights::bf16 : Weights::f32;
-}
-
-Weights declared_format(const Config& config) {
-  return config.text("dtype", config.text("torch_dtype", "")) == "bfloat16" ? Weights::bf16 : Weights::f32;
-}
-
 class Loader {
  public:
   Loader(const fs::path& folder, const LoadOptions& options, bool random_weights)
       : folder_{folder},
-        config_{read_config(folder)},
-        family_{models::find_family(config_)},
-        generation_{models::GenerationConfig::read(folder, config_)},
+        generation_{models::GenerationConfig::read(folder, folder_.config())},
         device_{options.device ? *options.device : Device::current()},
-        random_weights_{random_weights} {
-    if (config_.contains("quantization_config")) config_.refuse("quantization_config", "f32, f16 and bf16 checkpoints");
-    if (!config_.flag("is_causal", true)) config_.refuse("is_causal");
-    if (const std::string file = config_.text("transformers_weights", hub::weights_file);
-        file != hub::weights_file && file != hub::index_file) {
-      config_.refuse("transformers_weights", "weights under their usual names");
-    }
-    info_.model_type = config_.text("model_type");
-    if (options.weights) {
-      info_.weights = *options.weights;
-    } else {
-      info_.weights = random_weights ? declared_format(config_) : stored_format(folder);
-    }
+        is_stored_{!random_weights} {
+    info_.model_type = folder_.config().text("model_type");
+    info_.weights = options.weights ? *options.weights : folder_.usual_format(is_stored_);
     measure(options);
   }
 
@@ -67,61 +32,31 @@ class Loader {
   const ModelInfo& info() const { return info_; }
   Device device() const { return device_; }
 
-  std::unique_ptr<Model> load(const Monitor& monitor) const {
+  std::unique_ptr<const Model> load(const LoadOptions& options) const {
     runtime::require_free_memory(device_, info_.weight_bytes, "the model");
-    Progress latest{"load"};
-    Monitor watched = monitor;
-    watched.on_progress = [&](const Progress& progress) { monitor.report(latest = progress); };
-    std::unique_ptr<Model> model = build(open(watched));
-    if (latest.done < latest.total) monitor.report({"load", latest.total, latest.total});  // Some were not needed.
-    return model;
+    return build(options).model;
   }
 
  private:
-  Parameters open(const Monitor& monitor) const {
-    const ParameterOptions options{.frozen = info_.weights, .monitor = monitor};
-    return random_weights_ ? Parameters{device_, options} : Parameters::open(folder_, device_, options);
-  }
-
-  std::unique_ptr<Model> build(const Parameters& parameters) const {
-    const DeviceScope scope{device_};
-    std::unique_ptr<Model> model = blaming_config([&] { return family_(config_, parameters); });
-    require(model != nullptr, "the factory of \"{}\" returned no model", info_.model_type);
-    return model;
-  }
-
-  /// Layers and ops refuse their arguments without knowing that these came from a file.
-  template <class Step>
-  std::invoke_result_t<Step> blaming_config(const Step& step) const {
-    try {
-      return step();
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::invalid_argument) throw;
-      fail(ErrorCode::bad_file, "{}: {}", (folder_ / "config.json").string(), error.what());
-    } catch (const std::overflow_error& error) {
-      fail(ErrorCode::bad_file, "{}: {}", (folder_ / "config.json").string(), error.what());
-    }
+  models::ModelFolder::Built build(const LoadOptions& options) const {
+    return folder_.build(is_stored_, device_,
+                         {.frozen = info_.weights, .adapter = options.adapter, .monitor = options.monitor});
   }
 
   void measure(const LoadOptions& options) {
     const tensor::DryRun dry_run;
-    const Parameters parameters = open({});
-    const std::unique_ptr<Model> model = build(parameters);
+    const models::ModelFolder::Built built = build(options);
     info_.weight_bytes = dry_run.bytes();
-    for (const auto& [name, tensor] : parameters.tensors()) info_.parameters += tensor.shape().count();
-    if (const auto unused = parameters.unused(); !unused.empty()) {
-      options.monitor.warn(fmt::format("{}: the model does not use {} of the stored tensors, such as \"{:.200}\"",
-                                       folder_.string(), unused.size(), unused.front()));
-    }
+    for (const auto& [name, tensor] : built.parameters.tensors()) info_.parameters += tensor.shape().count();
 
-    const ModelSizes sizes = model->sizes();
+    const ModelSizes sizes = built.model->sizes();
     info_.vocabulary = sizes.vocabulary;
     info_.context = options.context.value_or(sizes.context);
     require(info_.context >= 1 && info_.context <= sizes.context,
             "the context is {} tokens, but this model takes 1 to {}", info_.context, sizes.context);
 
-    models::Runner runner{*model, device_, info_.weights};
-    blaming_config([&] { runner.grow(info_.context); });
+    models::Runner runner{*built.model, device_, info_.weights};
+    folder_.blaming_config([&] { runner.grow(info_.context); });
     runner.prepare(std::min(info_.context, runner.max_run()));
     info_.cache_bytes = runner.cache_bytes();
     info_.workspace_bytes = dry_run.bytes() - info_.weight_bytes - info_.cache_bytes;
@@ -135,12 +70,10 @@ class Loader {
     }
   }
 
-  fs::path folder_;
-  Config config_;
-  ModelFactory family_;
+  models::ModelFolder folder_;
   models::GenerationConfig generation_;
   Device device_;
-  bool random_weights_;
+  bool is_stored_;
   ModelInfo info_;
 };
 
@@ -171,7 +104,7 @@ LanguageModel LanguageModel::load(const fs::path& folder, const LoadOptions& opt
   const Loader loader{folder, options, options.random_weights};
   return LanguageModel{std::make_shared<const State>(
       State{loader.info(), loader.device(), loader.generation(),
-            tokenizer_or_reason(folder, options, loader.info().vocabulary), loader.load(options.monitor)})};
+            tokenizer_or_reason(folder, options, loader.info().vocabulary), loader.load(options)})};
 }
 
 ModelInfo LanguageModel::inspect(const fs::path& folder, const LoadOptions& options) {

@@ -92,7 +92,7 @@ class Llama final : public Model {
 }  // namespace
 
 std::unique_ptr<Model> make(const Config& config, const Parameters& parameters) {
-  const Parameters body = parameters.contains("norm.weight") ? parameters : parameters.scope("model");
+  const Parameters body = parameters.body("model", "norm.weight");
   return std::make_unique<Llama>(body, parameters.scope("lm_head"), Settings{config});
 }
 

@@ -20,6 +20,19 @@ void ModelFolder::patch(const std::string& file, const Json& changes) const {
   write_file(path() / file, contents.dump(2));
 }
 
+std::string counting_text(int lines, const std::string& before, const std::string& after) {
+  std::string text;
+  for (int i = 0; i < lines; ++i) text.append(before).append("the café has " + std::to_string(i % 7)).append(after);
+  return text;
+}
+
+std::map<std::string, std::string> files_of(const std::filesystem::path& folder) {
+  std::map<std::string, std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator{folder})
+    files[entry.path().filename()] = read_file(entry);
+  return files;
+}
+
 double centred_error(std::span<const float> actual, std::span<const float> expected, std::size_t row_length) {
   if (actual.size() != expected.size() || actual.empty()) throw std::length_error{"the logits differ in number"};
   const auto mean = [](std::span<const float> row) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <span>
 #include <string>
@@ -22,6 +23,12 @@ class ModelFolder : public TemporaryFolder {
   /// Applies a JSON merge patch, in which null removes a key.
   void patch(const std::string& file, const Json& changes) const;
 };
+
+/// Lines of a text that a tiny model can learn.
+std::string counting_text(int lines, const std::string& before = "", const std::string& after = "\n");
+
+/// The bytes of each file of a folder, by its name.
+std::map<std::string, std::string> files_of(const std::filesystem::path& folder);
 
 /// The relative L2 error of rows of logits, each centred on its mean.
 double centred_error(std::span<const float> actual, std::span<const float> expected, std::size_t row_length);

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <ingot/model.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace ingot {
+
+struct TrainableModelOptions {
+  std::optional<Device> device;  ///< Device::current() by default.
+  /// The precision of the products: by default bf16 for bf16 files, else f32. What trains is kept in f32 either way.
+  /// With `lora` it is also the format of the frozen weights, and may be q8 or q4.
+  std::optional<Weights> weights;
+  std::optional<LoraOptions> lora;
+  std::uint64_t seed = 0;           ///< Of new weights.
+  std::optional<std::string> name;  ///< What a saved adapter calls this model; by default the folder's absolute path.
+  Monitor monitor;                  ///< Stage "load".
+};
+
+/// A language model of any known family, with weights that an optimizer can change. Copies share them.
+class TrainableModel {
+ public:
+  /// A folder with config.json and no weights of any format gives new ones. Throws as LanguageModel::load does.
+  static TrainableModel load(const std::filesystem::path& folder, const TrainableModelOptions& options = {});
+
+  ModelSizes sizes() const;
+  Device device() const noexcept;
+
+  /// Whether the folder had no weights.
+  bool is_new() const noexcept;
+
+  /// Those that train, under their names in the files.
+  const NamedTensors& weights() const noexcept;
+
+  /// i32 [sequences, length] to [sequences, length, vocabulary]. With u64 `seeds` [sequences] it is a step of training,
+  /// which has dropout. Throws Error (context_full) for a length past the model's context.
+  Tensor logits(const Tensor& tokens, const Tensor& seeds = {}) const;
+
+  /// Writes a folder that `transformers` loads, with f32 weights; with LoRA, one that `peft` loads. Throws Error
+  /// (bad_file), and changes nothing, if the folder has files and Ingot did not write it.
+  void save(const std::filesystem::path& folder) const;
+
+ private:
+  friend struct detail::Access;
+  struct State;
+
+  explicit TrainableModel(std::shared_ptr<const State> state) : state_{std::move(state)} {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace ingot

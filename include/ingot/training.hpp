@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <ingot/monitor.hpp>
+#include <ingot/trainable_model.hpp>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace ingot {
+
+/// The processes, or threads, that train one model together. Each has its own copy of it and sees the same folders.
+struct TrainingGroup {
+  int rank = 0;  ///< Only rank 0 writes.
+  int size = 1;
+  /// Replaces the values by their sums over all members, which call it in the same order and get the same bits.
+  std::function<void(std::span<float>)> sum;
+};
+
+struct TrainOptions {
+  /// UTF-8 text; or, if its name ends in .jsonl, .ndjson or .json, one JSON object a line with a "text".
+  std::filesystem::path data;
+  std::filesystem::path out;            ///< The folder for the model, the checkpoint and the loss curve.
+  std::optional<std::int64_t> steps;    ///< By default, one pass over the data.
+  std::int64_t batch = 4;               ///< Sequences that each member of the group takes at once.
+  std::int64_t accumulate = 1;          ///< Batches in a step.
+  std::optional<std::int64_t> context;  ///< Tokens in a sequence: by default 512, or what the model and the data allow.
+  std::optional<double> learning_rate;  ///< By default 1e-3 for a new model, 3e-4 with LoRA, and otherwise 5e-5.
+  std::optional<std::int64_t> warmup_steps;  ///< By default a twentieth. The rate then falls to a tenth by a cosine.
+  double weight_decay = 0.01;                ///< Of matrices.
+  double max_gradient_norm = 1;              ///< 0 turns clipping off.
+  bool dropout = true;                       ///< At the model's own rates.
+  std::uint64_t seed = 0;                    ///< Of the data's order and of dropout.
+  std::int64_t save_every = 100;             ///< Steps between checkpoints, which also measure the held-out loss.
+  bool resume = false;                       ///< Goes on from the folder's checkpoint, if it has one.
+  TrainingGroup group;
+  Monitor monitor;  ///< Stages "data" and "train". A cancelled run saves a checkpoint before it throws.
+};
+
+/// Step 0 stands for the start, and has a held-out loss alone.
+struct TrainingStep {
+  std::int64_t step = 0;
+  std::int64_t steps = 0;   ///< Of the whole run.
+  std::int64_t tokens = 0;  ///< In this step, over the whole group.
+  float loss = 0;           ///< Before the step's update.
+  float learning_rate = 0;
+  std::optional<float> held_out_loss;  ///< After it.
+};
+
+/// Trains the model with AdamW and saves it. Returns steps 1 and on, with those of the run that it resumes.
+///
+/// Throws Error: bad_file for the data or the folder, which must be empty or, with `resume`, one that this wrote;
+/// invalid_argument, also for options that differ from the checkpoint's; out_of_memory; diverged; or cancelled. The
+/// last checkpoint stays whole in every case.
+std::vector<TrainingStep> train(const TrainableModel& model, const TrainOptions& options,
+                                const std::function<void(const TrainingStep&)>& on_step = {});
+
+}  // namespace ingot

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <ingot/error.hpp>
+#include <ingot/model.hpp>
+#include <memory>
+#include <stdexcept>
+#include <type_traits>
+
+namespace ingot::models {
+
+/// A model's folder, whose config.json names a known family and asks for nothing that no family has.
+class ModelFolder {
+ public:
+  explicit ModelFolder(const std::filesystem::path& path);
+
+  const std::filesystem::path& path() const { return path_; }
+  const Config& config() const { return config_; }
+
+  /// The format that the stored weights, or else the config, suggest.
+  Weights usual_format(bool stored) const;
+
+  struct Built {
+    Parameters parameters;
+    std::unique_ptr<const Model> model;
+  };
+
+  /// From the stored weights, or new ones. In a dry run it also warns of stored tensors that the model does not use.
+  Built build(bool stored, Device device, ParameterOptions options) const;
+
+  /// Layers and ops refuse their arguments without knowing that these came from a file.
+  template <class Step>
+  std::invoke_result_t<Step> blaming_config(const Step& step) const {
+    try {
+      return step();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::invalid_argument) throw;
+      blame_config(error);
+    } catch (const std::overflow_error& error) {
+      blame_config(error);
+    }
+  }
+
+ private:
+  [[noreturn]] void blame_config(const std::exception& error) const;
+
+  std::filesystem::path path_;
+  Config config_;
+  ModelFactory family_;
+};
+
+}  // namespace ingot::models

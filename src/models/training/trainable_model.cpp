@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <array>
+
+#include "io/checkpoint.hpp"
+#include "io/hub/model_files.hpp"
+#include "io/json.hpp"
+#include "io/output_file.hpp"
+#include "models/training/trainable_state.hpp"
+#include "nn/adapters.hpp"
+#include "nn/context.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/memory.hpp"
+#include "tensor/state.hpp"
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Weights that cannot be read must be an error, and not be taken for none.
+bool has_any_weights(const fs::path& folder) {
+  constexpr std::array extensions{".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".msgpack", ".onnx"};
+  std::error_code ignored;
+  return io::has_checkpoint(folder) ||
+         std::ranges::any_of(fs::directory_iterator{folder, ignored}, [&](const auto& entry) {
+           return std::ranges::count(extensions, entry.path().extension().string()) > 0;
+         });
+}
+
+void copy_tokenizer_and_settings(const fs::path& from, const fs::path& to) {
+  std::vector<const char*> names{"vocab.json", "merges.txt", "tokenizer.model"};
+  names.insert(names.end(), hub::usual_files.begin(), hub::usual_files.end());
+  names.insert(names.end(), hub::occasional_files.begin(), hub::occasional_files.end());
+  for (const char* name : names) {
+    if (!io::is_listed(from / name)) continue;
+    const io::InputFile file{from / name};
+    io::replace_file(to / name, file.read_text(0, file.size()));
+  }
+}
+
+}  // namespace
+
+TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModelOptions& options) {
+  const models::ModelFolder source{folder};
+  const Device device = options.device ? *options.device : Device::current();
+  const bool is_stored = has_any_weights(folder);
+  const Weights format = options.weights ? *options.weights : source.usual_format(is_stored);
+  require(options.lora || format == Weights::f32 || format == Weights::bf16,
+          "{} weights train only through LoRA; use that, or f32 or bf16", to_string(format));
+  require(is_stored || !options.lora, "{}: there are no weights for LoRA to adapt", folder.string());
+  const ParameterOptions parameters{.seed = options.seed,
+                                    .deviation = source.config().number("initializer_range", 0.02),
+                                    .frozen = options.lora ? std::optional{format} : std::nullopt,
+                                    .precision = format == Weights::f32 ? ElementType::f32 : ElementType::bf16,
+                                    .lora = options.lora,
+                                    .monitor = options.monitor};
+  const auto measure = [&] {
+    const tensor::DryRun dry_run;
+    const models::ModelFolder::Built built = source.build(is_stored, device, parameters);
+    return dry_run.bytes();
+  };
+  runtime::require_free_memory(device, measure(), "the model");
+
+  models::ModelFolder::Built built = source.build(is_stored, device, parameters);
+  NamedTensors weights = built.parameters.trainable();
+  return TrainableModel{
+      std::make_shared<const State>(State{source, std::move(built), std::move(weights), format, options.lora,
+                                          !is_stored, options.name.value_or(fs::absolute(folder).lexically_normal())})};
+}
+
+ModelSizes TrainableModel::sizes() const { return state_->built.model->sizes(); }
+
+Device TrainableModel::device() const noexcept { return state_->built.parameters.device(); }
+
+bool TrainableModel::is_new() const noexcept { return state_->is_new; }
+
+const NamedTensors& TrainableModel::weights() const noexcept { return state_->weights; }
+
+Tensor TrainableModel::logits(const Tensor& tokens, const Tensor& seeds) const {
+  const Shape& shape = tokens.shape();
+  require(shape.rank() == 2 && shape.count() > 0 && (!seeds || seeds.shape() == Shape{shape[0]}),
+          "logits: the tokens are {} and the seeds {}, but they must be [sequences, length] and [sequences]", tokens,
+          seeds);
+  if (shape[1] > sizes().context) {
+    fail(ErrorCode::context_full, "a sequence has {} tokens, but the context holds {}", shape[1], sizes().context);
+  }
+  std::vector<std::int32_t> positions(shape.count());
+  for (std::int64_t i = 0; i < shape.count(); ++i) positions[i] = static_cast<std::int32_t>(i % shape[1]);
+
+  const DeviceScope scope{device()};
+  detail::Access::State<Context> state{
+      .positions = Tensor::from(positions, {shape.count()}), .sequences = shape[0], .seeds = seeds};
+  auto context = detail::Access::make<Context>(state);
+  const Model& model = *state_->built.model;
+  const Tensor rows = model.head(model.forward(reshape(tokens, {shape.count()}), context));
+  return reshape(rows, {shape[0], shape[1], rows.shape()[-1]});
+}
+
+void TrainableModel::save(const fs::path& folder) const { state_->save_into(training::OutputFolder{folder}); }
+
+void TrainableModel::State::save_into(const training::OutputFolder& out) const {
+  if (const char* other = lora ? hub::weights_file : nn::adapter_weights_file; out.has(other)) {
+    fail(ErrorCode::bad_file, "{}: it has a {}, so another kind of model; choose another folder", out.path().string(),
+         other);
+  }
+  copy_tokenizer_and_settings(folder.path(), out.path());
+  if (lora) {
+    nn::adapters_of(built.parameters).save(out.path(), name);
+    return;
+  }
+  io::Json config = io::read_json_object(folder.path() / hub::config_file);
+  for (const char* key : {"dtype", "torch_dtype"}) {
+    if (config.contains(key)) config[key] = "float32";
+  }
+  io::write_safetensors(out.path() / hub::weights_file, weights, {});
+  io::replace_file(out.path() / hub::config_file, config.dump(2) + '\n');
+}
+
+}  // namespace ingot

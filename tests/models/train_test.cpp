@@ -1,0 +1,263 @@
+#include <gmock/gmock.h>
+
+#include <ingot/ingot.hpp>
+#include <numeric>
+
+#include "io/checkpoint.hpp"
+#include "models/devices.hpp"
+#include "models/training/data_file.hpp"
+#include "models/training/token_store.hpp"
+#include "support/errors.hpp"
+#include "support/models.hpp"
+
+namespace ingot::test {
+namespace {
+
+class Trainer {
+ protected:
+  Trainer() { write_file(options_.data, counting_text(60)); }
+
+  std::vector<float> run(const std::function<void(const TrainingStep&)>& on_step = {}) const {
+    std::vector<float> losses;
+    for (const TrainingStep& step : train(TrainableModel::load(model_.path(), loading_), options_, on_step)) {
+      losses.push_back(step.loss);
+    }
+    return losses;
+  }
+
+  /// The files of a run on this data, in a new folder.
+  std::map<std::string, std::string> results_on(const std::string& name, const std::string& data) {
+    write_file(options_.data = scratch_ / name, data);
+    std::filesystem::remove_all(options_.out);
+    run();
+    return files_of(options_.out);
+  }
+
+  void run_until(std::int64_t last) {
+    Cancellation stop;
+    options_.monitor.cancellation = &stop;
+    const auto watch = [&](const TrainingStep& step) {
+      if (step.step == last) stop.cancel();
+    };
+    EXPECT_THAT([&] { run(watch); }, fails(ErrorCode::cancelled, "holds step " + std::to_string(last)));
+    options_.monitor.cancellation = nullptr;
+  }
+
+  ModelFolder model_{"gpt2"};
+  TemporaryFolder scratch_;
+  TrainableModelOptions loading_{.device = Device::cpu()};
+  TrainOptions options_{.data = scratch_ / "data.txt",
+                        .out = scratch_ / "out",
+                        .steps = 4,
+                        .batch = 2,
+                        .context = 8,
+                        .learning_rate = 0.01,
+                        .save_every = 2};
+};
+
+class Train : public testing::Test, public Trainer {};
+class TrainAnywhere : public OnEveryDevice, public Trainer {};
+INSTANTIATE_ON_EVERY_DEVICE(TrainAnywhere);
+
+TEST_P(TrainAnywhere, TeachesANewModelItsText) {
+  std::filesystem::remove(model_ / "model.safetensors");
+  loading_.device = GetParam();
+  options_.steps = options_.save_every = 150;
+  options_.batch = 4;
+  options_.dropout = false;
+  run();
+  EXPECT_EQ(LanguageModel::load(options_.out).generate("the caf", {.max_tokens = 8}).text.substr(0, 6), "é has");
+}
+
+TEST_F(Train, StartsANewModelAsTransformersDoes) {
+  std::filesystem::remove(model_ / "model.safetensors");
+  const NamedTensors weights = TrainableModel::load(model_.path(), loading_).weights();
+  const std::vector<float> matrix = weights.at("transformer.h.0.mlp.c_fc.weight").to_vector();
+  const double squares = std::inner_product(matrix.begin(), matrix.end(), matrix.begin(), 0.0);
+  EXPECT_NEAR(std::sqrt(squares / static_cast<double>(matrix.size())), 0.02, 0.002);
+  EXPECT_THAT(weights.at("transformer.h.0.mlp.c_fc.bias").to_vector(), testing::Each(0));
+  EXPECT_THAT(weights.at("transformer.ln_f.weight").to_vector(), testing::Each(1));
+}
+
+TEST_F(Train, GivesTheSameBytesAgainAndOthersWithAnotherSeed) {
+  const auto first = results_on("data.txt", counting_text(60));
+  EXPECT_TRUE(results_on("data.txt", counting_text(60)) == first);
+  options_.seed = 1;
+  EXPECT_NE(results_on("data.txt", counting_text(60)).at("loss.csv"), first.at("loss.csv"));
+}
+
+TEST_F(Train, ResumesACancelledRunToTheSameBytes) {
+  for (const auto lora : {std::optional<LoraOptions>{}, std::optional{LoraOptions{2}}}) {
+    loading_.lora = lora;
+    options_.resume = true;  // With nothing saved yet, too.
+    const auto whole = results_on("data.txt", counting_text(60));
+    std::filesystem::remove_all(options_.out);
+    run_until(1);
+    run_until(2);
+    EXPECT_EQ(run().size(), 4);
+    EXPECT_TRUE(files_of(options_.out) == whole);
+  }
+}
+
+TEST_F(Train, AccumulatesAsALargerBatchWould) {
+  const std::vector<float> together = run();
+  options_.out = scratch_ / "apart";
+  options_.batch = 1;
+  options_.accumulate = 2;
+  EXPECT_THAT(run(), testing::Pointwise(testing::FloatNear(1e-4F), together));
+}
+
+TEST_F(Train, ReportsTheLossOfTextThatItDoesNotTrainOn) {
+  write_file(options_.data, counting_text(60) + "QZ#QZ#QZ#\n");
+  options_.context = 4;
+  options_.steps = 1;
+  options_.learning_rate = 0;
+  const Tokenizer tokenizer = Tokenizer::load(model_.path());
+  const std::vector<TokenId> ids = tokenizer.encode(read_file(options_.data));
+  const std::size_t windows = (ids.size() - 1) / 4;
+  double total = 0;
+  for (std::size_t window = windows - windows / 20; window < windows; ++window) {
+    const std::span tokens = std::span{ids}.subspan(4 * window, 5);
+    const Tensor logits = TrainableModel::load(model_.path()).logits(Tensor::from(tokens.first(4), {1, 4}));
+    total += cross_entropy(logits, Tensor::from(tokens.last(4), {1, 4})).to_vector()[0];
+  }
+  int reports = 0;
+  run([&](const TrainingStep& step) {
+    EXPECT_NEAR(step.held_out_loss.value_or(0), total / static_cast<double>(windows / 20), 1e-4);
+    ++reports;
+  });
+  EXPECT_EQ(reports, 2);
+  EXPECT_THAT(read_file(options_.out / "loss.csv"),
+              testing::MatchesRegex("step,loss,learning_rate,held_out_loss\n1,[0-9.]+,0,[0-9.]+\n"));
+}
+
+TEST_F(Train, ReadsDataAsPeopleSaveIt) {
+  const std::string mark = "\xEF\xBB\xBF";
+  const auto plain = results_on("clean.txt", counting_text(60));
+  EXPECT_TRUE(results_on("saved.txt", mark + "\r\n" + counting_text(60, "", "\r\n \t\r\n")) == plain);
+  EXPECT_TRUE(results_on("unended.txt", counting_text(60, "\n", "")) == plain);
+  const auto records = results_on("clean.jsonl", counting_text(60, R"({"text": ")", "\"}\n"));
+  EXPECT_TRUE(results_on("saved.JSONL", mark + counting_text(60, R"({"id": [1], "text":")", "\"} \r\n\r\n")) ==
+              records);
+}
+
+TEST_F(Train, NamesABadLineAndLeavesNothingBehind) {
+  const auto on = [&](const std::string& name, const std::string& data) {
+    return [=, this] { results_on(name, data); };
+  };
+  const std::string good = "{\"text\": \"a\"}\r\n\n";
+  EXPECT_THAT(on("a.jsonl", good + "{\"text\": \"b"), fails(ErrorCode::bad_file, "a.jsonl, line 3", "not valid JSON"));
+  EXPECT_THAT(on("a.jsonl", good + good + "{\"text\": 5}"), fails(ErrorCode::bad_file, "line 5", "string"));
+  EXPECT_THAT(on("a.jsonl", good + "[]"), fails(ErrorCode::bad_file, "line 3", "object"));
+  EXPECT_THAT(on("a.txt", "fine\n\ncaf\xE9\n"), fails(ErrorCode::bad_file, "line 3", "UTF-8"));
+  EXPECT_THAT(on("a.txt", std::string{"a\0b\0", 4}), fails(ErrorCode::bad_file, "line 1", "UTF-8"));
+  EXPECT_THAT(on("a.txt", "\n \n"), fails(ErrorCode::bad_file, "0 tokens"));
+  EXPECT_FALSE(exists(options_.out));
+}
+
+TEST_F(Train, KeepsTheLastGoodCheckpointWhenTheLossIsNotFinite) {
+  const TrainableModel model = TrainableModel::load(model_.path(), loading_);
+  std::map<std::string, std::string> saved;
+  const auto spoil = [&](const TrainingStep& step) {
+    if (step.step != 3) return;
+    saved = files_of(options_.out);
+    model.weights().at("transformer.ln_f.bias").write(std::vector<float>(15, std::numeric_limits<float>::infinity()));
+  };
+  EXPECT_THAT([&] { train(model, options_, spoil); },
+              fails(ErrorCode::diverged, "step 4", "not finite", "holds step 2"));
+  EXPECT_TRUE(files_of(options_.out) == saved);
+}
+
+TEST_F(Train, SavesNoWeightsThatTheLastUpdateSpoiled) {
+  options_.save_every = 1;
+  options_.learning_rate = 1e38;
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::diverged, "step 1", "Nothing was saved"));
+}
+
+TEST_F(Train, NeverOverwritesAFolderOrAnEarlierRun) {
+  run();
+  const auto finished = files_of(options_.out);
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "earlier run"));
+  EXPECT_TRUE(files_of(options_.out) == finished);
+  options_.resume = true;
+  std::filesystem::remove(options_.out / "checkpoint.safetensors");
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "no checkpoint"));
+
+  options_.out = model_.path();
+  const auto foreign = files_of(model_.path());
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "did not write it"));
+  EXPECT_THAT([&] { TrainableModel::load(model_.path()).save(model_.path()); },
+              fails(ErrorCode::bad_file, "did not write it"));
+  EXPECT_TRUE(files_of(model_.path()) == foreign);
+}
+
+TEST_F(Train, KeepsASecondRunOutOfItsFolder) {
+  options_.steps = 1;
+  run([&](const TrainingStep& /*step*/) { EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "another run")); });
+}
+
+TEST_F(Train, ResumesOnlyTheSameRunButForItsLength) {
+  const std::vector<float> first = run();
+  options_.resume = true;
+  options_.steps = 3;
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "made 4 steps"));
+  options_.steps = 5;
+  const std::vector<float> longer = run();
+  EXPECT_EQ(longer.size(), 5);
+  EXPECT_EQ(longer[3], first[3]);
+  options_.seed = 9;
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "its seed is 0", "is 9"));
+  options_.seed = 0;
+  write_file(options_.data, counting_text(60, "a"));
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "its data is"));
+}
+
+TEST_F(Train, RefusesACheckpointOfALaterFormat) {
+  run();
+  const auto file = options_.out / "checkpoint.safetensors";
+  io::Metadata metadata = io::read_metadata(file);
+  EXPECT_EQ(std::exchange(metadata.at("ingot_checkpoint"), "2"), "1");
+  io::write_safetensors(file, load_tensors(file), metadata);
+  options_.resume = true;
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::unsupported, "version 2"));
+}
+
+TEST_F(Train, RefusesABatchThatCannotFit) {
+  options_.batch = 100'000;
+  options_.context = 200;
+  model_.patch("config.json", {{"vocab_size", 200'000}});
+  std::filesystem::remove(model_ / "model.safetensors");
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::out_of_memory, "batches of 100000"));
+}
+
+TEST(TrainingData, ALongLineComesWholeInBoundedPassages) {
+  const TemporaryFolder folder;
+  for (const std::string word : {"café ", "語"}) {
+    std::string line;
+    while (line.size() < 200'000) line += word;
+    write_file(folder / "long.txt", line + "\r\n");
+    std::string read;
+    training::read_passages(folder / "long.txt", {}, [&](const training::Passage& passage) {
+      EXPECT_LT(passage.text.size(), 140'000);
+      EXPECT_EQ(passage.starts_document, read.empty());
+      read += passage.text;
+    });
+    EXPECT_TRUE(read == line + "\n");
+  }
+}
+
+TEST(TrainingData, EachPassTakesEveryWindowOnceInAnotherOrder) {
+  for (const std::int64_t count : {1, 2, 5, 64, 1000}) {
+    std::vector<std::int64_t> all(count);
+    std::iota(all.begin(), all.end(), 0);
+    std::array orders{all, all};
+    for (std::uint64_t key = 0; key < orders.size(); ++key) {
+      for (std::int64_t& place : orders[key]) place = training::shuffled(place, count, key);
+      EXPECT_TRUE(std::ranges::is_permutation(orders[key], all));
+    }
+    EXPECT_TRUE(count < 64 || orders[0] != orders[1]);
+  }
+}
+
+}  // namespace
+}  // namespace ingot::test
