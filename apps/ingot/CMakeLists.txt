@@ -2,10 +2,10 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 add_executable(ingot_cli
-  arguments.cpp main.cpp model_arguments.cpp shares.cpp terminal.cpp text_file.cpp trace_file.cpp
-  bench.cpp devices.cpp eval.cpp inspect.cpp pull.cpp run.cpp selftest.cpp tokenize.cpp)
+  arguments.cpp main.cpp model_arguments.cpp mpi.cpp shares.cpp terminal.cpp text_file.cpp trace_file.cpp
+  bench.cpp devices.cpp eval.cpp inspect.cpp pull.cpp run.cpp selftest.cpp tokenize.cpp train.cpp)
 ingot_configure_target(ingot_cli)
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)
-target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}" INGOT_MPI=$<BOOL:${INGOT_MPI}>)
 target_link_libraries(ingot_cli PRIVATE Ingot::ingot conformance_ops conformance_runtime
-                                        CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+                                        CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -85,7 +85,7 @@ void Arguments::add(const std::string& form, const std::string& help,
 }
 
 Command* parse(std::span<char*> words, std::span<const std::unique_ptr<Command>> commands) {
-  CLI::App app{"Runs neural networks on whichever processor this machine has.", "ingot"};
+  CLI::App app{"Runs and trains neural networks on whichever processor this machine has.", "ingot"};
   app.set_version_flag("--version", "ingot " INGOT_VERSION);
   app.require_subcommand(0, 1);
   Command* chosen = nullptr;

@@ -35,6 +35,7 @@ std::unique_ptr<Command> pull_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> selftest_command();
 std::unique_ptr<Command> tokenize_command();
+std::unique_ptr<Command> train_command();
 
 /// The command that `words` name, with its arguments filled; null once help or the version has been printed.
 /// Throws UsageError.

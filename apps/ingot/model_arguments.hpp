@@ -13,15 +13,21 @@ namespace ingot::cli {
 /// MODEL and the options that mean the same in every command.
 class ModelArguments {
  public:
-  void declare(Arguments& arguments);
+  void declare(Arguments& arguments,
+               const std::string& context_help = "The most tokens in a sequence (default: the model's limit)",
+               const std::string& weights_help = "f32, bf16, q8 or q4 (default: bf16 for bf16 files, else f32)");
 
   bool json() const { return json_; }
 
   /// Also sets the number of threads. Call it before `folder`, so that a wrong device costs no download.
   LoadOptions load_options() const;
 
-  /// MODEL if it is a path that exists, and else the Hugging Face model of that name.
+  /// MODEL if it is a path that exists, and else the Hugging Face model of that name. The folder of an adapter stands
+  /// for the model that it names.
   std::filesystem::path folder(bool needs_weights) const;
+
+  /// The name that `folder` downloads, if it does.
+  std::optional<std::string> hub_name() const;
 
   /// Checks all that can be checked before any weight is downloaded or read.
   ModelInfo inspect(LoadOptions options) const;
@@ -29,7 +35,8 @@ class ModelArguments {
   LanguageModel load(const LoadOptions& options) const;
 
  private:
-  bool is_local() const;
+  bool is_adapter() const;
+  std::string base_model() const;
 
   std::string model_;
   std::optional<std::string> device_;

@@ -22,7 +22,7 @@ void write_to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.s
 class ProgressBar {
  public:
   void show(const Progress& progress) {
-    if (progress.stage == "generate") return;  // The text is its own progress.
+    if (progress.stage == "generate" || progress.stage == "train") return;  // These show their own progress.
     const std::scoped_lock lock{mutex_};
     const auto now = Clock::now();
     if (progress.stage != stage_) {
@@ -36,6 +36,16 @@ class ProgressBar {
     is_drawn_ = true;
   }
 
+  void show_line(std::string_view line, bool is_last) {
+    const std::scoped_lock lock{mutex_};
+    const auto now = Clock::now();
+    if (now < next_line_ && !is_last) return;
+    next_line_ = now + (is_terminal_ ? interval : log_interval);
+    write_to_stderr(is_terminal_ ? fmt::format("\r{}\033[K", line) : std::string{line});
+    is_drawn_ = is_terminal_ && !is_last;
+    if (!is_drawn_) write_to_stderr("\n");
+  }
+
   void erase() {
     const std::scoped_lock lock{mutex_};
     if (std::exchange(is_drawn_, false)) write_to_stderr("\r\033[K");
@@ -44,10 +54,11 @@ class ProgressBar {
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds interval{200};
+  static constexpr std::chrono::milliseconds log_interval{5000};
   static constexpr std::uint64_t width = 30;
 
   std::string describe(const Progress& progress) const {
-    const bool counts_bytes = stage_ == "download" || stage_ == "load";
+    const bool counts_bytes = stage_ == "download" || stage_ == "load" || stage_ == "data";
     const auto amount = [&](std::uint64_t count) { return counts_bytes ? format_bytes(count) : std::to_string(count); };
     if (progress.total == 0) return amount(progress.done);
     const std::string filled(std::min(width, width * progress.done / progress.total), '#');
@@ -59,6 +70,7 @@ class ProgressBar {
   bool is_drawn_ = false;
   std::string stage_;
   Clock::time_point next_drawing_;
+  Clock::time_point next_line_;
 };
 
 ProgressBar& bar() {
@@ -83,6 +95,8 @@ void tell(std::string_view kind, std::string_view message) {
 }
 
 void warn(const Warning& warning) { tell("warning", warning.message); }
+
+void show_status(std::string_view line, bool is_last) { bar().show_line(line, is_last); }
 
 Monitor terminal_monitor() {
   return {.on_progress = [](const Progress& progress) { bar().show(progress); }, .on_warning = warn};

@@ -17,6 +17,9 @@ void print_json(const Json& value);
 void tell(std::string_view kind, std::string_view message);
 void warn(const Warning& warning);
 
+/// A line that the next one replaces. Where standard error is no terminal, there is one every few seconds.
+void show_status(std::string_view line, bool is_last);
+
 /// Tells warnings, and draws a bar for any stage that is slow. Where standard error is no terminal, a download gets one
 /// line and other stages none.
 Monitor terminal_monitor();

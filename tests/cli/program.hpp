@@ -15,6 +15,22 @@ struct Outcome {
   std::uint64_t peak_resident_bytes = 0;
 };
 
+/// A running `ingot`, which the words of `launcher` start. It is killed with the object.
+class Process {
+ public:
+  Process(std::vector<std::string> launcher, const std::vector<std::string>& arguments);
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  void send(int signal) const;
+  Outcome wait();
+
+ private:
+  TemporaryFolder folder_;
+  int id_;
+};
+
 /// Runs `ingot`, with `settings` such as "NAME=value" added to its environment.
 Outcome run_ingot(const std::vector<std::string>& arguments, const std::vector<std::string>& settings = {});
 

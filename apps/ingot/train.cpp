@@ -1,0 +1,184 @@
+#include <fmt/core.h>
+
+#include <chrono>
+#include <csignal>
+#include <ingot/error.hpp>
+#include <ingot/training.hpp>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "commands.hpp"
+#include "model_arguments.hpp"
+#include "mpi.hpp"
+#include "terminal.hpp"
+
+namespace ingot::cli {
+namespace {
+
+Cancellation interruption;
+
+/// The first Ctrl-C, or a request to end, lets the run save. A second one ends the process.
+void catch_interruptions() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { interruption.cancel(); };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like a full disk.
+}
+
+std::string as_duration(double seconds) {
+  const auto whole = static_cast<std::int64_t>(seconds);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+/// A line for each step, as far as they can be read.
+class StepReport {
+ public:
+  void operator()(const TrainingStep& step) {
+    const auto now = Clock::now();
+    if (!first_step_) {
+      first_step_ = step.step;
+      start_ = now;
+      if (step.step > 0) tell("note", fmt::format("resuming after step {} of {}", step.step, step.steps));
+    } else {
+      const auto made = static_cast<double>(step.step - *first_step_);
+      const double seconds = std::chrono::duration<double>(now - start_).count() / made;
+      show_status(fmt::format("step {} of {}: loss {:.4f}, {:.0f} tokens/s, {} left", step.step, step.steps, step.loss,
+                              static_cast<double>(step.tokens) / seconds,
+                              as_duration(seconds * static_cast<double>(step.steps - step.step))),
+                  /*is_last=*/step.step == step.steps);
+    }
+    if (step.held_out_loss)
+      tell(fmt::format("step {}", step.step), fmt::format("held-out loss {:.4f}", *step.held_out_loss));
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::optional<std::int64_t> first_step_;
+  Clock::time_point start_;
+};
+
+class Train final : public Command {
+ public:
+  Train() : Command{"train", "Fine-tune a model, or train a new one from its config.json and tokenizer"} {}
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments, "Tokens in a sequence (default: 512, or what the model and the data allow)",
+                   "The precision: f32 or bf16; with --lora also q8 or q4 (default: bf16 for bf16 files, else f32)");
+    arguments.option("--data FILE", data_, "Plain text, or a .jsonl file with a \"text\" in each line (required)");
+    arguments.option("--out DIR", out_, "The folder for the model, its checkpoint and the loss curve (required)");
+    arguments.option("--steps N", options_.steps, {1}, "Updates of the weights (default: one pass over the data)");
+    arguments.option("--batch N", batch_, {1}, "Sequences that each process takes at once (default: 4)");
+    arguments.option("--accumulate N", accumulate_, {1}, "Batches in a step (default: 1)");
+    arguments.option("--learning-rate R", options_.learning_rate, {},
+                     "At its peak (default: 5e-5; 3e-4 with --lora; 1e-3 for a new model)");
+    arguments.option("--warmup N", options_.warmup_steps, {}, "Steps before that peak (default: a twentieth)");
+    arguments.option("--weight-decay D", weight_decay_, {}, "Of the matrices (default: 0.01)");
+    arguments.option("--clip NORM", clip_, {}, "The greatest length of the gradient; 0 for any (default: 1)");
+    arguments.flag("--no-dropout", no_dropout_, "Leave out the dropout that the model has");
+    arguments.option("--seed S", seed_, {}, "Of new weights, the data's order and dropout (default: 0)");
+    arguments.option("--lora RANK", rank_, {1}, "Train an adapter of this rank, and leave the model as it is");
+    arguments.option("--save-every N", save_every_, {1}, "Steps between checkpoints (default: 100)");
+    arguments.flag("--resume", options_.resume, "Go on from the checkpoint in DIR, if there is one");
+  }
+
+  void run() override {
+    if (!data_ || !out_) throw UsageError{"train needs --data FILE and --out DIR"};
+    if (std::error_code error; !std::filesystem::exists(*data_, error)) {
+      throw Error{ErrorCode::bad_file, fmt::format("{}: there is no such file", *data_)};
+    }
+    options_.data = *data_;
+    options_.out = *out_;
+    const MpiJob job;
+    const bool speaks = job.group().rank == 0;
+    const LoadOptions shared = shared_options(job);
+    complete_options(shared, job.group());
+
+    const TrainableModel model = load(shared);
+    if (speaks && model.is_new()) tell("note", "the folder has no weights, so training starts from random ones");
+    catch_interruptions();
+    const std::vector<TrainingStep> steps = speaks ? train(model, options_, StepReport{}) : train(model, options_);
+    job.finish();
+    if (speaks) print_result(steps);
+  }
+
+ private:
+  /// The processes on one machine share its cores, unless mpirun has done that, and its GPUs.
+  LoadOptions shared_options(const MpiJob& job) const {
+    if (job.local_size() > 1 && std::cmp_equal(cpu_threads(), std::thread::hardware_concurrency())) {
+      set_cpu_threads(std::max(1, cpu_threads() / job.local_size()));
+    }
+    LoadOptions options = model_.load_options();
+    if (job.group().rank > 0) options.monitor = {};
+    if (!options.device && job.local_size() > 1) {
+      std::vector<Device> devices = Device::enumerate();
+      std::erase_if(devices, [best = Device::current()](Device device) { return device.type() != best.type(); });
+      options.device = devices[job.local_rank() % devices.size()];
+    }
+    return options;
+  }
+
+  void complete_options(const LoadOptions& shared, const TrainingGroup& group) {
+    options_.batch = batch_.value_or(options_.batch);
+    options_.accumulate = accumulate_.value_or(options_.accumulate);
+    options_.context = shared.context;
+    options_.weight_decay = weight_decay_.value_or(options_.weight_decay);
+    options_.max_gradient_norm = clip_.value_or(options_.max_gradient_norm);
+    options_.dropout = !no_dropout_;
+    options_.seed = seed_.value_or(options_.seed);
+    options_.save_every = save_every_.value_or(options_.save_every);
+    options_.group = group;
+    options_.monitor = shared.monitor;
+    options_.monitor.cancellation = &interruption;
+  }
+
+  TrainableModel load(const LoadOptions& shared) const {
+    if (shared.adapter) {
+      throw Error{
+          ErrorCode::unsupported,
+          fmt::format("{}: this is an adapter; to train it further, repeat its command with --resume and more --steps",
+                      shared.adapter->string())};
+    }
+    return TrainableModel::load(model_.folder(/*needs_weights=*/true),
+                                {.device = shared.device,
+                                 .weights = shared.weights,
+                                 .lora = rank_ ? std::optional{LoraOptions{*rank_}} : std::nullopt,
+                                 .seed = options_.seed,
+                                 .name = model_.hub_name(),
+                                 .monitor = shared.monitor});
+  }
+
+  void print_result(const std::vector<TrainingStep>& steps) const {
+    const TrainingStep& last = steps.back();
+    if (!model_.json()) {
+      print(fmt::format("Saved {} after {} steps, with a loss of {:.4f}{}.\n", options_.out.string(), last.step,
+                        last.loss,
+                        last.held_out_loss ? fmt::format(" and a held-out loss of {:.4f}", *last.held_out_loss) : ""));
+      return;
+    }
+    Json losses = Json::array();
+    for (const TrainingStep& step : steps) losses.push_back(step.loss);
+    print_json({{"losses", losses}, {"held_out_loss", last.held_out_loss ? Json(*last.held_out_loss) : Json{}}});
+  }
+
+  ModelArguments model_;
+  TrainOptions options_;
+  std::optional<std::string> data_;
+  std::optional<std::string> out_;
+  std::optional<std::int64_t> batch_;
+  std::optional<std::int64_t> accumulate_;
+  std::optional<double> weight_decay_;
+  std::optional<double> clip_;
+  bool no_dropout_ = false;
+  std::optional<std::uint64_t> seed_;
+  std::optional<std::int64_t> rank_;
+  std::optional<std::int64_t> save_every_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> train_command() { return std::make_unique<Train>(); }
+
+}  // namespace ingot::cli

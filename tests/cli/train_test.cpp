@@ -1,0 +1,78 @@
+#include <csignal>
+
+#include "cli/training_run.hpp"
+
+namespace ingot::test {
+namespace {
+
+using TrainCommand = TrainingRun;
+
+TEST_F(TrainCommand, ShowsItsProgressAndWritesAModelThatRuns) {
+  const Outcome outcome = run_ingot(training("out", {"--steps", "3", "--json"}));
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(Json::parse(outcome.out).at("losses").size(), 3);
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("step 3 of 3: loss [0-9.]+, [0-9]+ tokens/s, 0:00:00 left"));
+  EXPECT_THAT(outcome.err, testing::HasSubstr("step 3: held-out loss"));
+  EXPECT_THAT(read_file(scratch_ / "out/loss.svg"), testing::HasSubstr("<polyline"));
+  EXPECT_EQ(ingot_json({"run", scratch_ / "out", "the", "--max-tokens", "2"}).at("tokens").size(), 2);
+}
+
+TEST_F(TrainCommand, WritesAnAdapterThatFindsItsModel) {
+  ingot_json(training("out", {"--steps", "20", "--lora", "4", "--weights", "q8"}));
+  const auto perplexity = [&](const std::filesystem::path& model) {
+    return ingot_json({"eval", model, "--file", scratch_ / "data.txt", "--context", "8"})
+        .at("perplexity")
+        .get<double>();
+  };
+  EXPECT_LT(perplexity(scratch_ / "out"), 0.8 * perplexity(model_.path()));
+  std::filesystem::remove_all(model_.path());
+  EXPECT_THAT(run_ingot({"run", scratch_ / "out", "the"}).err, testing::HasSubstr("out adapts the model"));
+}
+
+TEST_F(TrainCommand, EndsWithTheSameBytesHoweverOftenItIsKilled) {
+  const std::vector<std::string> options{"--steps", "24", "--batch", "1", "--save-every", "1", "--resume"};
+  const auto start = std::chrono::steady_clock::now();
+  ASSERT_EQ(run_ingot(training("whole", options)).status, 0);
+  const auto stride = (std::chrono::steady_clock::now() - start) / 40;
+  int status = -1;
+  for (int attempt = 0; status == -1; ++attempt) {  // Each lives a little longer than the last.
+    Process run{{}, training("killed", options)};
+    std::this_thread::sleep_for(attempt * stride);
+    run.send(SIGKILL);
+    status = run.wait().status;
+  }
+  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(files_of(scratch_ / "killed") == files_of(scratch_ / "whole"));
+}
+
+TEST_F(TrainCommand, SavesOnCtrlC) {
+  Process run{{}, training("out", {"--steps", "1000000", "--save-every", "7"})};
+  wait_for("out/loss.svg");
+  run.send(SIGINT);
+  const Outcome outcome = run.wait();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, testing::HasSubstr("holds step " + steps_in("out")));
+  EXPECT_THAT(run_ingot(training("out", {"--resume", "--steps", steps_in("out")})).err,
+              testing::HasSubstr("resuming after step " + steps_in("out")));
+}
+
+TEST_F(TrainCommand, KeepsItsCheckpointWhenThereIsNoRoomForTheNext) {
+  ingot_json(training("out", {"--steps", "2"}));
+  const auto saved = files_of(scratch_ / "out");
+  const Outcome outcome =
+      Process{{"sh", "-c", R"(ulimit -f 64 && exec "$0" "$@")"}, training("out", {"--steps", "4", "--resume"})}.wait();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, testing::AllOf(testing::HasSubstr("cannot be written"), testing::HasSubstr("holds step 2")));
+  EXPECT_TRUE(files_of(scratch_ / "out") == saved);
+}
+
+TEST_F(TrainCommand, RefusesWrongUsage) {
+  EXPECT_EQ(run_ingot({"train", model_.path(), "--out", scratch_ / "out"}).status, 2);
+  EXPECT_EQ(run_ingot(training("out", {"--batch", "0"})).status, 2);
+  EXPECT_THAT(run_ingot(training("out", {"--weights", "q4"})).err, testing::HasSubstr("only through LoRA"));
+  EXPECT_THAT(run_ingot(training("out", {}), {"PMI_SIZE=2"}).err, testing::HasSubstr("mpirun of Open MPI"));
+  EXPECT_FALSE(exists(scratch_ / "out"));
+}
+
+}  // namespace
+}  // namespace ingot::test
