@@ -5,4 +5,14 @@ if(PROJECT_IS_TOP_LEVEL)
 
   add_subdirectory(histogram)
   ingot_configure_target(histogram)
+
+  add_subdirectory(variant)
+  ingot_configure_target(variant)
+
+  find_package(ZLIB)
+  if(ZLIB_FOUND)
+    add_executable(fashion_mnist fashion_mnist.cpp)
+    ingot_configure_target(fashion_mnist)
+    target_link_libraries(fashion_mnist PRIVATE Ingot::ingot ZLIB::ZLIB)
+  endif()
 endif()

@@ -1,4 +1,4 @@
-# Installs BUILD under SCRATCH, moves the prefix, and builds and runs consumer/ and an example against it.
+# Installs BUILD under SCRATCH, moves the prefix, and builds and runs consumer/ and the examples against it.
 cmake_minimum_required(VERSION 3.25)
 
 function(run)
@@ -20,6 +20,14 @@ function(spectrum_on device result)
   return(PROPAGATE ${result})
 endfunction()
 
+function(learn_on device)
+  execute_process(COMMAND ${SCRATCH}/variant ${EXAMPLES}/variant/model ${EXAMPLES}/variant/rhyme.txt ${SCRATCH}/${device}
+                          ${device} OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT output MATCHES "on the bench, and the smith")
+    message(FATAL_ERROR "The variant did not learn its text on ${device}:\n${output}")
+  endif()
+endfunction()
+
 set(prefix "${SCRATCH}/moved prefix")
 file(REMOVE_RECURSE ${SCRATCH})
 run(${CMAKE_COMMAND} --install ${BUILD} --config=${CONFIG} --prefix ${SCRATCH}/prefix)
@@ -37,6 +45,14 @@ if(OPENCL)
   spectrum_on(opencl:0 on_opencl)
   if(NOT on_opencl STREQUAL on_cpu)
     message(FATAL_ERROR "cpu:0 counted\n${on_cpu}but opencl:0 counted\n${on_opencl}")
+  endif()
+endif()
+
+if(MODELS)
+  build(${EXAMPLES}/variant ${SCRATCH}/variant-build -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=$<1:${SCRATCH}>)
+  learn_on(cpu)
+  if(OPENCL)
+    learn_on(opencl)
   endif()
 endif()
 file(REMOVE_RECURSE ${SCRATCH})
