@@ -4,6 +4,10 @@ add_executable(joined_weights joined_weights.cpp)
 ingot_configure_target(joined_weights)
 target_link_libraries(joined_weights PRIVATE Ingot::ingot benchmark::benchmark_main)
 
+add_executable(training_step training_step.cpp)
+ingot_configure_target(training_step)
+target_link_libraries(training_step PRIVATE Ingot::ingot)
+
 find_package(OpenCL)
 if(INGOT_OPENCL AND OpenCL_FOUND)
   add_executable(runtime_overhead runtime_overhead.cpp)
