@@ -80,7 +80,12 @@ INGOT_AVX512_BF16 Busy keep_pairs_busy(std::int64_t rounds) {
 // NOLINTEND(modernize-avoid-c-arrays)
 
 INGOT_AVX512_BF16 void narrow(const float* x, BFloat16* out, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; i += lanes) {
+  std::int64_t i = 0;
+  for (; i + 2 * lanes <= count; i += 2 * lanes) {
+    const __m512bh rounded = _mm512_cvtne2ps_pbh(_mm512_loadu_ps(x + i + lanes), _mm512_loadu_ps(x + i));
+    _mm512_storeu_si512(out + i, reinterpret_cast<__m512i>(rounded));
+  }
+  for (; i < count; i += lanes) {
     const auto present = static_cast<__mmask16>((1U << std::min(lanes, count - i)) - 1);
     const __m256bh rounded = _mm512_cvtneps_pbh(_mm512_maskz_loadu_ps(present, x + i));
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + i), reinterpret_cast<__m256i>(rounded));
@@ -93,7 +98,13 @@ INGOT_AVX512_BF16 void narrow_pairs(const float* first, const float* second, con
   const __m512i interleave =
       _mm512_add_epi32(_mm512_mullo_epi32(lane_numbers, _mm512_set1_epi32(0x10001)), _mm512_set1_epi32(lanes << 16));
   std::byte* line = out.data;
-  for (std::int64_t i = 0; i < count; i += lanes, line += out.panel_bytes) {
+  const std::int64_t panel_bytes = out.panel_bytes;
+  std::int64_t i = 0;
+  for (; second && i + lanes <= count; i += lanes, line += panel_bytes) {
+    const __m512bh halves = _mm512_cvtne2ps_pbh(_mm512_loadu_ps(second + i), _mm512_loadu_ps(first + i));
+    _mm512_store_si512(line, _mm512_permutexvar_epi16(interleave, reinterpret_cast<__m512i>(halves)));
+  }
+  for (; i < count; i += lanes, line += panel_bytes) {
     const auto present = static_cast<__mmask16>((1U << std::min(lanes, count - i)) - 1);
     const __m512 high = second ? _mm512_maskz_loadu_ps(present, second + i) : _mm512_setzero_ps();
     const __m512bh halves = _mm512_cvtne2ps_pbh(high, _mm512_maskz_loadu_ps(present, first + i));

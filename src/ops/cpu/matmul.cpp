@@ -110,6 +110,7 @@ void lower(const ops::Matmul& op, const ops::Node& node, Tasks& tasks) {
     part.out = whole.out.from(row, column);
     part.rows = band.size();
     part.columns = std::min(cut.strip, op.columns - column);
+    part.following_columns = std::min(cut.strip, op.columns - column - part.columns);
     multiply_plain(part, scratch);
   }));
 }

@@ -47,24 +47,48 @@ void pack_rows(Rows<const float> b, std::int64_t depth, std::int64_t columns, co
   }
 }
 
-void multiply_part(const PlainProduct& product, Interval columns, Interval depths, std::byte* scratch) {
+/// A part of b, as it lies in memory.
+struct Stored {
+  Rows<const float> data;
+  std::int64_t rows;
+  std::int64_t length;
+};
+
+Stored part_of_b(const PlainProduct& product, Interval columns, Interval depths) {
+  if (product.b_transposed) return {product.b.from(columns.begin, depths.begin), columns.size(), depths.size()};
+  return {product.b.from(depths.begin, columns.begin), depths.size(), columns.size()};
+}
+
+void prefetch_rows(Rows<const float> matrix, Interval rows, std::int64_t length) {
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    prefetch_lines(reinterpret_cast<const std::byte*>(matrix[row]), length * std::int64_t{sizeof(float)});
+  }
+}
+
+/// Between its tiles it fetches the `next` part, which would otherwise be packed at the pace of memory.
+void multiply_part(const PlainProduct& product, Interval columns, Interval depths, const Stored& next,
+                   std::byte* scratch) {
   const Panels block{scratch, product.narrowed.data ? ElementType::bf16 : ElementType::f32, depths.size()};
   if (columns.size() % panel_rows != 0) std::memset(block.from(columns.size(), 0).data, 0, block.panel_bytes);
-  if (product.b_transposed) {
-    pack_rows(product.b.from(columns.begin, depths.begin), depths.size(), columns.size(), block);
-  } else {
-    pack_columns(product.b.from(depths.begin, columns.begin), depths.size(), columns.size(), block);
-  }
+  const auto pack = product.b_transposed ? pack_rows : pack_columns;
+  pack(part_of_b(product, columns, depths).data, depths.size(), columns.size(), block);
+
   const Rows<const float> addend = depths.begin == 0 ? product.addend : product.out;
-  multiply({.x = product.x.from(0, depths.begin),
-            .weights = block,
-            .addend = addend.from(0, columns.begin),
-            .out = product.out.from(0, columns.begin),
-            .rows = product.rows,
-            .columns = columns.size(),
-            .depth = depths.size(),
-            .narrowed = product.narrowed.from(0, depths.begin),
-            .ahead = 0});
+  const std::int64_t groups = divide_up(product.rows, max_tile_rows);
+  for (std::int64_t group = 0; group < groups; ++group) {
+    const Interval rows = share(product.rows, group, groups);
+    prefetch_rows(next.data, share(next.rows, group, groups), next.length);
+    prefetch_rows(product.out.from(0, columns.begin), rows, columns.size());
+    multiply({.x = product.x.from(rows.begin, depths.begin),
+              .weights = block,
+              .addend = addend.from(rows.begin, columns.begin),
+              .out = product.out.from(rows.begin, columns.begin),
+              .rows = rows.size(),
+              .columns = columns.size(),
+              .depth = depths.size(),
+              .narrowed = product.narrowed.from(rows.begin, depths.begin),
+              .ahead = 0});
+  }
 }
 
 }  // namespace
@@ -73,11 +97,15 @@ void multiply_plain(const PlainProduct& product, std::byte* scratch) {
   const std::int64_t most = block_lines * (product.narrowed.data ? 2 : 1);
   const std::int64_t blocks = std::max<std::int64_t>(1, divide_up(product.depth, most));
   const std::int64_t step = round_up(divide_up(product.depth, blocks), 32);
+  const auto depths_from = [&](std::int64_t first) { return Interval{first, std::min(first + step, product.depth)}; };
   for (std::int64_t column = 0; column < product.columns; column += cached_columns) {
     const Interval columns{column, std::min(column + cached_columns, product.columns)};
+    const Interval following{columns.end, columns.end + product.following_columns};
     std::int64_t start = 0;
     do {
-      multiply_part(product, columns, {start, std::min(start + step, product.depth)}, scratch);
+      const Stored next = start + step < product.depth ? part_of_b(product, columns, depths_from(start + step))
+                                                       : part_of_b(product, following, depths_from(0));
+      multiply_part(product, columns, depths_from(start), next, scratch);
       start += step;
     } while (start < product.depth);
   }
