@@ -17,7 +17,8 @@ from programs import BENCH, usable_cores
 from speed_table import line_of, ratio_and_range
 
 Command = list[object]
-TIMED = 4  # Epochs or steps in a process, after one that warms it up.
+WARM_UP = 4  # Epochs or steps in a process. PyTorch's heap takes a few to stop growing.
+COUNT = WARM_UP + 5
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
 ALLOCATORS = {"": {}, ", malloc keeps freed memory": KEEP_FREED_MEMORY}
 
@@ -37,7 +38,7 @@ def measure(command: Command, environment: dict[str, str]) -> Run:
             sys.exit(f"{' '.join(words)} failed")
         output.seek(0)
         times = [float(text) for text in re.findall(r", (\S+) s$", output.read(), re.MULTILINE)]
-    return Run(median(times[1:]), usage.ru_maxrss * 1024 / 1e6)
+    return Run(median(times[WARM_UP:]), usage.ru_maxrss * 1024 / 1e6)
 
 
 def compare(name: str, ours: Command, theirs: Command, rounds: int) -> str:
@@ -73,11 +74,11 @@ def main() -> None:
             if work == "mlp":
                 name, folder = "an epoch of the MLP", options.data
                 ours: Command = [options.programs / "fashion_mnist", "--device", "cpu", "--data", folder]
-                ours += ["--epochs", TIMED + 1, "--out", Path(scratch, "mlp")]
+                ours += ["--epochs", COUNT, "--out", Path(scratch, "mlp")]
             else:
                 name, folder = f"a step of GPT-2 in {work}", scratch
-                ours = [options.programs / "training_step", folder, work, TIMED + 1]
-            print(compare(name, ours, [*torch, folder, work, TIMED + 1], options.rounds), flush=True)
+                ours = [options.programs / "training_step", folder, work, COUNT]
+            print(compare(name, ours, [*torch, folder, work, COUNT], options.rounds), flush=True)
 
 
 if __name__ == "__main__":
