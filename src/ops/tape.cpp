@@ -66,7 +66,10 @@ Gradients Tape::gradients(const Tensor& loss) const {
     if (!state_->follows(value)) return nullptr;
     if (value.name().empty()) return &pending[identity(value)];
     auto& [first, gathered] = named.try_emplace(value.name(), value, ops::Gathered{}).first->second;
-    require(first.shape() == value.shape(), "gradients: \"{}\" names both {} and {}", value.name(), first, value);
+    require(&tensor::storage_of(first) == &tensor::storage_of(value) && first.shape() == value.shape(),
+            "gradients: \"{}\" names both {} and another tensor, {}; give each network its own scope, or use the "
+            "one that does not train under a Tape::Pause",
+            value.name(), first, value);
     return &gathered;
   };
   target_of(loss)->add(Tensor::from(std::array{1.0F}, loss.shape(), loss.device()), /*is_new=*/false);
