@@ -24,6 +24,11 @@ void catch_interruptions() {
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {  // It stays ignored under nohup, and may come twice.
+    action.sa_flags = SA_RESTART;
+    ::sigaction(SIGHUP, &action, nullptr);
+  }
+  std::signal(SIGPIPE, SIG_IGN);  // Ctrl-C also ends the reader of a pipe, such as tee.
   std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like a full disk.
 }
 
@@ -49,8 +54,9 @@ class StepReport {
                               as_duration(seconds * static_cast<double>(step.steps - step.step))),
                   /*is_last=*/step.step == step.steps);
     }
-    if (step.held_out_loss)
+    if (step.held_out_loss) {
       tell(fmt::format("step {}", step.step), fmt::format("held-out loss {:.4f}", *step.held_out_loss));
+    }
   }
 
  private:
@@ -99,9 +105,9 @@ class Train final : public Command {
     const TrainableModel model = load(shared);
     if (speaks && model.is_new()) tell("note", "the folder has no weights, so training starts from random ones");
     catch_interruptions();
-    const std::vector<TrainingStep> steps = speaks ? train(model, options_, StepReport{}) : train(model, options_);
+    const TrainingResult result = speaks ? train_aloud(model) : train(model, options_);
     job.finish();
-    if (speaks) print_result(steps);
+    if (speaks) print_result(result);
   }
 
  private:
@@ -150,21 +156,33 @@ class Train final : public Command {
                                  .monitor = shared.monitor});
   }
 
-  void print_result(const std::vector<TrainingStep>& steps) const {
-    const TrainingStep& last = steps.back();
+  TrainingResult train_aloud(const TrainableModel& model) const {
+    try {
+      return train(model, options_, StepReport{});
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::cancelled && error.code() != ErrorCode::diverged) throw;
+      throw Error{error.code(), fmt::format("{}; to go on, add --resume", error.what())};
+    }
+  }
+
+  void print_result(const TrainingResult& result) const {
+    const TrainingStep& last = result.steps.back();
     if (!model_.json()) {
-      print(fmt::format("Saved {} after {} steps, with a loss of {:.4f}{}.\n", options_.out.string(), last.step,
+      print(fmt::format("Saved {} after step {}, with a loss of {:.4f}{}.\n", options_.out.string(), last.step,
                         last.loss,
                         last.held_out_loss ? fmt::format(" and a held-out loss of {:.4f}", *last.held_out_loss) : ""));
       return;
     }
+    const auto or_null = [](std::optional<float> loss) { return loss ? Json(*loss) : Json{}; };
     Json losses = Json::array();
-    for (const TrainingStep& step : steps) losses.push_back(step.loss);
-    print_json({{"losses", losses}, {"held_out_loss", last.held_out_loss ? Json(*last.held_out_loss) : Json{}}});
+    for (const TrainingStep& step : result.steps) losses.push_back(step.loss);
+    print_json({{"losses", losses},
+                {"first_held_out_loss", or_null(result.first_held_out_loss)},
+                {"held_out_loss", or_null(last.held_out_loss)}});
   }
 
   ModelArguments model_;
-  TrainOptions options_;
+  TrainingOptions options_;
   std::optional<std::string> data_;
   std::optional<std::string> out_;
   std::optional<std::int64_t> batch_;

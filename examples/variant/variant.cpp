@@ -102,7 +102,7 @@ int main(int argc, char** argv) try {
   });
 
   const int steps = argc > 5 ? std::stoi(argv[5]) : 100;
-  const TrainOptions options{
+  const TrainingOptions options{
       .data = argv[2], .out = argv[3], .steps = steps, .batch = 2, .learning_rate = 0.01, .save_every = 50};
   train(TrainableModel::load(argv[1]), options, [](const TrainingStep& step) {
     if (step.held_out_loss) std::cout << "step " << step.step << ": held-out loss " << *step.held_out_loss << '\n';

@@ -49,8 +49,9 @@ struct OptimizerStep {
 /// thread at a time. An option out of its range throws Error (invalid_argument).
 class Optimizer {
  public:
-  /// A weight with no gradient stays as it is. If the gradients' norm is not finite, nothing changes and the step does
-  /// not count. Throws Error (invalid_argument) for a gradient that fits no weight.
+  /// A weight with no gradient stays as it is, though all share one count of steps. If the gradients' norm is not
+  /// finite, nothing changes and the step does not count. Throws Error (invalid_argument) for a gradient that fits no
+  /// weight.
   OptimizerStep step(const Gradients& gradients) const;
 
   /// The rate that the schedule takes its share of. It reaches recorded steps too, and is not part of `state`.
@@ -86,7 +87,7 @@ class Sgd : public Optimizer {
   explicit Sgd(const Parameters& parameters, const SgdOptions& options = {});
 };
 
-/// Adds up the gradients of several batches for one step. Copies share the sums.
+/// Adds up the gradients of several batches for one step; a weight that had none gets zeros. Copies share the sums.
 class GradientSum {
  public:
   /// Zeros in the shapes of these f32 tensors.

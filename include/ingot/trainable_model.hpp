@@ -39,8 +39,8 @@ class TrainableModel {
   /// which has dropout. Throws Error (context_full) for a length past the model's context.
   Tensor logits(const Tensor& tokens, const Tensor& seeds = {}) const;
 
-  /// Writes a folder that `transformers` loads, with f32 weights; with LoRA, one that `peft` loads. Throws Error
-  /// (bad_file), and changes nothing, if the folder has files and Ingot did not write it.
+  /// Writes a folder that `transformers` loads, with f32 weights; with LoRA, one that `peft` loads. It replaces
+  /// what an earlier `save` wrote. Throws Error (bad_file), and changes nothing, for a run's folder or a foreign one.
   void save(const std::filesystem::path& folder) const;
 
  private:

@@ -19,11 +19,12 @@ struct TrainingGroup {
   std::function<void(std::span<float>)> sum;
 };
 
-struct TrainOptions {
-  /// UTF-8 text; or, if its name ends in .jsonl, .ndjson or .json, one JSON object a line with a "text".
+struct TrainingOptions {
+  /// UTF-8 text, or one JSON object a line with a "text". It is the latter if its name ends in .jsonl, .ndjson or
+  /// .json, or has no extension and it starts with a brace.
   std::filesystem::path data;
   std::filesystem::path out;            ///< The folder for the model, the checkpoint and the loss curve.
-  std::optional<std::int64_t> steps;    ///< By default, one pass over the data.
+  std::optional<std::int64_t> steps;    ///< By default those of the run that it resumes, or one pass over the data.
   std::int64_t batch = 4;               ///< Sequences that each member of the group takes at once.
   std::int64_t accumulate = 1;          ///< Batches in a step.
   std::optional<std::int64_t> context;  ///< Tokens in a sequence: by default 512, or what the model and the data allow.
@@ -36,7 +37,7 @@ struct TrainOptions {
   std::int64_t save_every = 100;             ///< Steps between checkpoints, which also measure the held-out loss.
   bool resume = false;                       ///< Goes on from the folder's checkpoint, if it has one.
   TrainingGroup group;
-  Monitor monitor;  ///< Stages "data" and "train". A cancelled run saves a checkpoint before it throws.
+  Monitor monitor;  ///< Stages "data" and "train". A cancelled run saves all before it throws.
 };
 
 /// Step 0 stands for the start, and has a held-out loss alone.
@@ -49,12 +50,17 @@ struct TrainingStep {
   std::optional<float> held_out_loss;  ///< After it.
 };
 
-/// Trains the model with AdamW and saves it. Returns steps 1 and on, with those of the run that it resumes.
+struct TrainingResult {
+  std::vector<TrainingStep> steps;           ///< From 1 on, with those of the run that it resumed.
+  std::optional<float> first_held_out_loss;  ///< Before any of them.
+};
+
+/// Trains the model with AdamW and saves it.
 ///
 /// Throws Error: bad_file for the data or the folder, which must be empty or, with `resume`, one that this wrote;
-/// invalid_argument, also for options that differ from the checkpoint's; out_of_memory; diverged; or cancelled. The
-/// last checkpoint stays whole in every case.
-std::vector<TrainingStep> train(const TrainableModel& model, const TrainOptions& options,
-                                const std::function<void(const TrainingStep&)>& on_step = {});
+/// invalid_argument, also for a model, data or batches unlike the checkpoint's; out_of_memory; diverged; or
+/// cancelled. The last checkpoint stays whole in every case.
+TrainingResult train(const TrainableModel& model, const TrainingOptions& options,
+                     const std::function<void(const TrainingStep&)>& on_step = {});
 
 }  // namespace ingot

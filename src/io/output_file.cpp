@@ -1,5 +1,6 @@
 #include "io/output_file.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -34,6 +35,11 @@ void OutputFile::commit() {
   if (std::fflush(stream_) != 0 || ::fsync(::fileno(stream_)) != 0 ||
       std::fclose(std::exchange(stream_, nullptr)) != 0 || std::rename(partial_.c_str(), path_.c_str()) != 0) {
     fail_to_write(path_);
+  }
+  // The new name outlasts a power cut only once the folder is on the disk too. Not every file system can be asked.
+  if (const int folder = ::open(absolute(path_).parent_path().c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
   }
 }
 

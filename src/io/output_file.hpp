@@ -7,7 +7,7 @@
 namespace ingot::io {
 
 /// What the name of an unfinished OutputFile ends in. Only a process that is killed leaves one behind.
-inline constexpr std::string_view partial_extension = ".partial";
+inline constexpr std::string_view partial_extension = ".ingot-partial";
 
 /// A file that takes the place of any older one only once it is whole and on the disk. Failures throw Error (bad_file)
 /// with its path.

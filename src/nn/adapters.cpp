@@ -55,7 +55,7 @@ Adapters::Adapters(Device device, const ParameterOptions& options)
     return;
   }
   rank_ = options.lora->rank;
-  alpha_ = options.lora->alpha.value_or(2 * static_cast<double>(rank_));
+  alpha_ = alpha_of(*options.lora);
   require(rank_ >= 1 && rank_ <= max_rank && std::isfinite(alpha_) && alpha_ > 0,
           "LoRA: the rank is {} and alpha {}, but they must be from 1 to {} and above 0", rank_, alpha_, max_rank);
   scale_ = alpha_ / static_cast<double>(rank_);

@@ -11,6 +11,8 @@
 // LoRA, in the files and under the names of peft.
 namespace ingot::nn {
 
+inline double alpha_of(const LoraOptions& lora) { return lora.alpha.value_or(2 * static_cast<double>(lora.rank)); }
+
 inline constexpr auto adapter_config_file = "adapter_config.json";
 inline constexpr auto adapter_weights_file = "adapter_model.safetensors";
 

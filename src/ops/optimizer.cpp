@@ -167,7 +167,7 @@ void Optimizer::set_learning_rate(double rate) const {
 }
 
 NamedTensors Optimizer::state() const {
-  NamedTensors all{{"steps", state_->steps}, {"biases", state_->biases}};
+  NamedTensors all{{"steps", state_->steps}, {"bias_corrections", state_->biases}};
   for (const auto& [name, mean] : state_->means) all["mean." + name] = mean;
   for (const auto& [name, square] : state_->squares) all["square." + name] = square;
   return all;

@@ -56,6 +56,15 @@ TEST_F(TrainCommand, SavesOnCtrlC) {
               testing::HasSubstr("resuming after step " + steps_in("out")));
 }
 
+TEST_F(TrainCommand, SavesWhenItsTerminalIsGoneAndNobodyReadsItsOutput) {
+  Process run{{"bash", "-c", R"(exec 2> >(true) && wait $! && exec "$0" "$@")"},
+              training("out", {"--steps", "1000000", "--save-every", "7"})};
+  wait_for("out/loss.svg");
+  run.send(SIGHUP);
+  EXPECT_EQ(run.wait().status, 1);
+  EXPECT_TRUE(exists(scratch_ / "out/model.safetensors"));
+}
+
 TEST_F(TrainCommand, KeepsItsCheckpointWhenThereIsNoRoomForTheNext) {
   ingot_json(training("out", {"--steps", "2"}));
   const auto saved = files_of(scratch_ / "out");

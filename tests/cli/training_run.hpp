@@ -30,7 +30,7 @@ class TrainingRun : public testing::Test {
 
   /// The number of steps in a folder's curve.
   std::string steps_in(const std::string& out) const {
-    return std::to_string(std::ranges::count(read_file(scratch_ / out / "loss.csv"), '\n') - 1);
+    return std::to_string(std::ranges::count(read_file(scratch_ / out / "loss.csv"), '\n') - 2);
   }
 
   ModelFolder model_{"gpt2"};

@@ -19,7 +19,7 @@ class Trainer {
 
   std::vector<float> run(const std::function<void(const TrainingStep&)>& on_step = {}) const {
     std::vector<float> losses;
-    for (const TrainingStep& step : train(TrainableModel::load(model_.path(), loading_), options_, on_step)) {
+    for (const TrainingStep& step : train(TrainableModel::load(model_.path(), loading_), options_, on_step).steps) {
       losses.push_back(step.loss);
     }
     return losses;
@@ -46,13 +46,13 @@ class Trainer {
   ModelFolder model_{"gpt2"};
   TemporaryFolder scratch_;
   TrainableModelOptions loading_{.device = Device::cpu()};
-  TrainOptions options_{.data = scratch_ / "data.txt",
-                        .out = scratch_ / "out",
-                        .steps = 4,
-                        .batch = 2,
-                        .context = 8,
-                        .learning_rate = 0.01,
-                        .save_every = 2};
+  TrainingOptions options_{.data = scratch_ / "data.txt",
+                           .out = scratch_ / "out",
+                           .steps = 4,
+                           .batch = 2,
+                           .context = 8,
+                           .learning_rate = 0.01,
+                           .save_every = 2};
 };
 
 class Train : public testing::Test, public Trainer {};
@@ -116,8 +116,8 @@ TEST_F(Train, ReportsTheLossOfTextThatItDoesNotTrainOn) {
   const std::vector<TokenId> ids = tokenizer.encode(read_file(options_.data));
   const std::size_t windows = (ids.size() - 1) / 4;
   double total = 0;
-  for (std::size_t window = windows - windows / 20; window < windows; ++window) {
-    const std::span tokens = std::span{ids}.subspan(4 * window, 5);
+  for (std::size_t from_end = 1; from_end <= windows / 20; ++from_end) {
+    const std::span tokens = std::span{ids}.last(4 * from_end + 1).first(5);
     const Tensor logits = TrainableModel::load(model_.path()).logits(Tensor::from(tokens.first(4), {1, 4}));
     total += cross_entropy(logits, Tensor::from(tokens.last(4), {1, 4})).to_vector()[0];
   }
@@ -128,7 +128,29 @@ TEST_F(Train, ReportsTheLossOfTextThatItDoesNotTrainOn) {
   });
   EXPECT_EQ(reports, 2);
   EXPECT_THAT(read_file(options_.out / "loss.csv"),
-              testing::MatchesRegex("step,loss,learning_rate,held_out_loss\n1,[0-9.]+,0,[0-9.]+\n"));
+              testing::MatchesRegex("step,loss,learning_rate,held_out_loss\n0,,,[0-9.]+\n1,[0-9.]+,0,[0-9.]+\n"));
+}
+
+TEST_F(Train, LearnsFromAllOfAShortTextButItsLastTwentieth) {
+  options_.context = std::nullopt;
+  options_.steps = std::nullopt;
+  const std::string text = counting_text(60);
+  const std::string model = results_on("data.txt", text).at("model.safetensors");
+  for (const std::size_t percent : {1, 50, 90, 93}) {
+    std::string changed = text;
+    changed[text.find(' ', text.size() * percent / 100)] = '#';
+    EXPECT_TRUE(results_on("data.txt", changed).at("model.safetensors") != model) << percent;
+  }
+}
+
+TEST_F(Train, TrainsOnTheTokensAfterTheLastWholeSequence) {
+  options_.context = 10;
+  options_.steps = std::nullopt;
+  const auto with = [&](char odd, std::size_t place) {
+    return results_on("data.txt", std::string(36, '#').replace(place, 1, 1, odd)).at("model.safetensors");
+  };
+  EXPECT_TRUE(with('Q', 25) != with('Z', 25));
+  EXPECT_TRUE(with('Q', 27) == with('Z', 27));  // The last ten of the 37 tokens are held out.
 }
 
 TEST_F(Train, ReadsDataAsPeopleSaveIt) {
@@ -139,6 +161,8 @@ TEST_F(Train, ReadsDataAsPeopleSaveIt) {
   const auto records = results_on("clean.jsonl", counting_text(60, R"({"text": ")", "\"}\n"));
   EXPECT_TRUE(results_on("saved.JSONL", mark + counting_text(60, R"({"id": [1], "text":")", "\"} \r\n\r\n")) ==
               records);
+  EXPECT_TRUE(results_on("pipe", counting_text(60, R"({"id": ")" + std::string(70'000, 'x') + R"(", "text": ")",
+                                               "\"}\n")) == records);
 }
 
 TEST_F(Train, NamesABadLineAndLeavesNothingBehind) {
@@ -178,6 +202,7 @@ TEST_F(Train, NeverOverwritesAFolderOrAnEarlierRun) {
   run();
   const auto finished = files_of(options_.out);
   EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "earlier run"));
+  EXPECT_THAT([&] { TrainableModel::load(model_.path()).save(options_.out); }, fails(ErrorCode::bad_file, "a run"));
   EXPECT_TRUE(files_of(options_.out) == finished);
   options_.resume = true;
   std::filesystem::remove(options_.out / "checkpoint.safetensors");
@@ -196,20 +221,53 @@ TEST_F(Train, KeepsASecondRunOutOfItsFolder) {
   run([&](const TrainingStep& /*step*/) { EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "another run")); });
 }
 
-TEST_F(Train, ResumesOnlyTheSameRunButForItsLength) {
+TEST_F(Train, ResumesOnlyTheSameRunButForItsSchedule) {
   const std::vector<float> first = run();
   options_.resume = true;
   options_.steps = 3;
   EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "made 4 steps"));
+  options_.steps = std::nullopt;
+  EXPECT_EQ(run(), first);
   options_.steps = 5;
+  options_.learning_rate = 0.001;
+  std::vector<std::string> warnings;
+  options_.monitor.on_warning = [&](const Warning& warning) { warnings.emplace_back(warning.message); };
   const std::vector<float> longer = run();
   EXPECT_EQ(longer.size(), 5);
   EXPECT_EQ(longer[3], first[3]);
+  EXPECT_THAT(warnings, testing::Contains("the run's learning rate was 0.01, and is now 0.001"));
   options_.seed = 9;
   EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "its seed is 0", "is 9"));
   options_.seed = 0;
   write_file(options_.data, counting_text(60, "a"));
   EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "its data is"));
+}
+
+TEST_F(Train, ResumesNoAdapterOnOtherWeights) {
+  loading_.lora = LoraOptions{2};
+  options_.resume = true;
+  run();
+  const NamedTensors weights = load_tensors(model_ / "model.safetensors");
+  weights.at("transformer.ln_f.bias").write(std::vector<float>(15, 1));
+  save_tensors(model_ / "model.safetensors", weights);
+  EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "its model is"));
+}
+
+TEST_F(Train, LeavesAModelThatRunsWhenCancelledAndKeepsFilesThatAreNotItsOwn) {
+  run_until(1);
+  EXPECT_EQ(LanguageModel::load(options_.out).generate("the", {.max_tokens = 2}).tokens.size(), 2);
+  write_file(options_.out / "notes.partial", "mine");
+  options_.resume = true;
+  run();
+  EXPECT_EQ(read_file(options_.out / "notes.partial"), "mine");
+}
+
+TEST_F(Train, GivesTwoModelsUnderOneTapeNoSharedGradient) {
+  const Tensor tokens = Tensor::from(std::array{1, 2}, {1, 2});
+  const auto logits = [&] { return TrainableModel::load(model_.path()).logits(tokens); };
+  const Tape tape;
+  const Tensor loss = mean_squared_error(logits(), logits());
+  EXPECT_THAT([&] { tape.gradients(loss); }, fails(ErrorCode::invalid_argument, "names both", "Tape::Pause"));
 }
 
 TEST_F(Train, RefusesACheckpointOfALaterFormat) {

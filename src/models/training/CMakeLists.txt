@@ -1,2 +1,3 @@
 target_sources(ingot PRIVATE
-  data_file.cpp loss_curve.cpp output_folder.cpp saved_run.cpp stepper.cpp token_store.cpp train.cpp trainable_model.cpp)
+  course.cpp data_file.cpp loss_curve.cpp output_folder.cpp saved_run.cpp stepper.cpp token_store.cpp
+  train.cpp trainable_model.cpp)

@@ -37,6 +37,14 @@ class LineReader {
     return false;
   }
 
+  /// Reads on in the current line, if it is only a part, and keeps the new limit for later ones.
+  void raise_limit(std::size_t limit) {
+    limit_ = limit;
+    if (is_whole_) return;
+    rest_ = line_ + rest_;
+    read_part();
+  }
+
   const std::string& line() const { return line_; }
   bool is_whole() const { return is_whole_; }  ///< Or the last part.
   std::uint64_t bytes_read() const { return bytes_read_; }
@@ -109,13 +117,18 @@ class LineReader {
   std::uint64_t bytes_read_ = 0;
 };
 
-bool names_json_lines(const std::filesystem::path& path) {
+/// A pipe has no extension to go by.
+bool is_json_lines(const std::filesystem::path& path, std::string_view first_line) {
+  if (!path.has_extension()) return first_line.starts_with('{');
   std::string extension = path.extension().string();
   for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return extension == ".jsonl" || extension == ".ndjson" || extension == ".json";
 }
 
 std::string text_of_record(const LineReader& lines) {
+  if (lines.line().starts_with('[') || lines.line() == "{") {
+    fail(ErrorCode::bad_file, "{}: not JSON Lines, which has one whole object on each line", lines.place());
+  }
   if (!lines.is_whole()) {
     fail(ErrorCode::bad_file, "{}: over the limit of {} for a line", lines.place(), format_bytes(max_json_line_bytes));
   }
@@ -128,8 +141,13 @@ std::string text_of_record(const LineReader& lines) {
 
 void read_passages(const std::filesystem::path& path, const Monitor& monitor,
                    const std::function<void(const Passage&)>& take) {
-  const bool is_json = names_json_lines(path);
-  LineReader lines{path, is_json ? max_json_line_bytes : passage_bytes};
+  LineReader lines{path, passage_bytes};
+  if (!lines.advance()) return;
+  const bool is_json = is_json_lines(path, lines.line());
+  if (is_json) lines.raise_limit(max_json_line_bytes);
+  if (!is_json && lines.line().starts_with('{') && lines.line().find("\"text\"") != std::string::npos) {
+    monitor.warn(fmt::format("{}: read as plain text; for JSON Lines, its name must end in .jsonl", path.string()));
+  }
   std::error_code no_size;
   const std::uint64_t size = file_size(path, no_size);
   bool is_first = true;
@@ -139,14 +157,10 @@ void read_passages(const std::filesystem::path& path, const Monitor& monitor,
   };
 
   std::string gathered;
-  while (lines.advance()) {
+  for (bool has_line = true; has_line; has_line = lines.advance()) {
     if (is_json) {
       give(text_of_record(lines));
       continue;
-    }
-    if (is_first && gathered.empty() &&
-        io::Json::parse(lines.line().substr(0, 4096), nullptr, false).contains("text")) {
-      monitor.warn(fmt::format("{}: read as plain text; for JSON Lines, its name must end in .jsonl", path.string()));
     }
     gathered.append(lines.line()).append(lines.is_whole() ? "\n" : "");
     if (gathered.size() >= passage_bytes) give(std::exchange(gathered, {}));

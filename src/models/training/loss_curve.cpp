@@ -15,6 +15,7 @@ namespace {
 
 std::string as_csv(std::span<const TrainingStep> history) {
   std::string table = "step,loss,learning_rate,held_out_loss\n";
+  if (const auto first = history.front().held_out_loss) table += fmt::format("0,,,{}\n", *first);
   for (const TrainingStep& row : history.subspan(1)) {
     table += fmt::format("{},{},{},{}\n", row.step, row.loss, row.learning_rate,
                          row.held_out_loss ? fmt::to_string(*row.held_out_loss) : "");
@@ -89,9 +90,14 @@ std::string as_svg(std::span<const TrainingStep> history) {
   const Axis steps{0, training.back().step, 1, 70, 690};
   const Axis losses{least.loss, most.loss, std::max(1e-4, most.loss / 1000), 350, 50};
   const auto line = [&](const std::vector<Point>& points, std::string_view style) {
+    if (points.size() == 1) {
+      const auto [step, loss] = points.front();
+      return fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2' {}/>\n", steps.pixel(step), losses.pixel(loss), style);
+    }
     std::string svg = fmt::format("<polyline fill='none' {} points='", style);
-    for (const Point& point : points)
+    for (const Point& point : points) {
       svg += fmt::format("{:.1f},{:.1f} ", steps.pixel(point.step), losses.pixel(point.loss));
+    }
     return svg + "'/>\n";
   };
   return "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 720 400' font-family='sans-serif' font-size='13'>\n"

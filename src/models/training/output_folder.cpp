@@ -22,7 +22,9 @@ constexpr std::string_view mark_file = ".ingot";
 
 bool has_only_the_mark(const fs::path& folder) {
   std::error_code error;
-  const auto is_mark = [](const fs::directory_entry& entry) { return entry.path().filename() == mark_file; };
+  const auto is_mark = [](const fs::directory_entry& entry) {
+    return entry.path().filename() == mark_file || entry.path().filename() == ".DS_Store";  // The Finder leaves that.
+  };
   return std::ranges::all_of(fs::directory_iterator{folder, error}, is_mark) && !error;
 }
 

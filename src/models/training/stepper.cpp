@@ -17,7 +17,7 @@ float scalar_of(const Tensor& tensor) { return tensor.to_vector().front(); }
 
 }  // namespace
 
-Stepper::Stepper(const TrainableModel& model, const TrainOptions& options, std::int64_t length,
+Stepper::Stepper(const TrainableModel& model, const TrainingOptions& options, std::int64_t length,
                  const AdamWOptions& adamw)
     : model_{model},
       options_{&options},

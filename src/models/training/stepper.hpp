@@ -22,7 +22,7 @@ struct Batch {
 class Stepper {
  public:
   /// The options must outlive it.
-  Stepper(const TrainableModel& model, const TrainOptions& options, std::int64_t length, const AdamWOptions& adamw);
+  Stepper(const TrainableModel& model, const TrainingOptions& options, std::int64_t length, const AdamWOptions& adamw);
 
   /// The weights and the optimizer's state themselves, under the names of a checkpoint.
   NamedTensors state() const;
@@ -45,7 +45,7 @@ class Stepper {
   void sum_over_group() const;
 
   TrainableModel model_;
-  const TrainOptions* options_;
+  const TrainingOptions* options_;
   AdamW optimizer_;
   std::optional<GradientSum> sum_;  ///< Without it a step has one batch, and `gradients_` is all of it.
   Program gradients_;

@@ -5,6 +5,7 @@
 #include "io/hub/model_files.hpp"
 #include "io/json.hpp"
 #include "io/output_file.hpp"
+#include "models/training/saved_run.hpp"
 #include "models/training/trainable_state.hpp"
 #include "nn/adapters.hpp"
 #include "nn/context.hpp"
@@ -32,7 +33,10 @@ void copy_tokenizer_and_settings(const fs::path& from, const fs::path& to) {
   names.insert(names.end(), hub::usual_files.begin(), hub::usual_files.end());
   names.insert(names.end(), hub::occasional_files.begin(), hub::occasional_files.end());
   for (const char* name : names) {
-    if (!io::is_listed(from / name)) continue;
+    if (std::error_code ignored; !io::is_listed(from / name)) {
+      remove(to / name, ignored);  // That of a model that was saved there before.
+      continue;
+    }
     const io::InputFile file{from / name};
     io::replace_file(to / name, file.read_text(0, file.size()));
   }
@@ -96,7 +100,13 @@ Tensor TrainableModel::logits(const Tensor& tokens, const Tensor& seeds) const {
   return reshape(rows, {shape[0], shape[1], rows.shape()[-1]});
 }
 
-void TrainableModel::save(const fs::path& folder) const { state_->save_into(training::OutputFolder{folder}); }
+void TrainableModel::save(const fs::path& folder) const {
+  const training::OutputFolder out{folder};
+  if (out.has(training::checkpoint_file)) {
+    fail(ErrorCode::bad_file, "{}: it holds a run of training; choose another folder", folder.string());
+  }
+  state_->save_into(out);
+}
 
 void TrainableModel::State::save_into(const training::OutputFolder& out) const {
   if (const char* other = lora ? hub::weights_file : nn::adapter_weights_file; out.has(other)) {

@@ -18,7 +18,7 @@ struct PlainProduct {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::int64_t depth = 0;
-  Rows<const BFloat16> narrowed;  ///< May stand for x, where `narrows` allows it. b is then rounded to bf16 too.
+  Rows<const BFloat16> narrowed;       ///< May stand for x, where `narrows` allows it. b is then rounded to bf16 too.
   std::int64_t following_columns = 0;  ///< Those of b that this thread is likely to need next.
 };
 
