@@ -51,7 +51,7 @@ std::optional<std::string> ModelArguments::hub_name() const {
 }
 
 std::filesystem::path ModelArguments::folder(bool needs_weights) const {
-  const std::string name = base_model();
+  std::string name = base_model();
   if (is_present(name)) return name;
   const std::string origin = is_adapter() ? fmt::format("{} adapts the model ", model_) : "";
   if (name.starts_with('/') || name.starts_with('.')) {

@@ -13,7 +13,8 @@
 namespace ingot::test {
 namespace {
 
-class Trainer {
+template <class Base>
+class Trainer : public Base {
  protected:
   Trainer() { write_file(options_.data, counting_text(60)); }
 
@@ -55,8 +56,8 @@ class Trainer {
                            .save_every = 2};
 };
 
-class Train : public testing::Test, public Trainer {};
-class TrainAnywhere : public OnEveryDevice, public Trainer {};
+using Train = Trainer<testing::Test>;
+using TrainAnywhere = Trainer<OnEveryDevice>;
 INSTANTIATE_ON_EVERY_DEVICE(TrainAnywhere);
 
 TEST_P(TrainAnywhere, TeachesANewModelItsText) {
@@ -114,16 +115,16 @@ TEST_F(Train, ReportsTheLossOfTextThatItDoesNotTrainOn) {
   options_.learning_rate = 0;
   const Tokenizer tokenizer = Tokenizer::load(model_.path());
   const std::vector<TokenId> ids = tokenizer.encode(read_file(options_.data));
-  const std::size_t windows = (ids.size() - 1) / 4;
+  const std::size_t held_out = (ids.size() - 1) / 4 / 20;
   double total = 0;
-  for (std::size_t from_end = 1; from_end <= windows / 20; ++from_end) {
+  for (std::size_t from_end = 1; from_end <= held_out; ++from_end) {
     const std::span tokens = std::span{ids}.last(4 * from_end + 1).first(5);
     const Tensor logits = TrainableModel::load(model_.path()).logits(Tensor::from(tokens.first(4), {1, 4}));
     total += cross_entropy(logits, Tensor::from(tokens.last(4), {1, 4})).to_vector()[0];
   }
   int reports = 0;
   run([&](const TrainingStep& step) {
-    EXPECT_NEAR(step.held_out_loss.value_or(0), total / static_cast<double>(windows / 20), 1e-4);
+    EXPECT_NEAR(step.held_out_loss.value_or(0), total / static_cast<double>(held_out), 1e-4);
     ++reports;
   });
   EXPECT_EQ(reports, 2);

@@ -61,7 +61,7 @@ Settings settings_of(const TrainableModel& model, const TrainingOptions& options
 
 void warn_of_short_data(const Course& course, const TrainingOptions& options) {
   if (course.held_out == 0) options.monitor.warn("the data is less than two sequences, so none is held out");
-  if (const std::int64_t unseen = course.held_out * course.length; 8 * unseen > course.trained_tokens) {
+  if (const std::int64_t unseen = course.held_out * course.length; 4 * unseen > course.trained_tokens) {
     options.monitor.warn(fmt::format("{} of the {} tokens are held out; a shorter context would train on more", unseen,
                                      unseen + course.trained_tokens));
   }

@@ -60,13 +60,13 @@ NamedTensors Stepper::state() const {
 }
 
 Stepper::Outcome Stepper::step(const std::function<Batch(std::int64_t)>& batch_at) {
-  if (!update_) {
+  if (!sum_ || !update_) {
     const std::span results = run_on(gradients_, batch_at(0));
     return {scalar_of(results[0]), scalar_of(results[1]), scalar_of(results[2])};
   }
   float loss = 0;
   for (std::int64_t i = 0; i < options_->accumulate; ++i) loss += scalar_of(run_on(gradients_, batch_at(i))[0]);
-  if (options_->group.size > 1) sum_over_group();
+  if (options_->group.size > 1) sum_over_group(sum_->gradients());
   const std::span results = update_->run({});
   return {loss, scalar_of(results[0]), scalar_of(results[1])};
 }
@@ -80,10 +80,10 @@ std::span<const Tensor> Stepper::run_on(Program& program, const Batch& batch) co
                       Tensor::from(batch.seeds, {shape[0]}, device)});
 }
 
-void Stepper::sum_over_group() const {
+void Stepper::sum_over_group(const Gradients& sums) const {
   std::vector<float> staging(std::size_t{1} << 20);
   const Stream stream = Stream::current(model_.device());
-  for (const auto& [name, total] : sum_.value().gradients()) {
+  for (const auto& [name, total] : sums) {
     const auto count = static_cast<std::size_t>(total.shape().count());
     for (std::size_t done = 0; done < count; done += staging.size()) {
       const std::span part = std::span{staging}.first(std::min(staging.size(), count - done));

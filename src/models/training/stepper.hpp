@@ -42,7 +42,7 @@ class Stepper {
  private:
   Program record_gradients(std::int64_t length) const;
   std::span<const Tensor> run_on(Program& program, const Batch& batch) const;
-  void sum_over_group() const;
+  void sum_over_group(const Gradients& sums) const;
 
   TrainableModel model_;
   const TrainingOptions* options_;
