@@ -61,6 +61,7 @@ set_tests_properties(Oclgrind.OpsInSmallGroups PROPERTIES ENVIRONMENT OCLGRIND_M
 kernels_under(examples/histogram)
 ingot_add_oclgrind_test(Example COMMAND $<TARGET_FILE:histogram> opencl:0 3000 KERNELS ${kernels})
 kernels_under(examples/variant)
-set(variant ${PROJECT_SOURCE_DIR}/examples/variant)
-ingot_add_oclgrind_test(ExampleOfAnOp COMMAND $<TARGET_FILE:variant> ${variant}/model ${variant}/rhyme.txt out opencl:0 1
-                        KERNELS ${kernels})
+set(word ${CMAKE_CURRENT_BINARY_DIR}/word.txt) # A short text makes short sequences.
+file(WRITE ${word} "anvil")
+ingot_add_oclgrind_test(ExampleOfAnOp COMMAND $<TARGET_FILE:variant> ${PROJECT_SOURCE_DIR}/examples/variant/model ${word}
+                                              out opencl:0 1 KERNELS ${kernels})
