@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <ingot/layers.hpp>
-#include <optional>
 #include <set>
 #include <string>
 

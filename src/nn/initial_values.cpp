@@ -11,9 +11,7 @@ namespace ingot::nn {
 
 void fill_initial(std::span<float> values, std::uint64_t first, std::uint64_t seed, std::string_view name,
                   const Initial& initial) {
-  std::uint64_t state = split_mix(seed, 0);
-  for (const char letter : name) state = split_mix(state, static_cast<unsigned char>(letter));
-
+  const std::uint64_t state = digest_of(name, split_mix(seed, 0));
   const auto mean = static_cast<float>(initial.mean);
   const auto step = static_cast<float>(initial.deviation * std::numbers::sqrt3 * 0x1p-31);
   for (std::size_t i = 0; i < values.size(); ++i) {

@@ -13,9 +13,9 @@ namespace {
 thread_local Recording* recording = nullptr;
 
 bool may_be_packed(const Node& node, std::size_t input) {
-  if (std::holds_alternative<Linear>(node.op)) return input == Linear::first_product;
-  if (std::holds_alternative<Embedding>(node.op)) return input == 0;
-  return std::holds_alternative<Attention>(node.op) && input + 1 == node.inputs.size();
+  if (node.is<Linear>()) return input == Linear::first_product;
+  if (node.is<Embedding>()) return input == 0;
+  return node.is<Attention>() && input + 1 == node.inputs.size();
 }
 
 void check_operands(const Node& node) {

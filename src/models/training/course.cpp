@@ -119,9 +119,4 @@ std::int64_t Course::start_of(std::int64_t window) const {
   return window < windows - 1 ? window * length : trained_tokens + (window - windows) * length;
 }
 
-std::uint64_t digest_of(std::string_view text, std::uint64_t earlier) {
-  for (const char letter : text) earlier = split_mix(earlier, static_cast<unsigned char>(letter));
-  return earlier;
-}
-
 }  // namespace ingot::training

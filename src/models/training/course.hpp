@@ -30,6 +30,4 @@ struct Course {
   Settings settings;
 };
 
-std::uint64_t digest_of(std::string_view text, std::uint64_t earlier = 0);
-
 }  // namespace ingot::training

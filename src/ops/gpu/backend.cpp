@@ -66,7 +66,7 @@ void split_mixed_pair(Node& node, std::vector<Node>& before) {
 
 /// One launch serves a few joined products whose weights have one format. The node is left with the last such run.
 void split_joined_products(Node& node, std::vector<Node>& before) {
-  if (!std::holds_alternative<ops::Linear>(node.op)) return;
+  if (!node.is<ops::Linear>()) return;
   while (true) {
     const auto operands = node.inputs.begin() + ops::Linear::first_product;
     const std::ptrdiff_t most = std::min<std::ptrdiff_t>(std::ssize(node.outputs), MAX_PRODUCTS);
@@ -82,7 +82,7 @@ void split_joined_products(Node& node, std::vector<Node>& before) {
 
 void add_workspace(Node& node) {
   if (const auto* sum = std::get_if<ops::Sum>(&node.op)) node.outputs.push_back(sum_workspace(*sum, node.device()));
-  if (std::holds_alternative<ops::Attention>(node.op)) node.outputs.push_back(attention_workspace(node));
+  if (node.is<ops::Attention>()) node.outputs.push_back(attention_workspace(node));
 }
 
 }  // namespace

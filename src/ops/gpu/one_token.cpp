@@ -59,8 +59,7 @@ class QuantizedRowProduct final : public Tuning {
   QuantizedRowProduct() : Tuning{"product of one row with quantized weights", f32_tolerance} {}
 
   bool suits(const ops::Node& node) const override {
-    return std::holds_alternative<ops::Linear>(node.op) && tensor::code_of(node.inputs[ops::Linear::first_product]) &&
-           has_one_row(node);
+    return node.is<ops::Linear>() && tensor::code_of(node.inputs[ops::Linear::first_product]) && has_one_row(node);
   }
 
   bool absorbs(const ops::Node& feeder, std::size_t input) const override { return input == 0 && is_rms_norm(feeder); }
@@ -101,7 +100,7 @@ class TokenAttention final : public Tuning {
       : Tuning{fmt::format("attention of one token in {}", to_string(type)), f32_tolerance}, type_{type} {}
 
   bool suits(const ops::Node& node) const override {
-    if (!std::holds_alternative<ops::Attention>(node.op) || node.inputs[4].type() != type_) return false;
+    if (!node.is<ops::Attention>() || node.inputs[4].type() != type_) return false;
     const AttentionParameters sizes = attention_sizes(node);
     return sizes.tokens == 1 && sizes.head_size == sizes.padded_size &&
            sizes.head_size <= HEAD_CHUNKS * chunk_elements(type_) &&
@@ -109,7 +108,7 @@ class TokenAttention final : public Tuning {
   }
 
   bool absorbs(const ops::Node& feeder, std::size_t input) const override {
-    return input < 2 && std::holds_alternative<ops::Rope>(feeder.op);
+    return input < 2 && feeder.is<ops::Rope>();
   }
 
   std::vector<Tensor> workspace(const ops::Node& node) const override {

@@ -44,7 +44,7 @@ bool absorb_norm(const ops::Node& feeder, LinearParameters& parameters) {
 }
 
 bool is_aligned_product(const ops::Node& node, ElementType type) {
-  if (!std::holds_alternative<ops::Linear>(node.op) || node.inputs[0].shape().count() == 0) return false;
+  if (!node.is<ops::Linear>() || node.inputs[0].shape().count() == 0) return false;
   const Tensor& weights = node.inputs[ops::Linear::first_product];
   return weights.type() == type && storage_size(type, weights.shape()[1]) % load_bytes == 0;
 }

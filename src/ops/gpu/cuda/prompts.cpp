@@ -133,7 +133,7 @@ class TensorAttention final : public Tuning {
 
   /// A few tokens make a few groups, and are better served by splitting the keys.
   bool suits(const ops::Node& node) const override {
-    if (!std::holds_alternative<ops::Attention>(node.op) || node.inputs[4].type() != bf16) return false;
+    if (!node.is<ops::Attention>() || node.inputs[4].type() != bf16) return false;
     const AttentionParameters sizes = attention_sizes(node);
     return sizes.head_size == head_size_ && sizes.tokens > most_vector_rows && sizes.capacity <= most_for_32_bits &&
            is_recent(node.device());
