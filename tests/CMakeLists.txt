@@ -57,6 +57,7 @@ if(INGOT_MODELS)
   add_subdirectory(nn)
   add_subdirectory(models)
   add_subdirectory(cli)
+  add_subdirectory(fuzz)
   add_subdirectory(doubles/metal)
 endif()
 
