@@ -14,7 +14,7 @@ function(ingot_add_fuzzer name)
     add_executable(${target} ${name}.cpp ${sources})
     # What the fuzzer never calls is dropped, and so may refer to sources that are left out.
     target_compile_options(${target} PRIVATE -O1 -fsanitize=fuzzer -ffunction-sections -fdata-sections)
-    target_link_options(${target} PRIVATE -fsanitize=fuzzer LINKER:--gc-sections)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer LINKER:--gc-sections,-z,start-stop-gc)
   else()
     add_library(${target} OBJECT ${name}.cpp)
     target_compile_options(${target} PRIVATE -O0)
