@@ -14,13 +14,23 @@ namespace ingot {
 
 using TokenId = std::int32_t;
 
+/// The bytes of a text from `begin` up to, but without, `end`.
+struct TextRange {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
 struct EncodeOptions {
   bool add_special_tokens = true;    ///< Adds what the model expects around a text, such as its start token.
   bool parse_special_tokens = true;  ///< If false, text that spells a special token stays ordinary text.
+  /// Parts of the text, in order and disjoint, such as what a user typed. A special token that overlaps one stays
+  /// ordinary text. They do not split the text.
+  std::vector<TextRange> plain;
 };
 
 struct DecodeOptions {
   bool skip_special_tokens = false;
+  bool continues = false;  ///< The tokens follow other text, such as a prompt, so a space at their start is kept.
 };
 
 /// Turns text into a model's token ids and back. Immutable: copies share it, and any thread may use it.
@@ -30,13 +40,14 @@ class Tokenizer {
   /// Throws Error: bad_file, or unsupported with the name of the part.
   static Tokenizer load(const std::filesystem::path& folder);
 
-  /// Throws Error (invalid_argument), with the byte's offset, if `text` is not UTF-8.
+  /// Throws Error (invalid_argument), with the byte's offset, if `text` is not UTF-8, or for a wrong range.
   std::vector<TokenId> encode(std::string_view text, const EncodeOptions& options = {}) const;
 
   /// Always valid UTF-8: bytes that form no character become U+FFFD.
   std::string decode(std::span<const TokenId> tokens, const DecodeOptions& options = {}) const;
 
-  /// The bytes that a token stands for, which may be part of a character. They live as long as the tokenizer.
+  /// The bytes that a token stands for, which may be part of a character; a mark for a space, such as "▁", is a
+  /// space here. They live as long as the tokenizer.
   /// Empty for an id that it does not know: models often have more rows than their tokenizer has tokens.
   std::string_view bytes(TokenId token) const noexcept;
 
@@ -67,12 +78,13 @@ class TokenDecoder {
   /// The text that `token` completes; empty while a character is unfinished.
   std::string_view push(TokenId token);
 
-  /// U+FFFD if a character is still unfinished, else nothing. The decoder can then start on another text.
+  /// U+FFFD for a character that is still unfinished, else nothing. The decoder can then start on another text.
   std::string_view finish();
 
  private:
   Tokenizer tokenizer_;
   DecodeOptions options_;
+  bool at_start_ = !options_.continues;
   std::string pending_;
   std::string text_;
 };

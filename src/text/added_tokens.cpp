@@ -90,38 +90,42 @@ void AddedTokenFinder::index() {
 }
 
 // The sorted list serves as a trie: each byte narrows it to the tokens that agree with the text so far.
-const AddedToken* AddedTokenFinder::longest_prefix(std::string_view text) const {
+// A special token that is partly plain is no match at all, so that plain text cannot hide a token beside it.
+const AddedToken* AddedTokenFinder::longest_prefix(MarkedView source) const {
+  const std::string_view text = source.text;
   if (!first_bytes_[static_cast<unsigned char>(text.front())]) return nullptr;
   const AddedToken* longest = nullptr;
   std::span<const AddedToken> agreeing = tokens_;
   for (std::size_t i = 0; i < text.size() && !agreeing.empty(); ++i) {
     const auto byte_of = [i](const AddedToken& token) { return std::string_view{token.content}.substr(i, 1); };
     agreeing = std::ranges::equal_range(agreeing, text.substr(i, 1), {}, byte_of);
-    if (!agreeing.empty() && agreeing.front().content.size() == i + 1) longest = &agreeing.front();
+    if (agreeing.empty() || agreeing.front().content.size() != i + 1) continue;
+    if (!agreeing.front().special || !source.part(0, i + 1).partly_plain()) longest = &agreeing.front();
   }
   return longest;
 }
 
-void AddedTokenFinder::encode(std::string_view text, bool find_special, std::vector<TokenId>& tokens,
-                              const std::function<void(std::string_view)>& encode_rest) const {
+void AddedTokenFinder::encode(MarkedView source, bool find_special, std::vector<TokenId>& tokens,
+                              const std::function<void(MarkedView)>& encode_rest) const {
+  const std::string_view text = source.text;
   std::size_t encoded = 0;
   for (std::size_t offset = 0; offset < text.size();) {
-    const AddedToken* token = longest_prefix(text.substr(offset));
+    const AddedToken* token = longest_prefix(source.part(offset));
     const std::size_t begin = offset;
     // As in `tokenizers`, a token that is turned down below still hides those that overlap it.
     offset += token ? token->content.size() : 1;
-    if (!token || (token->special && !find_special)) continue;
+    if (!token || (token->special && (!find_special || source.part(begin, offset - begin).any_plain()))) continue;
 
     const std::string_view after = text.substr(offset);
     if (token->single_word && !stands_alone(text.substr(0, begin), after)) continue;
     if (begin > encoded) {
       const std::string_view before = text.substr(encoded, begin - encoded);
-      encode_rest(token->strip_left ? without_trailing_space(before) : before);
+      encode_rest(source.part(encoded, (token->strip_left ? without_trailing_space(before) : before).size()));
     }
     tokens.push_back(token->id);
     encoded = token->strip_right ? text.size() - without_leading_space(after).size() : offset;
   }
-  encode_rest(text.substr(encoded));
+  encode_rest(source.part(encoded));
 }
 
 }  // namespace ingot::text

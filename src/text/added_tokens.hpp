@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "io/json.hpp"
+#include "text/marked_text.hpp"
 #include "text/normalizer.hpp"
 #include "text/vocabulary.hpp"
 
@@ -53,12 +54,12 @@ class AddedTokenFinder {
   AddedTokenFinder(const AddedTokens& tokens, const Normalizer& normalizer);
 
   /// Appends the tokens found to `tokens`, and in between has `encode_rest` append those of the other text.
-  void encode(std::string_view text, bool find_special, std::vector<TokenId>& tokens,
-              const std::function<void(std::string_view)>& encode_rest) const;
+  void encode(MarkedView source, bool find_special, std::vector<TokenId>& tokens,
+              const std::function<void(MarkedView)>& encode_rest) const;
 
  private:
   void index();
-  const AddedToken* longest_prefix(std::string_view text) const;
+  const AddedToken* longest_prefix(MarkedView source) const;
 
   std::vector<AddedToken> tokens_;  // Sorted by content.
   std::bitset<256> first_bytes_;

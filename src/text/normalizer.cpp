@@ -40,47 +40,64 @@ void order_marks(CodePoints& characters) {
   }
 }
 
-// NFC, NFD, NFKC or NFKD.
+// Marks what has been appended to `result` since the last call as made from `source`.
+void mark_as(MarkedText& result, MarkedView source) {
+  if (source.marks.empty()) return;
+  result.marks.resize(result.text.size(), source.any_plain() ? MarkedText::plain : MarkedText::unmarked);
+}
+
+// NFC, NFD, NFKC or NFKD. It works on clusters, the shortest runs of characters that no neighbour affects.
 class UnicodeForm {
  public:
   explicit UnicodeForm(int options) : options_{static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE)} {}
 
-  std::string operator()(std::string_view text) const {
-    std::string normalized;
-    normalized.reserve(text.size());
-    CodePoints pending;
-    while (!text.empty()) {
-      const char32_t character = take_code_point(text);
+  MarkedText operator()(MarkedView source) const {
+    MarkedText result;
+    result.text.reserve(source.text.size());
+    CodePoints cluster;
+    std::size_t begin = 0;
+    const auto end_cluster = [&](std::size_t end) {
+      compose(cluster);
+      for (const utf8proc_int32_t character : cluster) append_code_point(result.text, character);
+      mark_as(result, source.part(begin, end - begin));
+      cluster.clear();
+      begin = end;
+    };
+    for (std::string_view rest = source.text; !rest.empty();) {
+      const std::size_t offset = source.text.size() - rest.size();
+      const auto character = static_cast<utf8proc_int32_t>(take_code_point(rest));
       if (character < 0x80) {
         // No ASCII character joins what is before it, but a mark may join it.
-        flush(pending, normalized);
-        pending.push_back(static_cast<utf8proc_int32_t>(character));
+        end_cluster(offset);
+        cluster.push_back(character);
       } else if (is_never_normalized(character)) {
-        flush(pending, normalized);
-        append_code_point(normalized, character);
+        end_cluster(offset);
+        cluster.push_back(character);
+        end_cluster(source.text.size() - rest.size());
       } else {
-        decompose(character, pending);
+        std::array<utf8proc_int32_t, 18> parts;  // Unicode guarantees that no character has more.
+        const auto count = utf8proc_decompose_char(character, parts.data(), parts.size(), options_, nullptr);
+        if (!joins(cluster, parts.front())) end_cluster(offset);
+        cluster.insert(cluster.end(), parts.begin(), parts.begin() + count);
       }
     }
-    flush(pending, normalized);
-    return normalized;
+    end_cluster(source.text.size());
+    return result;
   }
 
  private:
-  void decompose(char32_t character, CodePoints& pending) const {
-    std::array<utf8proc_int32_t, 18> parts;  // Unicode guarantees that no character has more.
-    const auto count = utf8proc_decompose_char(static_cast<utf8proc_int32_t>(character), parts.data(), parts.size(),
-                                               options_, nullptr);
-    pending.insert(pending.end(), parts.begin(), parts.begin() + count);
+  void compose(CodePoints& cluster) const {
+    if (cluster.size() < 2) return;
+    order_marks(cluster);
+    cluster.resize(utf8proc_normalize_utf32(cluster.data(), std::ssize(cluster), options_));
   }
 
-  void flush(CodePoints& pending, std::string& normalized) const {
-    if (pending.size() > 1) {
-      order_marks(pending);
-      pending.resize(utf8proc_normalize_utf32(pending.data(), std::ssize(pending), options_));
-    }
-    for (const utf8proc_int32_t character : pending) append_code_point(normalized, character);
-    pending.clear();
+  // Besides marks, some letters join the character just before them, as a Hangul vowel does.
+  bool joins(CodePoints& cluster, utf8proc_int32_t next) const {
+    if (cluster.empty() || combining_class(next) != 0) return true;
+    compose(cluster);
+    std::array pair{cluster.back(), next};
+    return utf8proc_normalize_utf32(pair.data(), pair.size(), options_) == 1;
   }
 
   utf8proc_option_t options_;
@@ -101,9 +118,10 @@ Normalizer::Normalizer(const Json& settings) {
   for (const Json& step : flatten_sequences(settings, "normalizers")) steps_.emplace_back(read_step(step));
 }
 
-std::string Normalizer::normalize(std::string_view text) const {
-  std::string normalized{text};
-  for (const auto& step : steps_) normalized = step(normalized);
+MarkedText Normalizer::normalize(MarkedView text) const {
+  if (text.text.empty()) return {};
+  MarkedText normalized{std::string{text.text}, std::string{text.marks}};
+  for (const auto& step : steps_) normalized = step(normalized.part(0));
   return normalized;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/json.hpp"
+#include "text/marked_text.hpp"
 
 namespace ingot::text {
 
@@ -14,10 +15,12 @@ class Normalizer {
  public:
   explicit Normalizer(const io::Json& settings);
 
-  std::string normalize(std::string_view text) const;
+  /// What is made from a plain byte is plain. Text that is not empty stays so.
+  MarkedText normalize(MarkedView text) const;
+  std::string normalize(std::string_view text) const { return normalize(MarkedView{text, {}}).text; }
 
  private:
-  std::vector<std::function<std::string(std::string_view)>> steps_;
+  std::vector<std::function<MarkedText(MarkedView)>> steps_;
 };
 
 }  // namespace ingot::text

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ingot/tokenizer.hpp>
 #include <utility>
 
@@ -22,6 +23,20 @@ text::AddedTokens read_added_tokens(const io::Json& settings, const text::Vocabu
     tokens.add(text::read_added_token(token), text::read_token_id(token.at("id")), vocabulary);
   }
   return tokens;
+}
+
+std::string plain_marks(std::span<const TextRange> ranges, std::size_t text_size) {
+  std::string marks(ranges.empty() ? 0 : text_size, text::MarkedText::unmarked);
+  std::size_t covered = 0;
+  for (const auto [begin, end] : ranges) {
+    require(begin <= end && end <= text_size, "encode: the plain range [{}, {}) is no part of a text of {} bytes",
+            begin, end, text_size);
+    require(begin >= covered, "encode: the plain range [{}, {}) starts before the previous one ends, at {}", begin, end,
+            covered);
+    std::fill_n(marks.data() + begin, end - begin, text::MarkedText::plain);
+    covered = end;
+  }
+  return marks;
 }
 
 }  // namespace
@@ -68,6 +83,7 @@ Tokenizer Tokenizer::load(const std::filesystem::path& folder) {
 std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {
   const std::size_t invalid = text::find_invalid_utf8(text);
   require(invalid == std::string_view::npos, "encode: the text is not UTF-8 at byte {}", invalid);
+  const std::string marks = plain_marks(options.plain, text.size());
 
   const State& state = *state_;
   const bool find_special = options.parse_special_tokens && !state.splits_special_tokens;
@@ -75,9 +91,10 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOption
   text::Bpe::Workspace workspace;
 
   if (options.add_special_tokens) tokens = state.post_processor.before;
-  state.raw_finder.encode(text, find_special, tokens, [&](std::string_view raw) {
-    state.normalized_finder.encode(state.normalizer.normalize(raw), find_special, tokens, [&](std::string_view plain) {
-      state.pre_tokenizer.split(plain, [&](std::string_view word) { state.model.encode(word, workspace, tokens); });
+  state.raw_finder.encode({text, marks}, find_special, tokens, [&](text::MarkedView raw) {
+    const text::MarkedText normalized = state.normalizer.normalize(raw);
+    state.normalized_finder.encode(normalized.part(0), find_special, tokens, [&](text::MarkedView rest) {
+      state.pre_tokenizer.split(rest.text, [&](std::string_view word) { state.model.encode(word, workspace, tokens); });
     });
   });
   if (options.add_special_tokens) {

@@ -1,4 +1,4 @@
-ingot_add_test(text SOURCES decode_test.cpp encode_test.cpp load_test.cpp
+ingot_add_test(text SOURCES decode_test.cpp encode_test.cpp load_test.cpp plain_test.cpp
                     LIBRARIES ingot nlohmann_json::nlohmann_json)
 
 if(NOT APPLE)  # Homebrew has no RapidCheck.
