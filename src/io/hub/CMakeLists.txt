@@ -1,4 +1,4 @@
-target_sources(ingot PRIVATE cache.cpp model_files.cpp names.cpp output_file.cpp pull.cpp settings.cpp)
+target_sources(ingot PRIVATE cache.cpp cache_file.cpp model_files.cpp names.cpp pull.cpp settings.cpp)
 
 if(INGOT_DOWNLOADS)
   find_package(CURL REQUIRED)

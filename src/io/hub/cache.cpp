@@ -3,8 +3,8 @@
 #include <fstream>
 #include <random>
 
+#include "io/hub/cache_file.hpp"
 #include "io/hub/names.hpp"
-#include "io/hub/output_file.hpp"
 #include "io/json.hpp"
 #include "runtime/fail.hpp"
 
@@ -73,12 +73,12 @@ void Cache::link(std::string_view commit, std::string_view file, std::string_vie
 
 void Cache::mark_absent(std::string_view commit, std::string_view file) const {
   if (is_marked_absent(commit, file)) return;  // In a shared cache the mark may be another user's.
-  const OutputFile mark{folder_ / ".no_exist" / commit / file};
+  const CacheFile mark{folder_ / ".no_exist" / commit / file};
 }
 
 void Cache::set_commit(std::string_view revision, std::string_view commit) const {
   if (find_commit(revision) == commit) return;
-  OutputFile reference{temporary_path()};
+  CacheFile reference{temporary_path()};
   reference.append(commit);
   reference.move_to(folder_ / "refs" / revision);
 }

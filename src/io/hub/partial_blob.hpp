@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "io/hub/cache_file.hpp"
 #include "io/hub/digest.hpp"
-#include "io/hub/output_file.hpp"
 
 namespace ingot::hub {
 
@@ -28,7 +28,7 @@ class PartialBlob {
   bool finish(const std::filesystem::path& destination);
 
  private:
-  OutputFile file_;
+  CacheFile file_;
   Digest digest_;
   std::uint64_t size_ = 0;
 };

@@ -23,10 +23,10 @@ void wait_for(std::chrono::milliseconds duration, const Monitor& monitor) {
   }
 }
 
-std::unique_ptr<OutputFile> wait_for_lock(const std::filesystem::path& path, std::string_view file,
-                                          const Monitor& monitor) {
+std::unique_ptr<CacheFile> wait_for_lock(const std::filesystem::path& path, std::string_view file,
+                                         const Monitor& monitor) {
   for (bool warned = false;; warned = true) {
-    if (auto lock = std::make_unique<OutputFile>(path); lock->try_lock()) return lock;
+    if (auto lock = std::make_unique<CacheFile>(path); lock->try_lock()) return lock;
     if (!warned) monitor.warn(fmt::format("{}: waiting for another download, which holds {}", file, path.string()));
     wait_for(poll_interval, monitor);
   }

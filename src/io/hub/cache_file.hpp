@@ -14,12 +14,12 @@ void check_written(const std::filesystem::path& path, std::error_code error);
 void create_parents(const std::filesystem::path& path);
 
 /// A file in the cache, open for appending. It and its folders are created if need be.
-class OutputFile {
+class CacheFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
-  ~OutputFile();
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
+  explicit CacheFile(std::filesystem::path path);
+  ~CacheFile();
+  CacheFile(const CacheFile&) = delete;
+  CacheFile& operator=(const CacheFile&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
   std::uint64_t size() const;

@@ -1,4 +1,4 @@
-#include "io/hub/output_file.hpp"
+#include "io/hub/cache_file.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -24,21 +24,21 @@ void create_parents(const std::filesystem::path& path) {
   check_written(path.parent_path(), error);
 }
 
-OutputFile::OutputFile(std::filesystem::path path) : path_{std::move(path)} {
+CacheFile::CacheFile(std::filesystem::path path) : path_{std::move(path)} {
   create_parents(path_);
   descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666);
   check(descriptor_ >= 0);
 }
 
-OutputFile::~OutputFile() { ::close(descriptor_); }
+CacheFile::~CacheFile() { ::close(descriptor_); }
 
-std::uint64_t OutputFile::size() const {
+std::uint64_t CacheFile::size() const {
   struct stat status{};
   check(::fstat(descriptor_, &status) == 0);
   return static_cast<std::uint64_t>(status.st_size);
 }
 
-void OutputFile::append(std::string_view bytes) {
+void CacheFile::append(std::string_view bytes) {
   while (!bytes.empty()) {
     const auto count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count < 0 && errno == EINTR) continue;
@@ -47,9 +47,9 @@ void OutputFile::append(std::string_view bytes) {
   }
 }
 
-void OutputFile::clear() { check(::ftruncate(descriptor_, 0) == 0); }
+void CacheFile::clear() { check(::ftruncate(descriptor_, 0) == 0); }
 
-void OutputFile::move_to(const std::filesystem::path& destination) {
+void CacheFile::move_to(const std::filesystem::path& destination) {
   check(::fsync(descriptor_) == 0);
   create_parents(destination);
   std::error_code error;
@@ -58,7 +58,7 @@ void OutputFile::move_to(const std::filesystem::path& destination) {
   path_ = destination;
 }
 
-bool OutputFile::try_lock() {
+bool CacheFile::try_lock() {
   if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
     check(errno == EWOULDBLOCK || errno == EINTR);
     return false;
@@ -69,7 +69,7 @@ bool OutputFile::try_lock() {
   return status.st_nlink > 0;
 }
 
-void OutputFile::check(bool succeeded) const {
+void CacheFile::check(bool succeeded) const {
   if (!succeeded) check_written(path_, {errno, std::generic_category()});
 }
 
