@@ -81,13 +81,28 @@ std::uint64_t read_header_length(const InputFile& file) {
   return length;
 }
 
-std::vector<StoredTensor> read_header(const fs::path& path) {
+/// What the headers of a checkpoint have taken. The limits are on the sum, since many shards can be links to one file.
+struct HeaderTotals {
+  std::uint64_t bytes = 0;
+  std::size_t tensors = 0;
+};
+
+std::vector<StoredTensor> read_header(const fs::path& path, HeaderTotals& totals) {
   const auto file = std::make_shared<const InputFile>(path);
   const std::uint64_t length = read_header_length(*file);
-  const Json header = parse_json_object(file->read_text(sizeof length, length), path.string());
+  totals.bytes += length;
+  if (totals.bytes > max_json_bytes) {
+    fail(ErrorCode::bad_file, "{}: the headers of the shards take more than {} bytes", path.string(), max_json_bytes);
+  }
+  Json header = parse_json_object(file->read_text(sizeof length, length), path.string());
+  header.erase("__metadata__");
+  totals.tensors += header.size();
+  if (totals.tensors > max_tensors) {
+    fail(ErrorCode::bad_file, "{}: the checkpoint has more than {} tensors", path.string(), max_tensors);
+  }
+
   std::vector<StoredTensor> tensors;
   for (const auto& [name, entry] : header.get_ref<const Json::object_t&>()) {
-    if (name == "__metadata__") continue;
     try {
       tensors.push_back(parse_entry(name, entry));
     } catch (const std::bad_alloc&) {
@@ -125,7 +140,7 @@ std::vector<fs::path> files_of(const fs::path& path) {
          path.string(), hub::weights_file, hub::index_file);
   }
   std::vector<fs::path> shards;
-  for (const std::string& name : hub::shard_names(path / hub::index_file)) shards.push_back(path / name);
+  for (const std::string& name : read_index(path / hub::index_file)) shards.push_back(path / name);
   return shards;
 }
 
@@ -175,6 +190,14 @@ bool has_checkpoint(const fs::path& folder) {
   return is_listed(folder / hub::weights_file) || is_listed(folder / hub::index_file);
 }
 
+std::set<std::string> read_index(const fs::path& index) {
+  std::set<std::string> names = hub::shard_names(index);
+  if (names.size() > max_shards) {
+    fail(ErrorCode::bad_file, "{}: {} shards is over the limit of {}", index.string(), names.size(), max_shards);
+  }
+  return names;
+}
+
 Metadata read_metadata(const fs::path& file) {
   const InputFile input{file};
   const std::uint64_t length = read_header_length(input);
@@ -188,8 +211,9 @@ Metadata read_metadata(const fs::path& file) {
 
 Checkpoint open_checkpoint(const fs::path& path) {
   Checkpoint checkpoint;
+  HeaderTotals totals;
   for (const fs::path& file : files_of(path)) {
-    for (const StoredTensor& stored : read_header(file)) {
+    for (const StoredTensor& stored : read_header(file, totals)) {
       const auto [entry, is_new] = checkpoint.emplace(stored.name, stored);
       if (is_new) continue;
       fail(ErrorCode::bad_file, "{}: \"{:.200}\" is also in {}; the shards are not of one checkpoint", file.string(),

@@ -6,12 +6,16 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
 #include "io/file.hpp"
 
 namespace ingot::io {
+
+inline constexpr std::size_t max_shards = 4096;
+inline constexpr std::size_t max_tensors = 250'000;  ///< In all shards together.
 
 /// How safetensors spells a type; empty if it has no name that other tools agree on.
 std::string_view safetensors_name(ElementType type);
@@ -39,6 +43,9 @@ using Checkpoint = std::map<std::string, StoredTensor, std::less<>>;
 
 /// Whether a folder has weights, whole or not.
 bool has_checkpoint(const std::filesystem::path& folder);
+
+/// `hub::shard_names`, which also throws Error (bad_file) if there are too many.
+std::set<std::string> read_index(const std::filesystem::path& index);
 
 /// Reads and checks the headers of one file, or of a folder's model.safetensors or shards. Throws Error (bad_file).
 Checkpoint open_checkpoint(const std::filesystem::path& path);

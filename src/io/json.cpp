@@ -41,7 +41,8 @@ Json parse_json_object(std::string_view text, std::string_view origin) {
     return value;
   } catch (const Json::exception& error) {
     const std::string_view reason = error.what();  // "[json.exception.parse_error.101] parse error at line 1, ..."
-    fail(ErrorCode::bad_file, "{}: not valid JSON, or cut off: {}", origin, reason.substr(reason.find(' ') + 1, 200));
+    fail(ErrorCode::bad_file, "{}: not valid JSON in UTF-8, or cut off: {}", origin,
+         reason.substr(reason.find(' ') + 1, 200));
   }
 }
 

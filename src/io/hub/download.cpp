@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/checkpoint.hpp"
 #include "io/hub/model_files.hpp"
 #include "io/hub/partial_blob.hpp"
 #include "io/hub/remote.hpp"
@@ -67,7 +68,7 @@ class Download {
     const RemoteFile index = files_.back();
     if (!is_cached(index)) fetch(index, [](std::uint64_t) {});  // Unreported, as the total depends on it.
     const fs::path path = is_in_snapshot(index) ? cache_.snapshot(commit_) / index.name : cache_.blob(index.digest);
-    for (const std::string& shard : shard_names(path)) {
+    for (const std::string& shard : io::read_index(path)) {
       if (plan(shard)) continue;
       fail(ErrorCode::bad_file, "{}: {} names {}, which the repository lacks", name_, index_file, shard);
     }

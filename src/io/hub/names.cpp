@@ -42,6 +42,11 @@ bool is_contained_path(std::string_view text) {
   return is_path_part(text);
 }
 
+bool has_origin_of(std::string_view url, std::string_view endpoint) {
+  const std::string_view origin = endpoint.substr(0, endpoint.find('/', endpoint.find("://") + 3));
+  return url.starts_with(origin) && url.substr(origin.size()).starts_with('/');  // Or a longer host would pass.
+}
+
 bool is_sha1(std::string_view text) { return text.size() == 40 && is_hexadecimal(text); }
 
 bool is_sha256(std::string_view text) { return text.size() == 64 && is_hexadecimal(text); }

@@ -11,6 +11,9 @@ bool is_model_name(std::string_view text);
 /// A path that stays below the folder that it is joined to: a revision or a file in a repository.
 bool is_contained_path(std::string_view text);
 
+/// Whether `url` has the scheme, host and port of `endpoint`, spelled the same.
+bool has_origin_of(std::string_view url, std::string_view endpoint);
+
 /// In lowercase hexadecimal. Commits and small files are named by SHA-1, LFS files by SHA-256.
 bool is_sha1(std::string_view text);
 bool is_sha256(std::string_view text);

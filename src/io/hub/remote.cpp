@@ -16,9 +16,6 @@ constexpr int max_redirects = 10;
 constexpr int max_attempts = 5;
 constexpr std::chrono::milliseconds first_delay{250};
 
-/// "scheme://host:port/". The final slash keeps a longer host from passing as this one.
-std::string origin(const std::string& url) { return url.substr(0, url.find('/', url.find("://") + 3)) + '/'; }
-
 bool may_pass(long status) { return status == 408 || status == 429 || status >= 500; }
 
 /// Without the quotes, and the mark of a weak tag.
@@ -113,7 +110,7 @@ std::string Remote::url(std::string_view revision, std::string_view file) const 
 Response Remote::follow(Request request) {
   std::map<std::string, std::string> description;
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
-    request.token = request.url.starts_with(origin(settings_.endpoint)) ? settings_.token : "";
+    request.token = has_origin_of(request.url, settings_.endpoint) ? settings_.token : "";
     Response response = client_.send(request);
     if (may_pass(response.status)) throw TransientFailure{status_text(response)};
     for (const char* name : {"x-repo-commit", "x-linked-etag", "x-linked-size"}) {

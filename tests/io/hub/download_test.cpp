@@ -1,6 +1,7 @@
 #include <future>
 
 #include "io/hub/download_fixture.hpp"
+#include "io/hub/names.hpp"
 
 namespace ingot::test {
 namespace {
@@ -142,6 +143,32 @@ TEST_F(HubDownload, TheTokenGoesToTheHubAndNotToTheStore) {
   expect_token("stored");
   set("HF_TOKEN", "given\n");
   expect_token("given");
+}
+
+TEST_F(HubDownload, TheTokenStaysBehindWhenTheStoresAddressStartsLikeTheHubs) {
+  set("HF_TOKEN", "given");
+  hub.tamper = [&](const MockRequest& request, MockReply& reply) {
+    if (request.file == "model.safetensors" && !request.at_store)
+      reply.headers.at("Location").replace(0, std::string_view{"http://"}.size(), hub.endpoint() + '@');
+  };
+  expect_model(pull(model_name));
+  std::vector<std::string> seen;
+  for (const MockRequest& request : hub.take_requests()) {
+    if (request.at_store) seen.push_back(request.authorization);
+  }
+  EXPECT_THAT(seen, testing::ElementsAre(testing::Not(testing::HasSubstr("Bearer"))));
+}
+
+TEST(HubOrigin, IsTheSchemeTheHostAndThePort) {
+  for (const char* endpoint : {"https://hub.test", "https://hub.test/mirror"}) {
+    EXPECT_TRUE(hub::has_origin_of("https://hub.test/file", endpoint));
+    for (const char* url : {"http://hub.test/file", "https://hub.test:8443/file", "https://hub.test.other.test/file",
+                            "https://store.hub.test/file", "https://hub.test@other.test/file",
+                            "https://other.test/https://hub.test/file"}) {
+      EXPECT_FALSE(hub::has_origin_of(url, endpoint)) << url;
+    }
+  }
+  EXPECT_FALSE(hub::has_origin_of("http://hub.test:8080/file", "http://hub.test:80"));
 }
 
 TEST_F(HubDownload, RefusesMalformedSettings) {
