@@ -8,6 +8,11 @@ add_executable(training_step training_step.cpp)
 ingot_configure_target(training_step)
 target_link_libraries(training_step PRIVATE Ingot::ingot)
 
+find_package(nlohmann_json REQUIRED)
+add_executable(tokenizer_run tokenizer_run.cpp)
+ingot_configure_target(tokenizer_run)
+target_link_libraries(tokenizer_run PRIVATE Ingot::ingot nlohmann_json::nlohmann_json)
+
 find_package(OpenCL)
 if(INGOT_OPENCL AND OpenCL_FOUND)
   add_executable(runtime_overhead runtime_overhead.cpp)

@@ -37,6 +37,10 @@ class AddedTokens {
   /// file that states another id; the model would then get wrong ids, so this throws Error (bad_file).
   void add(AddedToken token, std::optional<TokenId> stated_id, const Vocabulary& vocabulary);
 
+  void make_special(std::string_view content) {
+    if (const auto found = tokens_.find(content); found != tokens_.end()) found->second.special = true;
+  }
+
   const auto& by_content() const noexcept { return tokens_; }
 
  private:

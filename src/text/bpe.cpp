@@ -11,50 +11,36 @@
 namespace ingot::text {
 namespace {
 
-void check_model(const Json& model) {
+const Json& checked_model(const TokenizerFile& file) {
+  const Json& model = file.settings.at("model");
   // The oldest files, GPT-2's among them, give no type.
   const auto type = field_or<std::string>(model, "type", model.contains("merges") ? "BPE" : "without a type or merges");
   if (type != "BPE") fail(ErrorCode::unsupported, "the model {} is not supported", type);
   if (!model.at("vocab").is_object() || !model.at("merges").is_array()) {
     fail(ErrorCode::bad_file, "model.vocab must be an object and model.merges an array");
   }
-  for (const char* key : {"dropout", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback"}) {
+  for (const char* key : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
     const Json& value = optional_field(model, key);
     const bool is_off = value.is_null() || value == 0 || value == Json(false) || value == Json("");
     if (!is_off) fail(ErrorCode::unsupported, "BPE with {} is not supported", key);
   }
-}
-
-TokenId known_token(const Vocabulary& vocabulary, std::string_view spelling, std::string_view user) {
-  const auto token = vocabulary.find(spelling);
-  if (!token) fail(ErrorCode::bad_file, "{} needs the token '{:.100}', which is not in the vocabulary", user, spelling);
-  return *token;
+  return model;
 }
 
 }  // namespace
 
-Bpe::Bpe(const TokenizerFile& file) : vocabulary_{file.spellings, file.ids} {
-  const Json& model = file.settings.at("model");
-  check_model(model);
+Bpe::Bpe(const TokenizerFile& file, bool byte_level)
+    : vocabulary_{file.spellings, file.ids},
+      alphabet_{checked_model(file), vocabulary_, byte_level},
+      seams_{vocabulary_},
+      prefer_whole_words_{field_or(file.settings.at("model"), "ignore_merges", false)} {
   read_merges(file.merges);
-  fuse_unknown_ = field_or(model, "fuse_unk", false);
-  prefer_whole_words_ = field_or(model, "ignore_merges", false);
-
-  const Json& unknown = optional_field(model, "unk_token");
-  for (int byte = 0; byte < 256; ++byte) {
-    std::string spelling;
-    append_byte_level_spelling(spelling, std::string(1, static_cast<char>(byte)));
-    byte_tokens_[byte] = vocabulary_.find(spelling);
-    if (!byte_tokens_[byte] && !unknown.is_null()) {
-      unknown_ = known_token(vocabulary_, unknown.get<std::string>(), "unk_token");
-    }
-  }
 }
 
 void Bpe::read_merges(const StringList& parts) {
   const std::size_t count = parts.size() / 2;
   merges_.resize(std::bit_ceil(count + count / 2 + 1));
-  const auto token = [&](std::string_view spelling) { return known_token(vocabulary_, spelling, "a merge"); };
+  const auto token = [&](std::string_view spelling) { return vocabulary_.at(spelling, "a merge"); };
   std::string joined;
   for (std::size_t rank = 0; rank < count; ++rank) {
     const std::string_view left = parts[2 * rank];
@@ -62,6 +48,7 @@ void Bpe::read_merges(const StringList& parts) {
     const Merge merge{token(left), token(right), token(joined.assign(left).append(right)),
                       static_cast<std::uint32_t>(rank)};
     merges_[slot_of(merge.left, merge.right)] = merge;
+    seams_.add_merge(merge.left, merge.right);
   }
 }
 
@@ -78,34 +65,38 @@ std::size_t Bpe::slot_of(TokenId left, TokenId right) const noexcept {
 void Bpe::encode(std::string_view word, Workspace& workspace, std::vector<TokenId>& tokens) const {
   if (prefer_whole_words_) {
     workspace.spelling.clear();
-    append_byte_level_spelling(workspace.spelling, word);
-    if (const auto whole = vocabulary_.find(workspace.spelling)) {
+    if (alphabet_.byte_level()) append_byte_level_spelling(workspace.spelling, word);
+    if (const auto whole = vocabulary_.find(alphabet_.byte_level() ? workspace.spelling : word)) {
       tokens.push_back(*whole);
       return;
     }
   }
-  start_symbols(word, workspace);
-  merge_symbols(workspace);
-  for (const auto& symbol : workspace.symbols) {
-    if (symbol.token != none) tokens.push_back(symbol.token);
+  require(word.size() < std::numeric_limits<std::int32_t>::max(), "encode: a word of {} bytes is too long",
+          word.size());
+  auto& letters = workspace.letters;
+  letters.clear();
+  alphabet_.spell(word, vocabulary_, letters);
+
+  // Without a pre-tokenizer a whole text is one word. Its parts fit the cache, and their heaps are shallow.
+  for (std::size_t begin = 0, end = 1; end <= letters.size(); ++end) {
+    if (end < letters.size() && seams_.may_join(letters[end - 1], letters[end])) continue;
+    encode_letters(std::span{letters}.subspan(begin, end - begin), workspace, tokens);
+    begin = end;
   }
 }
 
-// With no unknown token, a byte that the vocabulary lacks is dropped, and its neighbours can merge.
-void Bpe::start_symbols(std::string_view word, Workspace& workspace) const {
-  require(word.size() < std::numeric_limits<std::int32_t>::max(), "encode: a word of {} bytes is too long",
-          word.size());
+void Bpe::encode_letters(std::span<const TokenId> letters, Workspace& workspace, std::vector<TokenId>& tokens) const {
   auto& symbols = workspace.symbols;
   symbols.clear();
-  bool after_unknown = false;
-  for (const unsigned char byte : word) {
-    const bool is_unknown = !byte_tokens_[byte];
-    const TokenId token = byte_tokens_[byte].value_or(fuse_unknown_ && after_unknown ? none : unknown_);
-    const auto index = static_cast<std::int32_t>(symbols.size());
-    if (token != none) symbols.push_back({token, index - 1, index + 1});
-    after_unknown = is_unknown;
+  for (std::int32_t index = 0; const TokenId letter : letters) {
+    symbols.push_back({letter, index - 1, index + 1});
+    ++index;
   }
-  if (!symbols.empty()) symbols.back().next = none;
+  symbols.back().next = none;
+  merge_symbols(workspace);
+  for (const auto& symbol : symbols) {
+    if (symbol.token != none) tokens.push_back(symbol.token);
+  }
 }
 
 void Bpe::merge_symbols(Workspace& workspace) const {

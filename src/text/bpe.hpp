@@ -1,19 +1,20 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "text/alphabet.hpp"
+#include "text/seams.hpp"
 #include "text/tokenizer_file.hpp"
 #include "text/vocabulary.hpp"
 
 namespace ingot::text {
 
-/// The "model" of tokenizer.json: starts a word as one token a byte, then merges neighbours, earliest rule first.
+/// The "model" of tokenizer.json: spells a word letter by letter, then merges neighbours, earliest rule first.
 class Bpe {
  public:
   /// Memory that one thread reuses from word to word.
@@ -23,12 +24,13 @@ class Bpe {
       std::int32_t previous;
       std::int32_t next;
     };
+    std::vector<TokenId> letters;
     std::vector<Symbol> symbols;            ///< A linked list, in the word's order.
     std::vector<std::uint64_t> candidates;  ///< A heap of rank << 32 | left symbol.
     std::string spelling;
   };
 
-  explicit Bpe(const TokenizerFile& file);
+  Bpe(const TokenizerFile& file, bool byte_level);
 
   const Vocabulary& vocabulary() const noexcept { return vocabulary_; }
 
@@ -47,15 +49,14 @@ class Bpe {
 
   void read_merges(const StringList& parts);
   std::size_t slot_of(TokenId left, TokenId right) const noexcept;
-  void start_symbols(std::string_view word, Workspace& workspace) const;
+  void encode_letters(std::span<const TokenId> letters, Workspace& workspace, std::vector<TokenId>& tokens) const;
   void merge_symbols(Workspace& workspace) const;
 
   Vocabulary vocabulary_;
+  Alphabet alphabet_;
+  Seams seams_;
   std::vector<Merge> merges_;  // Open addressing, at most two thirds full.
-  std::array<std::optional<TokenId>, 256> byte_tokens_;
-  TokenId unknown_ = none;
-  bool fuse_unknown_ = false;
-  bool prefer_whole_words_ = false;
+  bool prefer_whole_words_;
 };
 
 }  // namespace ingot::text

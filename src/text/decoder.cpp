@@ -1,20 +1,84 @@
 #include "text/decoder.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "text/byte_level.hpp"
 #include "text/json_fields.hpp"
+#include "text/replacement.hpp"
 
 namespace ingot::text {
 namespace {
 
-void check_decoder(const Json& settings) {
-  const std::vector<Json> steps = flatten_sequences(settings, "decoders");
-  for (const Json& step : steps) {
-    if (type_of(step) != "ByteLevel") fail(ErrorCode::unsupported, "the decoder {} is not supported", type_of(step));
+// "<0x41>" is "A".
+std::string fallback_byte_or_same(std::string spelling) {
+  if (spelling.size() != 6 || !spelling.starts_with("<0x") || !spelling.ends_with('>')) return spelling;
+  unsigned char byte = 0;
+  if (std::from_chars(&spelling[3], &spelling[5], byte, 16).ptr == &spelling[5]) {
+    spelling.assign(1, static_cast<char>(byte));
   }
-  if (steps.size() != 1) fail(ErrorCode::unsupported, "{} decoders are not supported, only one", steps.size());
+  return spelling;
+}
+
+// Either ByteLevel alone, or some of these in this order. In another, a token's text would depend on its neighbours.
+struct DecoderSteps {
+  bool byte_level = false;
+  std::optional<Replacement> replacement;  // Replace or Metaspace.
+  bool drops_first_marks = false;          // Metaspace drops every mark in the first token.
+  bool byte_fallback = false;
+  std::string stripped;  // Fuse, then Strip: taken once from the start of the text.
+
+  std::string bytes(std::string spelling, bool is_first) const {
+    if (byte_level) return byte_level_bytes(spelling);
+    if (replacement) {
+      spelling =
+          is_first && drops_first_marks ? Replacement{replacement->pattern, ""}(spelling) : (*replacement)(spelling);
+    }
+    if (byte_fallback) spelling = fallback_byte_or_same(std::move(spelling));
+    if (is_first && spelling.starts_with(stripped)) spelling.erase(0, stripped.size());
+    return spelling;
+  }
+};
+
+std::string read_stripped(const Json& step) {
+  const std::string content = step.at("content");
+  if (step.at("stop") != 0 || (step.at("start") != 0 && step.at("start") != 1) || content.size() != 1) {
+    fail(ErrorCode::unsupported, "Strip is supported only for one ASCII character at the start");
+  }
+  return step.at("start") == 1 ? content : "";
+}
+
+DecoderSteps read_decoder_steps(const Json& settings) {
+  const std::vector<Json> list = flatten_sequences(settings, "decoders");
+  if (list.empty()) fail(ErrorCode::unsupported, "a tokenizer with 0 decoders is not supported");
+  auto next = list.begin();
+  const auto take = [&](std::string_view type) {
+    return next != list.end() && type_of(*next) == type ? &*next++ : nullptr;
+  };
+
+  DecoderSteps steps;
+  steps.byte_level = take("ByteLevel") != nullptr;
+  if (!steps.byte_level) {
+    if (const Json* replace = take("Replace")) {
+      steps.replacement = read_replacement(*replace);
+    } else if (const Json* step = take("Metaspace")) {
+      const Metaspace metaspace = read_metaspace(*step);
+      steps.replacement = {metaspace.mark, " "};
+      steps.drops_first_marks = metaspace.prepend != Metaspace::Prepend::never;
+    }
+    steps.byte_fallback = take("ByteFallback") != nullptr;
+    if (take("Fuse") && !steps.drops_first_marks) {
+      if (const Json* strip = take("Strip")) steps.stripped = read_stripped(*strip);
+    }
+  }
+  if (next != list.end()) {
+    fail(ErrorCode::unsupported, "the decoder {} is not supported{}", type_of(*next),
+         next == list.begin() ? "" : " after " + type_of(*(next - 1)));
+  }
+  return steps;
 }
 
 // Null for the ids that only the vocabulary has, or nothing does.
@@ -31,11 +95,13 @@ std::vector<const AddedToken*> added_tokens_by_id(const Vocabulary& vocabulary, 
 
 Decoder::Decoder(const Json& settings, const Vocabulary& vocabulary, const AddedTokens& added,
                  const Normalizer& normalizer) {
-  check_decoder(settings);
+  const DecoderSteps steps = read_decoder_steps(settings);
+  replaces_each_byte_ = steps.byte_fallback;
   for (TokenId id = 0; const AddedToken* token : added_tokens_by_id(vocabulary, added)) {
     std::string spelling{token ? token->content : vocabulary.spelling(id)};
     if (token && token->normalized) spelling = normalizer.normalize(spelling);
-    bytes_.push_back(byte_level_bytes(spelling));
+    bytes_.push_back(steps.bytes(spelling, false));
+    if (steps.drops_first_marks || !steps.stripped.empty()) first_bytes_.push_back(steps.bytes(spelling, true));
     special_.push_back(token != nullptr && token->special);
     longest_token_ = std::max(longest_token_, bytes_[id].size());
     ++id;

@@ -21,6 +21,15 @@ class Decoder {
           const Normalizer& normalizer);
 
   std::string_view bytes(TokenId token) const noexcept { return has(token) ? bytes_[token] : std::string_view{}; }
+
+  /// The same for the first token of a text, which may lose the space that encoding put in.
+  std::string_view first_bytes(TokenId token) const noexcept {
+    return has(token) && first_bytes_.size() > 0 ? first_bytes_[token] : bytes(token);
+  }
+
+  /// Whether a broken character becomes one U+FFFD for each of its bytes, not one in all.
+  bool replaces_each_byte() const noexcept { return replaces_each_byte_; }
+
   bool is_special(TokenId token) const noexcept { return has(token) && special_[token]; }
   std::int64_t size() const noexcept { return std::ssize(special_); }
   std::size_t longest_token() const noexcept { return longest_token_; }
@@ -29,8 +38,10 @@ class Decoder {
   bool has(TokenId token) const noexcept { return token >= 0 && token < size(); }
 
   StringList bytes_;
+  StringList first_bytes_;  // Empty if no step treats the start differently.
   std::vector<bool> special_;
   std::size_t longest_token_ = 0;
+  bool replaces_each_byte_ = false;
 };
 
 }  // namespace ingot::text

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <string>
@@ -57,6 +58,10 @@ inline std::vector<Json> flatten_sequences(const Json& stage, std::string_view l
       fail(ErrorCode::unsupported, "more than {} {} are not supported", max_steps, list_key);
   }
   return steps;
+}
+
+inline std::ptrdiff_t count_steps(const std::vector<Json>& steps, std::string_view type) {
+  return std::ranges::count(steps, type, type_of);
 }
 
 }  // namespace ingot::text

@@ -21,6 +21,7 @@ struct Marked {
   }
 
   bool any_plain() const noexcept { return marks.find(plain) != std::string_view::npos; }
+  char mark() const noexcept { return any_plain() ? plain : unmarked; }  ///< For what is made from this text.
   bool partly_plain() const noexcept { return any_plain() && marks.find(unmarked) != std::string_view::npos; }
 };
 

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "text/json_fields.hpp"
+#include "text/replacement.hpp"
 #include "text/unicode_versions.hpp"
 #include "text/utf8.hpp"
 
@@ -43,7 +44,7 @@ void order_marks(CodePoints& characters) {
 // Marks what has been appended to `result` since the last call as made from `source`.
 void mark_as(MarkedText& result, MarkedView source) {
   if (source.marks.empty()) return;
-  result.marks.resize(result.text.size(), source.any_plain() ? MarkedText::plain : MarkedText::unmarked);
+  result.marks.resize(result.text.size(), source.mark());
 }
 
 // NFC, NFD, NFKC or NFKD. It works on clusters, the shortest runs of characters that no neighbour affects.
@@ -103,8 +104,39 @@ class UnicodeForm {
   utf8proc_option_t options_;
 };
 
-UnicodeForm read_step(const Json& step) {
+struct Replace {
+  Replacement replacement;
+
+  MarkedText operator()(MarkedView source) const {
+    MarkedText result{replacement(source.text), {}};
+    const std::size_t size = replacement.pattern.size();
+    while (!source.marks.empty()) {
+      const std::size_t found = source.text.find(replacement.pattern);
+      result.marks += source.marks.substr(0, found);
+      if (found == std::string_view::npos) break;
+      result.marks.append(replacement.content.size(), source.part(found, size).mark());
+      source = source.part(found + size);
+    }
+    return result;
+  }
+};
+
+struct Prepend {
+  std::string prefix;
+
+  MarkedText operator()(MarkedView source) const {
+    MarkedText result{prefix, {}};
+    mark_as(result, source.part(0, 1));
+    result.text += source.text;
+    result.marks += source.marks;
+    return result;
+  }
+};
+
+std::function<MarkedText(MarkedView)> read_step(const Json& step) {
   const std::string type = type_of(step);
+  if (type == "Replace") return Replace{read_replacement(step)};
+  if (type == "Prepend") return Prepend{read_insertion(step, "prepend")};
   if (type == "NFC") return UnicodeForm{UTF8PROC_COMPOSE};
   if (type == "NFD") return UnicodeForm{UTF8PROC_DECOMPOSE};
   if (type == "NFKC") return UnicodeForm{UTF8PROC_COMPOSE | UTF8PROC_COMPAT};
@@ -115,7 +147,10 @@ UnicodeForm read_step(const Json& step) {
 }  // namespace
 
 Normalizer::Normalizer(const Json& settings) {
-  for (const Json& step : flatten_sequences(settings, "normalizers")) steps_.emplace_back(read_step(step));
+  const std::vector<Json> steps = flatten_sequences(settings, "normalizers");
+  // Each could multiply the text's length.
+  if (count_steps(steps, "Replace") > 1) fail(ErrorCode::unsupported, "a second Replace normalizer is not supported");
+  for (const Json& step : steps) steps_.emplace_back(read_step(step));
 }
 
 MarkedText Normalizer::normalize(MarkedView text) const {

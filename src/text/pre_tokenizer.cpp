@@ -5,6 +5,7 @@
 #include "text/json_fields.hpp"
 #include "text/oniguruma.hpp"
 #include "text/pattern.hpp"
+#include "text/replacement.hpp"
 #include "text/utf8.hpp"
 
 namespace ingot::text {
@@ -56,7 +57,7 @@ struct Split {
   Behavior behavior = Behavior::isolated;
   bool invert = false;
 
-  void operator()(std::string_view text, const Sink& sink) const {
+  void operator()(std::string_view text, bool /*is_first*/, const Sink& sink) const {
     std::size_t word_begin = 0;
     bool after_delimiter = false;
     for_each_span(pattern, text, [&](std::size_t begin, std::size_t end, bool is_match) {
@@ -85,7 +86,7 @@ Split read_digits(const Json& step) {
   return {digit, step.at("individual_digits").get<bool>() ? Behavior::isolated : Behavior::contiguous};
 }
 
-void add_prefix_space(std::string_view text, const Sink& sink) {
+void add_prefix_space(std::string_view text, bool /*is_first*/, const Sink& sink) {
   sink(text.starts_with(' ') ? text : fmt::format(" {}", text));
 }
 
@@ -93,7 +94,9 @@ void add_prefix_space(std::string_view text, const Sink& sink) {
 
 PreTokenizer::PreTokenizer(const Json& settings, const TokenizerConfig& config) {
   bool byte_level = false;
-  for (const Json& step : flatten_sequences(settings, "pretokenizers")) {
+  const std::vector<Json> steps = flatten_sequences(settings, "pretokenizers");
+  if (count_steps(steps, "Metaspace") > 1) fail(ErrorCode::unsupported, "a second Metaspace is not supported");
+  for (const Json& step : steps) {
     const std::string type = type_of(step);
     // Such a step would have to see the bytes as the vocabulary spells them.
     if (byte_level) fail(ErrorCode::unsupported, "the pre-tokenizer {} after ByteLevel is not supported", type);
@@ -101,6 +104,8 @@ PreTokenizer::PreTokenizer(const Json& settings, const TokenizerConfig& config) 
       steps_.emplace_back(read_split(step));
     } else if (type == "Digits") {
       steps_.emplace_back(read_digits(step));
+    } else if (type == "Metaspace") {
+      add_metaspace(step);
     } else if (type == "ByteLevel") {
       add_byte_level(step, config);
       byte_level = true;
@@ -108,7 +113,6 @@ PreTokenizer::PreTokenizer(const Json& settings, const TokenizerConfig& config) 
       fail(ErrorCode::unsupported, "the pre-tokenizer {} is not supported", type);
     }
   }
-  if (!byte_level) fail(ErrorCode::unsupported, "BPE without the ByteLevel pre-tokenizer is not supported");
 }
 
 void PreTokenizer::add_byte_level(const Json& step, const TokenizerConfig& config) {
@@ -116,13 +120,33 @@ void PreTokenizer::add_byte_level(const Json& step, const TokenizerConfig& confi
   if (field_or(step, "use_regex", true)) steps_.emplace_back(Split{Pattern{translate_oniguruma(gpt2_pattern)}});
 }
 
-void PreTokenizer::split_from(std::size_t step, std::string_view text, const Sink& sink) const {
+void PreTokenizer::add_metaspace(const Json& step) {
+  const Metaspace metaspace = read_metaspace(step);
+  steps_.emplace_back([metaspace](std::string_view text, bool is_first, const Sink& sink) {
+    using enum Metaspace::Prepend;
+    std::string marked = Replacement{" ", metaspace.mark}(text);
+    const bool prepends = metaspace.prepend == always || (metaspace.prepend == first && is_first);
+    if (prepends && !marked.starts_with(metaspace.mark)) marked.insert(0, metaspace.mark);
+    sink(marked);
+  });
+  if (metaspace.split) {
+    steps_.emplace_back(Split{Pattern{metaspace.mark, Pattern::Syntax::literal}, Behavior::merged_with_next});
+  }
+}
+
+void PreTokenizer::split_from(std::size_t step, std::string_view text, bool is_first, const Sink& sink) const {
   if (text.empty()) return;
   if (step == steps_.size()) {
     sink(text);
   } else {
-    steps_[step](text, [&](std::string_view part) { split_from(step + 1, part, sink); });
+    steps_[step](text, is_first, [&](std::string_view part) {
+      split_from(step + 1, part, is_first && part.data() == text.data(), sink);
+    });
   }
+}
+
+bool is_byte_level(const Json& steps) {
+  return count_steps(flatten_sequences(optional_field(steps, "pre_tokenizer"), "pretokenizers"), "ByteLevel") > 0;
 }
 
 }  // namespace ingot::text

@@ -17,14 +17,18 @@ class PreTokenizer {
 
   PreTokenizer(const io::Json& settings, const TokenizerConfig& config);
 
-  /// Calls `sink` with each word in order, as plain bytes and never empty.
-  void split(std::string_view text, const Sink& sink) const { split_from(0, text, sink); }
+  /// Calls `sink` with each word in order, as plain bytes and never empty. `is_first`: nothing comes before `text`.
+  void split(std::string_view text, bool is_first, const Sink& sink) const { split_from(0, text, is_first, sink); }
 
  private:
   void add_byte_level(const io::Json& step, const TokenizerConfig& config);
-  void split_from(std::size_t step, std::string_view text, const Sink& sink) const;
+  void add_metaspace(const io::Json& step);
+  void split_from(std::size_t step, std::string_view text, bool is_first, const Sink& sink) const;
 
-  std::vector<std::function<void(std::string_view, const Sink&)>> steps_;
+  std::vector<std::function<void(std::string_view, bool is_first, const Sink&)>> steps_;
 };
+
+/// Whether the vocabulary spells bytes, not characters. `steps` are all those of tokenizer.json.
+bool is_byte_level(const io::Json& steps);
 
 }  // namespace ingot::text

@@ -1,20 +1,27 @@
 #include <algorithm>
 #include <ingot/tokenizer.hpp>
+#include <system_error>
 #include <utility>
 
-#include "text/added_tokens.hpp"
-#include "text/bpe.hpp"
-#include "text/decoder.hpp"
 #include "text/json_fields.hpp"
-#include "text/normalizer.hpp"
-#include "text/post_processor.hpp"
-#include "text/pre_tokenizer.hpp"
-#include "text/tokenizer_config.hpp"
 #include "text/tokenizer_file.hpp"
+#include "text/tokenizer_state.hpp"
 #include "text/utf8.hpp"
 
 namespace ingot {
 namespace {
+
+void refuse_other_formats(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  if (std::filesystem::exists(folder / "tokenizer.json", ignored)) return;
+  for (const char* name : {"tokenizer.model", "vocab.json", "tekken.json"}) {
+    if (!std::filesystem::exists(folder / name, ignored)) continue;
+    fail(ErrorCode::unsupported,
+         "{}: has {}, but only tokenizer.json is supported. Python's transformers writes it: "
+         "AutoTokenizer.from_pretrained(folder).save_pretrained(folder)",
+         folder.string(), name);
+  }
+}
 
 text::AddedTokens read_added_tokens(const io::Json& settings, const text::Vocabulary& vocabulary) {
   text::AddedTokens tokens;
@@ -41,38 +48,32 @@ std::string plain_marks(std::span<const TextRange> ranges, std::size_t text_size
 
 }  // namespace
 
-struct Tokenizer::State {
-  State(const io::Json& settings, const text::TokenizerConfig& config, text::Bpe bpe, text::AddedTokens added)
-      : model{std::move(bpe)},
-        added_tokens{std::move(added)},
-        normalizer{text::optional_field(settings, "normalizer")},
-        raw_finder{added_tokens},
-        normalized_finder{added_tokens, normalizer},
-        pre_tokenizer{text::optional_field(settings, "pre_tokenizer"), config},
-        decoder{text::optional_field(settings, "decoder"), model.vocabulary(), added_tokens, normalizer},
-        post_processor{text::read_post_processor(text::optional_field(settings, "post_processor"), decoder.size())},
-        splits_special_tokens{config.splits_special_tokens()} {}
-
-  text::Bpe model;
-  text::AddedTokens added_tokens;
-  text::Normalizer normalizer;
-  text::AddedTokenFinder raw_finder;
-  text::AddedTokenFinder normalized_finder;
-  text::PreTokenizer pre_tokenizer;
-  text::Decoder decoder;
-  text::PostProcessor post_processor;
-  bool splits_special_tokens;
-};
+Tokenizer::State::State(const io::Json& settings, const text::TokenizerConfig& config, text::Bpe bpe,
+                        text::AddedTokens added)
+    : model{std::move(bpe)},
+      added_tokens{std::move(added)},
+      normalizer{text::optional_field(settings, "normalizer")},
+      raw_finder{added_tokens},
+      normalized_finder{added_tokens, normalizer},
+      pre_tokenizer{text::optional_field(settings, "pre_tokenizer"), config},
+      decoder{text::optional_field(settings, "decoder"), model.vocabulary(), added_tokens, normalizer},
+      post_processor{text::read_post_processor(text::optional_field(settings, "post_processor"), decoder.size())},
+      splits_special_tokens{config.splits_special_tokens()} {}
 
 Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_{std::move(state)} {}
 
 // "truncation" and "padding" are not read: `transformers` turns both off unless a call asks for them.
 Tokenizer Tokenizer::load(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / "tokenizer.json";
-  const text::TokenizerFile file{path};
-  const text::TokenizerConfig config{folder};
+  refuse_other_formats(folder);
+  text::TokenizerFile file{path};
+  const text::TokenizerConfig config{folder,
+                                     text::naming_file(path, [&] { return text::is_byte_level(file.settings); })};
 
-  auto model = text::naming_file(path, [&] { return text::Bpe{file}; });
+  auto model = text::naming_file(path, [&] {
+    config.overrule(file.settings, file.ids.size());
+    return text::Bpe{file, text::is_byte_level(file.settings)};
+  });
   auto added = text::naming_file(
       path, [&] { return read_added_tokens(text::optional_field(file.settings, "added_tokens"), model.vocabulary()); });
   config.add_tokens(added, model.vocabulary());
@@ -94,7 +95,9 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOption
   state.raw_finder.encode({text, marks}, find_special, tokens, [&](text::MarkedView raw) {
     const text::MarkedText normalized = state.normalizer.normalize(raw);
     state.normalized_finder.encode(normalized.part(0), find_special, tokens, [&](text::MarkedView rest) {
-      state.pre_tokenizer.split(rest.text, [&](std::string_view word) { state.model.encode(word, workspace, tokens); });
+      const bool is_first = raw.text.data() == text.data() && rest.text.data() == normalized.text.data();
+      state.pre_tokenizer.split(rest.text, is_first,
+                                [&](std::string_view word) { state.model.encode(word, workspace, tokens); });
     });
   });
   if (options.add_special_tokens) {

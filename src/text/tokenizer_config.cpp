@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <map>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -26,7 +29,7 @@ Json read_if_present(const std::filesystem::path& path) {
 }
 
 // Tokens are given as text, or as an object with their flags.
-std::vector<AddedToken> read_special_tokens(const Json& settings) {
+std::vector<AddedToken> read_special_tokens(const Json& settings, bool only_named = false) {
   std::vector<AddedToken> tokens;
   const auto read = [&](Json token) {
     if (token.is_null()) return;
@@ -40,6 +43,7 @@ std::vector<AddedToken> read_special_tokens(const Json& settings) {
     if (key.ends_with("_token") && !is_standard && (value.is_string() || value.contains("content"))) read(value);
   }
   const Json& extra = optional_field(settings, "extra_special_tokens");
+  if (only_named && (extra.empty() || !extra.is_object())) return tokens;
   for (const Json& token : extra.empty() ? optional_field(settings, "additional_special_tokens") : extra) read(token);
   return tokens;
 }
@@ -63,10 +67,41 @@ std::map<TokenId, AddedToken> read_ids_by_token(const Json& settings, const Adde
   return tokens;
 }
 
+// `transformers` heeds fix_mistral_regex only for a Mistral model that a version before 5 saved.
+bool may_have_wrong_pattern(const Json& model) {
+  const auto version = field_or<std::string>(model, "transformers_version", "");
+  int major = 0;
+  std::from_chars(version.data(), version.data() + version.size(), major);
+  constexpr auto types = std::to_array<std::string_view>({"mistral", "mistral3", "ministral", "pixtral", "voxtral"});
+  return !model.empty() && major < 5 &&
+         std::ranges::count(types, field_or<std::string>(model, "model_type", "mistral")) > 0;
+}
+
+ClassSettings read_class_settings(const Json& settings, const std::filesystem::path& folder) {
+  ClassSettings result;
+  const std::filesystem::path model_path = folder / "config.json";
+  const Json model = read_if_present(model_path);
+  naming_file(model_path, [&] {
+    result.model_type = field_or<std::string>(model, "model_type", "");
+    result.class_name = field_or<std::string>(model, "tokenizer_class", "");
+    result.fix_mistral_regex = may_have_wrong_pattern(model);
+  });
+  naming_file(folder / config_name, [&] {
+    result.class_name = field_or(settings, "tokenizer_class", result.class_name);
+    result.legacy = field_or(settings, "legacy", false);
+    result.fix_mistral_regex = field_or(settings, "fix_mistral_regex", false) && result.fix_mistral_regex;
+    if (const Json& value = optional_field(settings, "add_prefix_space"); !value.is_null()) {
+      result.add_prefix_space = value.get<bool>();
+    }
+  });
+  if (result.class_name.ends_with("Fast")) result.class_name.erase(result.class_name.rfind("Fast"));
+  return result;
+}
+
 }  // namespace
 
 // add_bos_token and add_eos_token are not read: next to a tokenizer.json, `transformers` 5 discards them.
-TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
+TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder, bool byte_level)
     : folder_{folder}, settings_(read_if_present(folder / config_name)) {
   if (!settings_.contains("added_tokens_decoder")) {
     const std::filesystem::path path = folder / "special_tokens_map.json";
@@ -74,17 +109,23 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
     naming_file(path, [&] { read_special_tokens(roles); });  // Once merged, a fault would be blamed on the other file.
     settings_.update(roles);
   }
+  class_settings_ = read_class_settings(settings_, folder);
   naming_file(folder / config_name, [&] {
-    class_name_ = field_or<std::string>(settings_, "tokenizer_class", "");
+    class_ = choose_class(class_settings_, byte_level);
+    const Json defaults = default_special_tokens(class_);
+    for (const auto& [role, token] : defaults.items()) settings_.emplace(role, token);
     splits_special_tokens_ = field_or(settings_, "split_special_tokens", false);
-    if (const Json& value = optional_field(settings_, "add_prefix_space"); !value.is_null()) {
-      adds_prefix_space_ = value.get<bool>();
-    }
-    for (const char* key :
-         {"fix_mistral_regex", "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"}) {
-      if (field_or(settings_, key, false)) fail(ErrorCode::unsupported, "{} is not supported", key);
-    }
+    const char* key = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output";
+    if (field_or(settings_, key, false)) fail(ErrorCode::unsupported, "{} is not supported", key);
   });
+}
+
+void TokenizerConfig::overrule(Json& steps, std::size_t vocabulary_size) const {
+  replace_steps(steps, class_, class_settings_, optional_field(settings_, "unk_token"));
+  // A class with its own steps takes the added tokens from one file only.
+  if (class_ != TokenizerClass::generic && settings_.contains("added_tokens_decoder")) steps.erase("added_tokens");
+  constexpr std::size_t largest_unfixed_vocabulary = 100'000;
+  if (class_settings_.fix_mistral_regex && vocabulary_size > largest_unfixed_vocabulary) fix_mistral_pattern(steps);
 }
 
 void TokenizerConfig::add_tokens(AddedTokens& tokens, const Vocabulary& vocabulary) const {
@@ -102,19 +143,26 @@ void TokenizerConfig::add_tokens(AddedTokens& tokens, const Vocabulary& vocabula
   }
   naming_file(folder_ / config_name, [&] {
     for (const AddedToken& token : special_tokens) {
-      if (!tokens.by_content().contains(token.content)) tokens.add(token, std::nullopt, vocabulary);
+      if (class_ == TokenizerClass::qwen2) {
+        tokens.add({.content = token.content, .special = true}, std::nullopt, vocabulary);  // It clears their flags.
+      } else if (!tokens.by_content().contains(token.content)) {
+        tokens.add(token, std::nullopt, vocabulary);
+      }
     }
+    if (class_ == TokenizerClass::generic) return;
+    for (const AddedToken& token : read_special_tokens(settings_, true)) tokens.make_special(token.content);
   });
 }
 
 // Which of the two files wins is up to the Python class.
 bool TokenizerConfig::adds_prefix_space(bool in_tokenizer_file) const {
-  const bool in_config = adds_prefix_space_.value_or(in_tokenizer_file);
-  if (in_config == in_tokenizer_file) return in_config;
-  if (class_name_.starts_with("GPT2Tokenizer") || class_name_.starts_with("Qwen2Tokenizer")) return in_config;
-  if (class_name_ == "PreTrainedTokenizerFast" || class_name_ == "TokenizersBackend") return in_tokenizer_file;
+  const std::string& name = class_settings_.class_name;
+  const bool in_config = class_settings_.add_prefix_space.value_or(in_tokenizer_file);
+  if (in_config == in_tokenizer_file || name == "GPT2Tokenizer") return in_config;
+  if (name == "PreTrainedTokenizer" || name == "TokenizersBackend" || name == "LlamaTokenizer")
+    return in_tokenizer_file;
   fail(ErrorCode::unsupported, "another add_prefix_space in {} is not supported for the tokenizer_class '{}'",
-       config_name, class_name_);
+       config_name, name);
 }
 
 }  // namespace ingot::text

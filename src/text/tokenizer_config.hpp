@@ -1,20 +1,24 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
-#include <optional>
-#include <string>
 
 #include "io/json.hpp"
 #include "text/added_tokens.hpp"
+#include "text/tokenizer_class.hpp"
 #include "text/vocabulary.hpp"
 
 namespace ingot::text {
 
-/// What `transformers` lays over tokenizer.json: tokenizer_config.json, and the two files that came before its
-/// "added_tokens_decoder". Each may be missing. Failures name their file.
+/// What `transformers` lays over tokenizer.json: tokenizer_config.json, the two files that came before its
+/// "added_tokens_decoder", and the model type in config.json. Each may be missing. Failures name their file.
 class TokenizerConfig {
  public:
-  explicit TokenizerConfig(const std::filesystem::path& folder);
+  /// `byte_level` is what tokenizer.json says.
+  TokenizerConfig(const std::filesystem::path& folder, bool byte_level);
+
+  /// Changes the settings of tokenizer.json to those that `AutoTokenizer` would use.
+  void overrule(io::Json& steps, std::size_t vocabulary_size) const;
 
   /// Adds the tokens that these files name.
   void add_tokens(AddedTokens& tokens, const Vocabulary& vocabulary) const;
@@ -27,8 +31,8 @@ class TokenizerConfig {
  private:
   std::filesystem::path folder_;
   io::Json settings_;
-  std::string class_name_;
-  std::optional<bool> adds_prefix_space_;
+  ClassSettings class_settings_;
+  TokenizerClass class_ = TokenizerClass::generic;
   bool splits_special_tokens_ = false;
 };
 

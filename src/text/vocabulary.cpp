@@ -47,6 +47,13 @@ std::optional<TokenId> Vocabulary::find(std::string_view spelling) const noexcep
   return token == vacant ? std::nullopt : std::optional{token};
 }
 
+TokenId Vocabulary::at(std::string_view spelling, std::string_view user) const {
+  if (spelling.empty()) fail(ErrorCode::bad_file, "{} needs a token that is not empty", user);
+  const auto token = find(spelling);
+  if (!token) fail(ErrorCode::bad_file, "{} needs the token '{:.100}', which is not in the vocabulary", user, spelling);
+  return *token;
+}
+
 std::size_t Vocabulary::slot_of(std::string_view spelling) const noexcept {
   const std::size_t mask = slots_.size() - 1;
   std::size_t slot = std::hash<std::string_view>{}(spelling)&mask;

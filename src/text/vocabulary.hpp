@@ -26,6 +26,9 @@ class Vocabulary {
 
   std::optional<TokenId> find(std::string_view spelling) const noexcept;
 
+  /// The same, but throws Error (bad_file), naming its `user`, if the token is missing or empty.
+  TokenId at(std::string_view spelling, std::string_view user) const;
+
   /// Empty for an id that no token has.
   std::string_view spelling(TokenId token) const noexcept { return token < end_id() ? spellings_[token] : ""; }
 

@@ -155,7 +155,7 @@ def edited(base: Json, edits: Json) -> Json:
         *parents, key = pointer.split("/")[1:]
         parent = result
         for name in parents:
-            parent = parent[name]
+            parent = parent[int(name) if isinstance(parent, list) else name]
         if value is None:
             del parent[key]
         else:

@@ -1,5 +1,6 @@
-ingot_add_test(text SOURCES decode_test.cpp encode_test.cpp load_test.cpp plain_test.cpp
-                    LIBRARIES ingot nlohmann_json::nlohmann_json)
+ingot_add_test(text SOURCES decode_test.cpp encode_test.cpp family_test.cpp load_test.cpp plain_test.cpp
+                            property_test.cpp
+                    LIBRARIES allocation_counter ingot nlohmann_json::nlohmann_json)
 
 if(NOT APPLE)  # Homebrew has no RapidCheck.
   find_package(rapidcheck REQUIRED)

@@ -99,14 +99,13 @@ TEST(Load, NamesWhatItDoesNotImplement) {
                      {R"({"/model/continuing_subword_prefix": "##"})", "continuing_subword_prefix"},
                      {R"({"/model/end_of_word_suffix": "</w>"})", "end_of_word_suffix"},
                      {R"({"/normalizer": {"type": "Sequence", "normalizers": [{"type": "Lowercase"}]}})", "Lowercase"},
-                     {R"({"/pre_tokenizer/type": "Metaspace"})", "Metaspace"},
-                     {R"({"/pre_tokenizer": null})", "without the ByteLevel"},
+                     {R"({"/pre_tokenizer/type": "Whitespace"})", "Whitespace"},
                      {R"({"/pre_tokenizer": {"type": "Sequence", "pretokenizers": [
                             {"type": "ByteLevel", "add_prefix_space": false}, {"type": "Digits"}]}})",
                       "Digits after ByteLevel"},
                      {R"({"/post_processor": {"type": "RobertaProcessing"}})", "RobertaProcessing"},
                      {R"({"/post_processor": {"type": "TemplateProcessing", "single": []}})", "text 0 times"},
-                     {R"({"/decoder/type": "ByteFallback"})", "ByteFallback"},
+                     {R"({"/decoder/type": "WordPiece"})", "WordPiece"},
                      {R"({"/decoder": null})", "0 decoders"},
                  });
 }
@@ -130,8 +129,7 @@ TEST(Load, BlamesTheFileBesideItWhenThatIsAtFault) {
               fails(ErrorCode::bad_file, config));
   EXPECT_THAT(with(config, R"({"added_tokens_decoder": {"900": {"content": "<a>"}}})"),
               fails(ErrorCode::bad_file, config, "900", "430"));
-  EXPECT_THAT(with(config, R"({"fix_mistral_regex": true})"),
-              fails(ErrorCode::unsupported, config, "fix_mistral_regex"));
+  EXPECT_THAT(with("config.json", R"({"model_type": 1})"), fails(ErrorCode::bad_file, "/config.json"));
   EXPECT_THAT(with(config, R"({"add_prefix_space": true, "tokenizer_class": "Other"})"),
               fails(ErrorCode::unsupported, config, "add_prefix_space", "Other"));
   EXPECT_THAT(with("special_tokens_map.json", R"({"bos_token": {}})"),

@@ -1,0 +1,123 @@
+#include "text/tokenizer_class.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+#include "text/json_fields.hpp"
+
+namespace ingot::text {
+namespace {
+
+constexpr std::string_view qwen_pattern =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+
+constexpr std::string_view tekken_pattern =
+    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)"
+    R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)"
+    R"(|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
+
+Json isolating_step(std::string_view regex) {
+  return {{"type", "Split"}, {"pattern", {{"Regex", regex}}}, {"behavior", "Isolated"}};
+}
+
+Json sentencepiece_decoder() {
+  return Json::parse(R"({"type": "Sequence", "decoders": [
+      {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"}, {"type": "Fuse"}]})");
+}
+
+void use_llama_steps(Json& steps, const ClassSettings& settings) {
+  const bool prepends = settings.add_prefix_space.value_or(true);
+  const char* scheme = settings.legacy ? "always" : "first";
+  steps["normalizer"] = nullptr;
+  steps["pre_tokenizer"] = {
+      {"type", "Metaspace"}, {"replacement", "▁"}, {"prepend_scheme", prepends ? scheme : "never"}, {"split", false}};
+  steps["decoder"] = sentencepiece_decoder();
+  if (prepends)
+    steps["decoder"]["decoders"].push_back({{"type", "Strip"}, {"content", " "}, {"start", 1U}, {"stop", 0U}});
+}
+
+// The class also splits at spaces, of which its normalizer leaves none.
+void use_gemma_steps(Json& steps) {
+  steps["normalizer"] = Json::parse(R"({"type": "Replace", "pattern": {"String": " "}, "content": "▁"})");
+  steps["pre_tokenizer"] = nullptr;
+  steps["decoder"] = sentencepiece_decoder();
+}
+
+void use_qwen_steps(Json& steps, const ClassSettings& settings) {
+  const Json byte_level{
+      {"type", "ByteLevel"}, {"add_prefix_space", settings.add_prefix_space.value_or(false)}, {"use_regex", false}};
+  steps["normalizer"] = {{"type", "NFC"}};
+  steps["pre_tokenizer"] = {{"type", "Sequence"},
+                            {"pretokenizers", Json::array({isolating_step(qwen_pattern), byte_level})}};
+  steps["decoder"] = {{"type", "ByteLevel"}};
+}
+
+}  // namespace
+
+TokenizerClass choose_class(const ClassSettings& settings, bool byte_level) {
+  using enum TokenizerClass;
+  const std::string& type = settings.model_type;
+  const std::string& name = settings.class_name;
+  // For these model types `transformers` disregards the class that the folder names.
+  if (type == "qwen2") return qwen2;
+  if (is_one_of(type, {"mistral", "mistral3", "ministral", "ministral3", "mixtral", "phi3", "phimoe"})) return generic;
+  if (is_one_of(name, {"PreTrainedTokenizer", "TokenizersBackend"})) return generic;
+
+  const bool is_qwen = is_one_of(type, {"qwen2_moe", "qwen3", "qwen3_moe"});
+  const bool is_gemma = is_one_of(type, {"gemma", "gemma2", "gemma3", "gemma3_text"});
+  if (is_qwen || is_gemma || is_one_of(type, {"", "llama", "gpt2"})) {
+    if (name == "Qwen2Tokenizer" || (name.empty() && is_qwen)) return qwen2;
+    if (name == "GemmaTokenizer" || (name.empty() && is_gemma)) return gemma;
+    if (name == "LlamaTokenizer" && !byte_level) return llama;
+  }
+  if (byte_level || name.empty()) return generic;
+  fail(ErrorCode::unsupported, "the tokenizer_class '{:.100}' with the model_type '{:.100}' is not supported", name,
+       type);
+}
+
+Json default_special_tokens(TokenizerClass chosen) {
+  switch (chosen) {
+    case TokenizerClass::llama: return {{"unk_token", "<unk>"}, {"bos_token", "<s>"}, {"eos_token", "</s>"}};
+    case TokenizerClass::gemma:
+      return {{"unk_token", "<unk>"},
+              {"bos_token", "<bos>"},
+              {"eos_token", "<eos>"},
+              {"pad_token", "<pad>"},
+              {"mask_token", "<mask>"}};
+    case TokenizerClass::qwen2:
+      return {{"unk_token", "<|endoftext|>"}, {"eos_token", "<|endoftext|>"}, {"pad_token", "<|endoftext|>"}};
+    default: return Json::object();
+  }
+}
+
+void replace_steps(Json& steps, TokenizerClass chosen, const ClassSettings& settings, const Json& unknown_token) {
+  using enum TokenizerClass;
+  if (chosen == generic) return;
+  if (chosen == llama) use_llama_steps(steps, settings);
+  if (chosen == gemma) use_gemma_steps(steps);
+  if (chosen == qwen2) use_qwen_steps(steps, settings);
+
+  Json& model = steps.at("model");
+  for (const char* option :
+       {"dropout", "continuing_subword_prefix", "end_of_word_suffix", "ignore_merges", "unk_token"}) {
+    model.erase(option);
+  }
+  model["byte_fallback"] = model["fuse_unk"] = chosen != qwen2;
+  if (chosen == gemma) model["unk_token"] = unknown_token.is_object() ? unknown_token.at("content") : unknown_token;
+}
+
+void fix_mistral_pattern(Json& steps) {
+  const Json& stage = optional_field(steps, "pre_tokenizer");
+  if (stage.is_null()) return;
+  if (type_of(stage) != "Sequence") {
+    fail(ErrorCode::unsupported, "fix_mistral_regex with the pre-tokenizer {} is not supported", type_of(stage));
+  }
+  steps.at("pre_tokenizer").at("pretokenizers").at(0) = isolating_step(tekken_pattern);
+}
+
+}  // namespace ingot::text
