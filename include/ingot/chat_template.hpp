@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <ingot/tokenizer.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+/// One turn of a conversation.
+struct Message {
+  std::string role;  ///< "system", "user", "assistant" or "tool".
+  std::string content;
+  /// Empty, or a JSON object with the message's other members, such as "tool_calls". A "content" in it, which may be
+  /// null or a list of parts, replaces the text above.
+  std::string fields;
+
+  bool operator==(const Message&) const = default;
+};
+
+struct ChatTemplateOptions {
+  bool add_generation_prompt = true;  ///< Ends with the opening of the assistant's turn.
+  std::string tools;                  ///< Empty, or a JSON list of the tools' schemas.
+  std::string variables;              ///< Empty, or a JSON object for the template, such as {"enable_thinking": false}.
+  /// For `encode`. If true, as in transformers, a message that spells a special token gets that token.
+  bool parse_special_tokens = false;
+};
+
+/// Messages with the options that go with them.
+struct Conversation {
+  std::vector<Message> messages;
+  ChatTemplateOptions options;
+
+  /// From a JSON list of messages, or an object with "messages" and perhaps "tools" and "chat_template_kwargs".
+  /// Throws Error (bad_file), starting with `origin`.
+  static Conversation parse(std::string_view json, std::string_view origin = "the conversation");
+};
+
+/// Writes a conversation as a model was trained to read it. Immutable: copies share it, and any thread may use it.
+class ChatTemplate {
+ public:
+  /// The template of a model's folder, if it has one.
+  /// Throws Error: bad_file, or unsupported with the construct and its line.
+  static std::optional<ChatTemplate> load(const std::filesystem::path& folder);
+
+  /// From Jinja source. Variables such as `bos_token` then come from the options. Throws as `load` does.
+  explicit ChatTemplate(std::string_view source);
+
+  /// The text of `apply_chat_template`. Throws Error: invalid_argument if the template refuses the messages, with its
+  /// own words; unsupported; or bad_file if it fails or passes a limit.
+  std::string render(std::span<const Message> messages, const ChatTemplateOptions& options = {}) const;
+
+  /// That text's tokens. The tokenizer adds none of its own, since the template writes them.
+  std::vector<TokenId> encode(const Tokenizer& tokenizer, std::span<const Message> messages,
+                              const ChatTemplateOptions& options = {}) const;
+
+ private:
+  struct State;
+
+  explicit ChatTemplate(std::shared_ptr<const State> state) : state_{std::move(state)} {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace ingot

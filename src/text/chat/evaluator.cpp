@@ -1,0 +1,313 @@
+#include "text/chat/evaluator.hpp"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "runtime/fail.hpp"
+#include "text/chat/loop.hpp"
+#include "text/chat/printing.hpp"
+
+namespace ingot::chat {
+namespace {
+
+class Scope;
+
+// Those that have not ended, oldest first.
+struct LiveScopes {
+  std::vector<Scope*> stack;
+  std::int64_t next_number = 0;
+};
+
+// The variables of the top level, a macro's call, one pass of a loop or a captured block. An `if` has none of its own.
+class Scope {
+ public:
+  Scope(LiveScopes& live, const Scope* outer) : parent{outer}, number{live.next_number++}, live_{live} {
+    Budget::spend();
+    live_.stack.push_back(this);
+  }
+  ~Scope() { live_.stack.pop_back(); }
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+
+  void set(std::string_view name, Value value) {
+    Budget::spend_on_scan(name.size());
+    variables.insert_or_assign(name, std::move(value));
+  }
+
+  const Scope* parent;
+  std::int64_t number;
+  std::map<std::string_view, Value> variables;
+  Loop* loop = nullptr;
+  bool is_call = false;
+
+ private:
+  LiveScopes& live_;
+};
+
+class Evaluator {
+ public:
+  Evaluator(const Dict& variables, int& line) : variables_{variables}, line_{line} {}
+
+  Text run(const Syntax& syntax) {
+    Scope top{live_, nullptr};
+    for (const std::string& name : syntax.hidden_names) top.set(name, Value::undefined(name));
+    Text output;
+    run(syntax.body, top, output);
+    return output;
+  }
+
+ private:
+  using Form = Expression::Form;
+  enum class Flow { onward, leave_loop, resume_loop };
+
+  Flow run(const Block& block, Scope& scope, Text& output) {
+    const Nesting nesting{depth_, max_evaluation_depth};
+    for (const Statement& statement : block) {
+      line_ = statement.line;
+      Budget::spend();
+      if (const Flow flow = run(statement, scope, output); flow != Flow::onward) return flow;
+    }
+    return Flow::onward;
+  }
+
+  Flow run(const Statement& statement, Scope& scope, Text& output) {
+    switch (statement.form) {
+      case Statement::Form::output:
+      case Statement::Form::assignment: return run_expression(statement, scope, output);
+      case Statement::Form::condition: return run_condition(statement, scope, output);
+      case Statement::Form::loop: return run_loop(statement, scope, output);
+      case Statement::Form::leave_loop: return Flow::leave_loop;
+      case Statement::Form::resume_loop: return Flow::resume_loop;
+      case Statement::Form::macro: scope.set(statement.expressions[0].name, Value::macro(statement, scope.number));
+    }
+    return Flow::onward;
+  }
+
+  Flow run_expression(const Statement& statement, Scope& scope, Text& output) {
+    if (!statement.blocks.empty()) {
+      Scope inner{live_, &scope};
+      Text body;
+      if (const Flow flow = run(statement.blocks[0], inner, body); flow != Flow::onward) return flow;
+      block_text_ = Value{std::move(body)};
+    }
+    const Value value = evaluate(statement.expressions[0], scope);
+    statement.form == Statement::Form::output ? print(output, value) : assign(statement.expressions[1], value, scope);
+    return Flow::onward;
+  }
+
+  Flow run_condition(const Statement& statement, Scope& scope, Text& output) {
+    std::size_t branch = 0;
+    while (branch < statement.expressions.size() && !evaluate(statement.expressions[branch], scope).is_true()) ++branch;
+    return branch < statement.blocks.size() ? run(statement.blocks[branch], scope, output) : Flow::onward;
+  }
+
+  Flow run_loop(const Statement& statement, Scope& scope, Text& output) {
+    const Nesting nesting{depth_, max_evaluation_depth};
+    const Expression& target = statement.expressions[0];
+    const std::function<bool(const Value&)> keeps = [&](const Value& item) {
+      Scope trial{live_, &scope};
+      assign(target, item, trial);
+      return evaluate(statement.expressions[2], trial).is_true();
+    };
+    Loop loop{iterate(evaluate(statement.expressions[1], scope)), statement.expressions.size() > 2 ? keeps : nullptr};
+
+    bool finished_a_pass = false;  // Jinja runs `else` even after passes that all ended in `break` or `continue`.
+    while (loop.advance()) {
+      Scope pass{live_, &scope};
+      pass.loop = &loop;
+      assign(target, loop.current(), pass);
+      const Flow flow = run(statement.blocks[0], pass, output);
+      if (flow == Flow::leave_loop) break;
+      finished_a_pass = finished_a_pass || flow == Flow::onward;
+    }
+    if (finished_a_pass || statement.blocks.size() == 1) return Flow::onward;
+    Scope otherwise{live_, &scope};
+    return run(statement.blocks[1], otherwise, output);
+  }
+
+  void assign(const Expression& target, const Value& value, Scope& scope) {
+    Budget::spend();
+    if (target.form == Form::variable) {
+      scope.set(target.name, value);
+    } else if (target.form == Form::attribute) {
+      const Value space = evaluate(target.operands[0], scope);
+      if (!space.is(Kind::space)) space.reject("a namespace");
+      spaces_.at(&space.as_dict())->set(target.name, value);
+    } else {
+      const Value all = iterate(value);
+      const List& items = all.as_list();
+      if (items.size() != target.operands.size())
+        fail(ErrorCode::bad_file, "expected {} values to unpack, found {}", target.operands.size(), items.size());
+      for (std::size_t i = 0; i < items.size(); ++i) assign(target.operands[i], items[i], scope);
+    }
+  }
+
+  Value evaluate(const Expression& expression, const Scope& scope) {
+    const Nesting nesting{depth_, max_evaluation_depth};
+    Budget::spend();
+    switch (expression.form) {
+      case Form::constant: return expression.constant;
+      case Form::variable: return look_up(expression.name, scope);
+      case Form::block: return block_text_;
+      case Form::keyword: return evaluate(expression.operands[0], scope);
+      case Form::call:
+      case Form::filter:
+      case Form::test: return evaluate_call(expression, scope);
+      case Form::conjunction:
+      case Form::disjunction:
+      case Form::conditional: return evaluate_choice(expression, scope);
+      case Form::comparison: return evaluate_comparison(expression, scope);
+      default: break;
+    }
+    std::vector<Value> operands;
+    operands.reserve(expression.operands.size());
+    for (const Expression& operand : expression.operands) operands.push_back(evaluate(operand, scope));
+    line_ = expression.line;
+    return combine(expression, operands);
+  }
+
+  // The forms that need all their operands.
+  Value combine(const Expression& expression, const std::vector<Value>& operands) {
+    switch (expression.form) {
+      case Form::binary: return expression.operation(operands[0], operands[1]);
+      case Form::negation: return Value::boolean(!operands[0].is_true());
+      case Form::negative: return negate(operands[0]);
+      case Form::positive: return negate(negate(operands[0]));
+      case Form::slice: return get_slice(operands[0], operands[1], operands[2], operands[3]);
+      case Form::attribute:
+      case Form::item: return select(expression, operands);
+      case Form::dict: {
+        Dict entries;
+        for (std::size_t i = 0; i < operands.size(); i += 2) entries.set(operands[i], operands[i + 1]);
+        return Value{std::move(entries)};
+      }
+      default: {
+        List items;
+        for (const Value& item : operands) items.push(item);
+        return Value{std::move(items), expression.form == Form::tuple ? Kind::tuple : Kind::list};
+      }
+    }
+  }
+
+  Value select(const Expression& expression, const std::vector<Value>& operands) {
+    const Value& subject = operands[0];
+    const std::string& name = expression.name;
+    Value found;
+    if (subject.is(Kind::loop) && !name.empty()) {
+      found = scope_of(subject).loop->attribute(name);
+    } else {
+      found = expression.form == Form::item ? get_item(subject, operands[1]) : get_attribute(subject, name);
+    }
+    return found.is(Kind::undefined) ? Value::undefined(name) : found;
+  }
+
+  Value evaluate_choice(const Expression& expression, const Scope& scope) {
+    const std::vector<Expression>& operands = expression.operands;
+    if (expression.form == Form::conditional) {
+      if (evaluate(operands[1], scope).is_true()) return evaluate(operands[0], scope);
+      return operands.size() > 2 ? evaluate(operands[2], scope) : Value{};
+    }
+    const Value first = evaluate(operands[0], scope);
+    return first.is_true() == (expression.form == Form::disjunction) ? first : evaluate(operands[1], scope);
+  }
+
+  Value evaluate_comparison(const Expression& expression, const Scope& scope) {
+    Value left = evaluate(expression.operands[0], scope);
+    for (const Expression& link : std::span{expression.operands}.subspan(1)) {
+      Value right = evaluate(link.operands[0], scope);
+      line_ = link.line;
+      if (!link.operation(left, right).is_true()) return Value::boolean(false);
+      left = std::move(right);
+    }
+    return Value::boolean(true);
+  }
+
+  Value evaluate_call(const Expression& expression, const Scope& scope) {
+    const Value first = evaluate(expression.operands[0], scope);
+    List positional;
+    Dict named;
+    for (const Expression& argument : std::span{expression.operands}.subspan(1)) {
+      const Value value = evaluate(argument, scope);
+      argument.form == Form::keyword ? named.set(argument.name, value) : positional.push(value);
+    }
+    line_ = expression.line;
+    Arguments arguments{std::move(positional), std::move(named)};
+    if (expression.form == Form::call)
+      return first.is(Kind::macro) ? call_macro(first, arguments) : call_builtin(first, arguments);
+    if (!expression.builtin) refuse_builtin(expression.form == Form::filter ? "filter" : "test", expression.name);
+    return (*expression.builtin)(first, std::move(arguments));
+  }
+
+  Value call_builtin(const Value& callee, Arguments& arguments) {
+    if (callee.is(Kind::method)) return call_method(callee.method(), std::move(arguments));
+    if (!callee.is(Kind::function)) callee.reject("something to call");
+    Value result = callee.builtin()({}, std::move(arguments));
+    if (callee.builtin().name != "namespace") return result;
+    spaces_charge_.add(2 * sizeof(Dict));
+    auto space = std::make_unique<Dict>(result.as_dict());
+    const Dict* address = space.get();
+    spaces_.emplace(address, std::move(space));
+    return Value::space(*address);
+  }
+
+  Value call_macro(const Value& macro, Arguments& arguments) {
+    const Nesting nesting{depth_, max_evaluation_depth};
+    const Statement& definition = macro.definition();
+    Scope call{live_, &scope_of(macro)};
+    call.is_call = true;
+    for (const Expression& parameter : std::span{definition.expressions}.subspan(1)) {
+      Budget::spend();
+      const std::optional<Value> given = arguments.take_if_given(parameter.name);
+      call.set(parameter.name, given.value_or(Value::undefined(parameter.name)));
+      if (!given && !parameter.operands.empty()) call.set(parameter.name, evaluate(parameter.operands[0], call));
+    }
+    arguments.check_all_taken(definition.expressions[0].name);
+    const int line = line_;
+    Text output;
+    run(definition.blocks[0], call, output);
+    line_ = line;
+    return Value{std::move(output)};
+  }
+
+  Value look_up(const std::string& name, const Scope& innermost) const {
+    for (const Scope* scope = &innermost; scope; scope = scope->parent) {
+      Budget::spend_on_scan(name.size());
+      if (const auto found = scope->variables.find(name); found != scope->variables.end()) return found->second;
+      if (scope->loop && name == "loop") return Value::loop(scope->number);
+      if (scope->is_call && (name == "varargs" || name == "kwargs")) refuse_builtin("variable", name);
+    }
+    if (const Value* given = variables_.find(name)) return *given;
+    const Builtin* function = find_function(name);
+    return function ? Value::function(*function) : Value::undefined(name);
+  }
+
+  const Scope& scope_of(const Value& value) const {
+    const auto found = std::ranges::lower_bound(live_.stack, value.scope(), {}, &Scope::number);
+    if (found == live_.stack.end() || (*found)->number != value.scope())
+      fail(ErrorCode::unsupported, "using {} after the end of its block is not supported", value.type_name());
+    return **found;
+  }
+
+  const Dict& variables_;
+  int& line_;
+  int depth_ = 0;
+  LiveScopes live_;
+  std::map<const Dict*, std::unique_ptr<Dict>> spaces_;  // Kept to the end, since they may hold each other.
+  Charge spaces_charge_;
+  Value block_text_;  // It is the first operand that its statement evaluates, so one is enough.
+};
+
+}  // namespace
+
+Text evaluate(const Syntax& syntax, const Dict& variables) {
+  int line = 1;
+  try {
+    return Evaluator{variables, line}.run(syntax);
+  } catch (const Error& error) {
+    const bool refuses = error.code() == ErrorCode::invalid_argument;
+    fail(error.code(), "{}, line {}{}: {}", syntax.origin, line, refuses ? ", refuses the messages" : "", error.what());
+  }
+}
+
+}  // namespace ingot::chat

@@ -1,0 +1,40 @@
+#include "text/chat/numbers.hpp"
+
+#include <charconv>
+#include <locale>
+#include <sstream>
+#include <string>
+
+#include "text/chat/builtins.hpp"
+
+namespace ingot::chat {
+
+std::optional<Value> read_number(std::string_view spelling) {
+  Budget::spend(16 + spelling.size());
+  const auto has_digit_at = [&](std::size_t i) {
+    return i < spelling.size() && spelling[i] >= '0' && spelling[i] <= '9';
+  };
+  std::string plain;
+  for (std::size_t i = 0; i < spelling.size(); ++i) {
+    const bool groups_digits = spelling[i] == '_' && has_digit_at(i - 1) && has_digit_at(i + 1);
+    const bool is_plus_sign = i == 0 && spelling[i] == '+' && has_digit_at(1);
+    if (!groups_digits && !is_plus_sign) plain += spelling[i];
+  }
+  if (plain.empty() || plain.find_first_not_of("0123456789+-.eE") != std::string::npos) return std::nullopt;
+
+  std::int64_t whole = 0;
+  const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), whole);
+  if (end == plain.data() + plain.size()) {
+    if (error != std::errc{}) refuse_builtin("number", spelling);
+    return Value::integer(whole);
+  }
+
+  std::istringstream stream{plain};  // Apple's from_chars reads no floats.
+  stream.imbue(std::locale::classic());
+  double real = 0;
+  if (stream >> real && stream.eof()) return Value::real(real);
+  if (stream.eof() && real != 0) refuse_builtin("number", spelling);
+  return std::nullopt;
+}
+
+}  // namespace ingot::chat

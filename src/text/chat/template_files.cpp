@@ -1,0 +1,110 @@
+#include "text/chat/template_files.hpp"
+
+#include <array>
+
+#include "io/file.hpp"
+#include "text/chat/parser.hpp"
+#include "text/json_fields.hpp"
+
+namespace ingot::chat {
+namespace {
+
+using io::Json;
+using text::optional_field;
+
+struct ClassToken {
+  std::string_view class_prefix;
+  const char* name;
+  const char* spelling;
+};
+
+// What the Python classes assume where the files say nothing.
+constexpr auto class_tokens = std::to_array<ClassToken>({
+    {"GPT2Tokenizer", "bos_token", "<|endoftext|>"},
+    {"GPT2Tokenizer", "eos_token", "<|endoftext|>"},
+    {"Qwen2Tokenizer", "eos_token", "<|endoftext|>"},
+    {"LlamaTokenizer", "bos_token", "<s>"},
+    {"LlamaTokenizer", "eos_token", "</s>"},
+    {"GemmaTokenizer", "bos_token", "<bos>"},
+    {"GemmaTokenizer", "eos_token", "<eos>"},
+});
+
+Json read_settings(const std::filesystem::path& path) {
+  return io::is_listed(path) ? io::read_json_object(path) : Json::object();
+}
+
+std::optional<Syntax> read_template_file(const std::filesystem::path& path) {
+  if (!io::is_listed(path)) return std::nullopt;
+  const io::InputFile file{path};
+  if (file.size() > max_source_bytes)
+    fail(ErrorCode::bad_file, "{}: {} bytes is over the limit of {}", path.string(), file.size(), max_source_bytes);
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string source = file.read_text(0, file.size());
+  if (source.starts_with(byte_order_mark)) source.erase(0, byte_order_mark.size());
+  return parse(source, path.string());
+}
+
+// One text, a list of {"name", "template"}, or an object of texts by name.
+void read_inline_templates(const Json& entry, const std::filesystem::path& path, Templates& templates) {
+  const auto add = [&](const Json& name, const Json& source) {
+    if (!name.is_string() || !source.is_string())
+      fail(ErrorCode::bad_file, "{}: \"chat_template\" is neither text nor a list of named templates", path.string());
+    const auto& label = name.get_ref<const std::string&>();
+    if (label != "default" && label != "tool_use") return;
+    (label == "default" ? templates.standard : templates.tool_use) =
+        parse(source.get_ref<const std::string&>(), fmt::format("{}: the {} chat template", path.string(), label));
+  };
+  if (entry.is_array()) {
+    for (const Json& named : entry) add(optional_field(named, "name"), optional_field(named, "template"));
+  } else if (entry.is_object()) {
+    for (const auto& [name, source] : entry.items()) add(name, source);
+  } else {
+    add("default", entry);
+  }
+}
+
+// A token is text or an object with "content"; null takes it away.
+void read_token_variables(const Json& settings, bool any_name, std::map<std::string, std::string>& tokens) {
+  if (!settings.is_object()) return;
+  for (const auto& [name, token] : settings.items()) {
+    if (!any_name && !name.ends_with("_token")) continue;
+    const Json& content = token.is_object() ? optional_field(token, "content") : token;
+    if (content.is_string()) tokens[name] = content.get_ref<const std::string&>();
+    if (content.is_null()) tokens.erase(name);
+  }
+  if (!any_name) read_token_variables(optional_field(settings, "extra_special_tokens"), true, tokens);
+}
+
+std::map<std::string, std::string> read_token_variables(const std::filesystem::path& folder, const Json& config) {
+  std::map<std::string, std::string> tokens;
+  const Json& class_name = optional_field(config, "tokenizer_class");
+  for (const ClassToken& token : class_tokens) {
+    if (class_name.is_string() && class_name.get_ref<const std::string&>().starts_with(token.class_prefix))
+      tokens[token.name] = token.spelling;
+  }
+  read_token_variables(config, false, tokens);
+  if (!config.contains("added_tokens_decoder"))  // Which marks a config that has taken over from the older file.
+    read_token_variables(read_settings(folder / "special_tokens_map.json"), false, tokens);
+  return tokens;
+}
+
+}  // namespace
+
+std::optional<Templates> read_templates(const std::filesystem::path& folder) {
+  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored))
+    fail(ErrorCode::bad_file, "{}: no such folder", folder.string());
+  const std::filesystem::path config_path = folder / "tokenizer_config.json";
+  const Json config = read_settings(config_path);
+  Templates templates{.standard = read_template_file(folder / "additional_chat_templates/default.jinja"),
+                      .tool_use = read_template_file(folder / "additional_chat_templates/tool_use.jinja")};
+  if (!templates.standard) templates.standard = read_template_file(folder / "chat_template.jinja");
+  if (!templates.standard && !templates.tool_use) {
+    const Json& entry = optional_field(config, "chat_template");
+    if (entry.empty()) return std::nullopt;
+    read_inline_templates(entry, config_path, templates);
+  }
+  templates.special_tokens = read_token_variables(folder, config);
+  return templates;
+}
+
+}  // namespace ingot::chat
