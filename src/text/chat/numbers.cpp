@@ -6,6 +6,7 @@
 #include <string>
 
 #include "text/chat/builtins.hpp"
+#include "text/chat/strings.hpp"
 
 namespace ingot::chat {
 
@@ -20,6 +21,8 @@ std::optional<Value> read_number(std::string_view spelling) {
     const bool is_plus_sign = i == 0 && spelling[i] == '+' && has_digit_at(1);
     if (!groups_digits && !is_plus_sign) plain += spelling[i];
   }
+  const std::string lowered{change_case(Text{strip(plain, Side::left, "+-")}, Case::lower).view()};
+  if (lowered == "inf" || lowered == "infinity" || lowered == "nan") refuse_builtin("number", spelling);
   if (plain.empty() || plain.find_first_not_of("0123456789+-.eE") != std::string::npos) return std::nullopt;
 
   std::int64_t whole = 0;
