@@ -35,7 +35,7 @@ def mixed_text() -> str:
     for _ in range(MEGABYTE // 100):
         lines += generator.choices(code, k=2)
         lines.append(" ".join(generator.choices(generator.choice(PROSE).split(" "), k=6)))
-        lines.append("".join(generator.choices(characters, k=2)))
+        lines.append(" ".join(generator.choices(characters, k=2)))
     return first_megabyte("\n".join(lines))
 
 
@@ -82,7 +82,8 @@ def measure(options: argparse.Namespace, folder: Path, files: dict[Path, str]) -
     def ratio(above: list[float]) -> str:
         return f"{median(a / b for a, b in zip(above, ours['mixed'], strict=True)):.1f}"
 
-    times = [f"{1000 * seconds:.0f}" for seconds in [result["load_seconds"], peer_load, *map(median, [ours["mixed"], theirs])]]
+    seconds = [result["load_seconds"], peer_load, median(ours["mixed"]), median(theirs)]
+    times = [f"{1000 * value:.0f}" for value in seconds]
     return " | ".join([folder.name, *times, ratio(theirs), ratio(ours["letters"]), ratio(ours["repeated"])])
 
 

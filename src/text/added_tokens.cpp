@@ -19,8 +19,8 @@ bool is_space(std::string_view character) {
 }
 
 bool is_word(std::string_view character) {
-  static const Pattern word{R"([\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control})" +
-                            class_members(letters_of_unicode_15_and_16) + ']'};
+  static const Pattern word{R"([\p{Alphabetic}\p{Nd}\p{Pc}\p{Join_Control})" + category_members("L") +
+                            category_members("M") + ']'};
   return word.find(character).has_value();
 }
 
@@ -114,7 +114,8 @@ void AddedTokenFinder::encode(MarkedView source, bool find_special, std::vector<
     const std::size_t begin = offset;
     // As in `tokenizers`, a token that is turned down below still hides those that overlap it.
     offset += token ? token->content.size() : 1;
-    if (!token || (token->special && (!find_special || source.part(begin, offset - begin).any_plain()))) continue;
+    if (!token) continue;
+    if (token->special && (!find_special || source.part(begin, offset - begin).any_plain())) continue;
 
     const std::string_view after = text.substr(offset);
     if (token->single_word && !stands_alone(text.substr(0, begin), after)) continue;

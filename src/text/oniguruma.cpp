@@ -21,12 +21,10 @@ struct Constructs {
 };
 
 std::string spell(std::string_view construct, bool in_class) {
-  const auto widened = [&](std::span<const CodePointRange> ranges) {
-    const std::string members = std::string{construct} + class_members(ranges);
+  if (construct.starts_with(R"(\p{)")) {
+    const std::string members = category_members(construct.substr(3, construct.size() - 4));
     return in_class ? members : '[' + members + ']';
-  };
-  if (construct == R"(\p{L})") return widened(letters_of_unicode_15_and_16);
-  if (construct == R"(\p{N})") return widened(numbers_of_unicode_15_and_16);
+  }
   // PCRE2's own \s also takes U+180E.
   if (construct == R"(\s)") return R"(\p{White_Space})";
   if (construct == R"(\S)") return R"(\P{White_Space})";
@@ -54,6 +52,17 @@ std::string translate_oniguruma(std::string_view pattern) {
     in_class = in_class ? construct != "]" : construct.starts_with('[');
   }
   return translated;
+}
+
+std::string category_members(std::string_view category) {
+  std::string members = fmt::format(R"(\p{{{}}})", category);
+  if (category == "L" || category == "Lu") members += class_members(upper_case_of_unicode_15_and_16);
+  if (category == "L" || category == "Ll") members += class_members(lower_case_of_unicode_15_and_16);
+  if (category == "L" || category == "Lm") members += class_members(modifiers_of_unicode_15_and_16);
+  if (category == "L" || category == "Lo") members += class_members(other_letters_of_unicode_15_and_16);
+  if (category == "M") members += class_members(marks_of_unicode_15_and_16);
+  if (category == "N") members += class_members(numbers_of_unicode_15_and_16);
+  return members;
 }
 
 std::string class_members(std::span<const CodePointRange> ranges) {

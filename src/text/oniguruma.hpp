@@ -12,6 +12,9 @@ namespace ingot::text {
 /// Throws Error (unsupported), naming it, for a construct that the two may read differently.
 std::string translate_oniguruma(std::string_view pattern);
 
+/// A general category, such as "Lu", as it is written between the brackets of a class: with what PCRE2 may not know.
+std::string category_members(std::string_view category);
+
 /// The ranges as they are written between the brackets of a class.
 std::string class_members(std::span<const CodePointRange> ranges);
 

@@ -81,8 +81,7 @@ Split read_split(const Json& step) {
 }
 
 Split read_digits(const Json& step) {
-  const Pattern digit{R"([\p{N})" + class_members(numbers_of_unicode_15_and_16) + class_members(numbers_of_unicode_17) +
-                      ']'};
+  const Pattern digit{'[' + category_members("N") + class_members(numbers_of_unicode_17) + ']'};
   return {digit, step.at("individual_digits").get<bool>() ? Behavior::isolated : Behavior::contiguous};
 }
 

@@ -3,8 +3,9 @@
 #include <cstdint>
 
 // An input that starts with a brace is a tokenizer.json, a NUL and a text. Any other is edits to a seed and then a
-// text, which spares the fuzzer from keeping the JSON whole. NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's
-// name
+// text, which spares the fuzzer from keeping the JSON whole.
+//
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   using namespace ingot::test;
   static const TemporaryFolder for_file;

@@ -24,6 +24,7 @@ TEXTS = [
     "",
     *TRAINING_TEXTS,
     "▁in cafe\u0301\t깰🔥 ÿÿ~ÿa",
+    "a \U00031350a \U00010d50\U00010d70 \U0001e4ebb k\u0cf3Wh",  # Letters and a mark of Unicode 15 and 16.
     "<s>in</s> the <s> [INST]tin<unk><0x41>",
     "<bos>in<start_of_turn> the\n\n<b><mask>",
     "<|im_start|>in <think> <|im_end|> <|endoftext|>",
@@ -54,7 +55,8 @@ def train(size: int, first_tokens: list[str], spell_bytes: bool) -> Json:
     trainer = trainers.BpeTrainer(
         vocab_size=size, initial_alphabet=alphabet, special_tokens=first_tokens, max_token_length=8, show_progress=False
     )
-    tokenizer.train_from_iterator([text if spell_bytes else text.replace(" ", MARK) for text in TRAINING_TEXTS], trainer)
+    texts = [text if spell_bytes else text.replace(" ", MARK) for text in TRAINING_TEXTS]
+    tokenizer.train_from_iterator(texts, trainer)
     return dict(json.loads(tokenizer.to_str()))
 
 
@@ -149,6 +151,7 @@ def variants() -> dict[str, tuple[str, Json]]:
         "Qwen2TypeOverrulesTheClass": ("qwen", tekken | model("qwen2") | config(tokenizer_class="LlamaTokenizerFast")),
         "LlamaClassOnAByteLevelFile": ("qwen", tekken | model("llama") | config(tokenizer_class="LlamaTokenizerFast")),
         "Tekken": ("qwen", tekken | generic | model("mistral")),
+        "LettersOfEachCase": ("qwen", generic | steps(split(r"\p{Lu}\p{Ll}|[\p{Lm}\p{Lo}]|\p{M}", "Removed"))),
         "Mistral": ("mistral", model("mistral")),
         "MistralTypeKeepsPrependAndReplace": ("mistral", older | model("mistral")),
         "NormalizedSpecialTokens": ("mistral", older | generic | steps({"/added_tokens/1/normalized": True})),
