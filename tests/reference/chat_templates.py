@@ -9,7 +9,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerFast
 
 Json = dict[str, Any]
@@ -19,7 +18,7 @@ CHAT = DATA / "chat"
 
 
 def apply(tokenizer: Any, source: str, conversation: Json | list[Json], with_ids: bool = False) -> Json:
-    request = conversation if isinstance(conversation, dict) else {"messages": conversation}
+    request: Json = conversation if isinstance(conversation, dict) else {"messages": conversation}
     options = {
         "chat_template": source,
         "tools": request.get("tools"),
@@ -29,7 +28,7 @@ def apply(tokenizer: Any, source: str, conversation: Json | list[Json], with_ids
     try:
         result = {"text": tokenizer.apply_chat_template(request["messages"], tokenize=False, **options)}
     except Exception as error:  # A template can raise whatever Python does.
-        return {"refusal" if type(error) is TemplateError else "failure": str(error)}
+        return {"refusal" if type(error).__name__ == "TemplateError" else "failure": str(error)}
     if with_ids:
         result["ids"] = tokenizer.apply_chat_template(request["messages"], return_dict=False, **options)
     return result

@@ -11,10 +11,10 @@ thread_local Budget* current_budget = nullptr;
 
 }  // namespace
 
-// Some templates look through all the messages for each one of them.
-Budget::Budget(std::size_t input_bytes, std::size_t messages)
-    : max_steps_{std::min<std::size_t>(1'000'000 + 64 * (input_bytes + messages * messages), 1'000'000'000)},
-      max_bytes_{(std::size_t{32} << 20) + 64 * input_bytes + 4096 * messages} {
+// Some templates look through all the messages for each one, or copy their text so far for each tool.
+Budget::Budget(std::size_t input_bytes, std::size_t items)
+    : max_steps_{std::min<std::size_t>(1'000'000 + 64 * (input_bytes + items * items), 1'000'000'000)},
+      max_bytes_{(std::size_t{32} << 20) + 64 * input_bytes + 4096 * items} {
   current_budget = this;
 }
 

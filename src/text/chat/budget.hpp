@@ -8,17 +8,17 @@
 namespace ingot::chat {
 
 inline constexpr std::size_t max_source_bytes = std::size_t{256} << 10;
-inline constexpr int max_syntax_depth = 64;              ///< Of blocks and brackets.
-inline constexpr int max_expression_height = 200;        ///< A chain such as a + b + c grows by one with each operator.
-inline constexpr int max_evaluation_depth = 400;         ///< Of blocks and expressions, through all macros.
-inline constexpr int max_value_depth = 100;              ///< Bounds printing, comparing and destroying, which recurse.
+inline constexpr int max_syntax_depth = 64;        ///< Of blocks and brackets.
+inline constexpr int max_expression_height = 200;  ///< A chain such as a + b + c grows by one with each operator.
+inline constexpr int max_evaluation_depth = 256;   ///< Through all macros. It fits the 512 KiB of a thread on macOS.
+inline constexpr int max_value_depth = 100;        ///< Bounds printing, comparing and destroying, which recurse.
 inline constexpr std::int64_t max_range_size = 100'000;  ///< As in Jinja's sandbox.
 
 /// The work and memory that its thread may use while it lives. Going over throws Error (bad_file). It is found through
 /// the thread, so that no way to build a value can forget to pay.
 class Budget {
  public:
-  Budget(std::size_t input_bytes, std::size_t messages);
+  Budget(std::size_t input_bytes, std::size_t items);  ///< The items are the messages and tools.
   ~Budget();
   Budget(const Budget&) = delete;
   Budget& operator=(const Budget&) = delete;

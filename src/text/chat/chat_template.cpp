@@ -14,7 +14,8 @@ struct ChatTemplate::State {
   chat::Text render(std::span<const Message> messages, const ChatTemplateOptions& options) const {
     const auto& syntax = templates.tool_use && !options.tools.empty() ? templates.tool_use : templates.standard;
     if (!syntax) fail(ErrorCode::invalid_argument, "none of the model's chat templates is named \"default\"");
-    const chat::Budget budget{chat::count_input_bytes(messages, options), messages.size()};
+    const std::size_t tools = options.tools.size() / 256;  // An estimate, since reading them is paid from the budget.
+    const chat::Budget budget{chat::count_input_bytes(messages, options), messages.size() + tools};
     chat::Dict variables;
     for (const auto& [name, spelling] : templates.special_tokens) variables.set(name, chat::Value::string(spelling));
     chat::add_inputs(variables, messages, options);

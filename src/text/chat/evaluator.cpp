@@ -45,6 +45,19 @@ class Scope {
   LiveScopes& live_;
 };
 
+void spread(const Value& value, List& positional) {
+  const Value items = iterate(value);
+  for (const Value& item : items.as_list()) positional.push(item);
+}
+
+void spread(const Value& value, Dict& named) {
+  if (!value.is(Kind::dict)) value.reject("a dict");
+  for (const auto& [name, item] : value.as_dict()) {
+    if (named.find(name.as_bytes())) fail(ErrorCode::bad_file, "the argument '{:.80}' is given twice", name.as_bytes());
+    named.set(name, item);
+  }
+}
+
 class Evaluator {
  public:
   Evaluator(const Dict& variables, int& line) : variables_{variables}, line_{line} {}
@@ -150,7 +163,8 @@ class Evaluator {
       case Form::constant: return expression.constant;
       case Form::variable: return look_up(expression.name, scope);
       case Form::block: return block_text_;
-      case Form::keyword: return evaluate(expression.operands[0], scope);
+      case Form::keyword:
+      case Form::spread: return evaluate(expression.operands[0], scope);
       case Form::call:
       case Form::filter:
       case Form::test: return evaluate_call(expression, scope);
@@ -161,7 +175,7 @@ class Evaluator {
       default: break;
     }
     std::vector<Value> operands;
-    operands.reserve(expression.operands.size());
+    operands.reserve(4);  // Not all: a long list in a recursion would hold memory that no step has paid for.
     for (const Expression& operand : expression.operands) operands.push_back(evaluate(operand, scope));
     line_ = expression.line;
     return combine(expression, operands);
@@ -229,7 +243,11 @@ class Evaluator {
     Dict named;
     for (const Expression& argument : std::span{expression.operands}.subspan(1)) {
       const Value value = evaluate(argument, scope);
-      argument.form == Form::keyword ? named.set(argument.name, value) : positional.push(value);
+      if (argument.form == Form::spread) {
+        argument.name == "*" ? spread(value, positional) : spread(value, named);
+      } else {
+        argument.form == Form::keyword ? named.set(argument.name, value) : positional.push(value);
+      }
     }
     line_ = expression.line;
     Arguments arguments{std::move(positional), std::move(named)};

@@ -259,9 +259,12 @@ Expression ExpressionParser::test(Expression subject) {
 Expression ExpressionParser::with_arguments(Expression call) {
   expect("(");
   while (!accept(")")) {
-    if (at("*") || at("**"))
-      fail(ErrorCode::unsupported, "unpacking arguments with '{}' is not supported", peek().text);
-    if (at("=", 1)) {
+    if (at("*") || at("**")) {
+      Expression spread = start(Form::spread);
+      spread.name = next().text;
+      add_operand(spread, expression());
+      add_operand(call, std::move(spread));
+    } else if (at("=", 1)) {
       Expression keyword = variable();
       keyword.form = Form::keyword;
       next();

@@ -81,7 +81,7 @@ void add_inputs(Dict& variables, std::span<const Message> messages, const ChatTe
 
   const Value extra = read_input(options.variables, Author::program, "the template's variables", Kind::dict);
   for (const std::string_view name : {"messages", "tools", "add_generation_prompt"})
-    require(!extra.as_dict().find(name), "the template's variables: \"{}\" has a parameter of its own", name);
+    require(extra.as_dict().find(name) == nullptr, "the template's variables: \"{}\" has a parameter of its own", name);
   for (const auto& [name, value] : extra.as_dict()) variables.set(name, value);
 }
 

@@ -43,7 +43,7 @@ class Lexer {
   std::vector<Token> run() {
     while (!rest_.empty()) {
       std::size_t tag = 0;
-      while (tag < rest_.size() && !(peek(tag) == '{' && is_among(peek(tag + 1), "{%#"))) ++tag;
+      while (tag < rest_.size() && (peek(tag) != '{' || !is_among(peek(tag + 1), "{%#"))) ++tag;
       read_data(tag);
       if (rest_.empty()) break;
       if (const std::size_t length = match_lone_word(rest_, "raw"); length > 0) {

@@ -101,7 +101,9 @@ Value length_filter(const Value& subject, Arguments& /*arguments*/) { return Val
 template <Side side>
 Value end_filter(const Value& subject, Arguments& /*arguments*/) {
   if (side == Side::right && subject.is(Kind::generator)) subject.reject("a list");
-  if (subject.is(Kind::string)) return get_item(subject, Value::integer(side == Side::left ? 0 : -1));
+  if (subject.is(Kind::string))
+    return side == Side::left ? get_item(subject, Value::integer(0)).with_markup(false)
+                              : get_item(subject, Value::integer(-1));
   const Value all = iterate(subject);
   const List& items = all.as_list();
   return items.size() == 0 ? Value{} : items[side == Side::left ? 0 : items.size() - 1];

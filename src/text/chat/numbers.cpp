@@ -1,5 +1,7 @@
 #include "text/chat/numbers.hpp"
 
+#include <utf8proc.h>
+
 #include <charconv>
 #include <locale>
 #include <sstream>
@@ -7,8 +9,24 @@
 
 #include "text/chat/builtins.hpp"
 #include "text/chat/strings.hpp"
+#include "text/utf8.hpp"
 
 namespace ingot::chat {
+namespace {
+
+// Python also reads a few words, and the digits of every script.
+bool needs_python(std::string_view spelling) {
+  const Text word = change_case(Text{strip(spelling, Side::left, "+-")}, Case::lower);
+  std::string_view rest = word.view();
+  if (rest == "inf" || rest == "infinity" || rest == "nan") return true;
+  while (!rest.empty()) {
+    const auto code_point = static_cast<utf8proc_int32_t>(text::take_code_point(rest));
+    if (code_point > '9' && utf8proc_category(code_point) == UTF8PROC_CATEGORY_ND) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 std::optional<Value> read_number(std::string_view spelling) {
   Budget::spend(16 + spelling.size());
@@ -21,8 +39,7 @@ std::optional<Value> read_number(std::string_view spelling) {
     const bool is_plus_sign = i == 0 && spelling[i] == '+' && has_digit_at(1);
     if (!groups_digits && !is_plus_sign) plain += spelling[i];
   }
-  const std::string lowered{change_case(Text{strip(plain, Side::left, "+-")}, Case::lower).view()};
-  if (lowered == "inf" || lowered == "infinity" || lowered == "nan") refuse_builtin("number", spelling);
+  if (needs_python(plain)) refuse_builtin("number", spelling);
   if (plain.empty() || plain.find_first_not_of("0123456789+-.eE") != std::string::npos) return std::nullopt;
 
   std::int64_t whole = 0;

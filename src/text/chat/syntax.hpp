@@ -24,6 +24,7 @@ struct Expression {
     filter,       ///< The subject, then the arguments.
     test,         ///< The subject, then the arguments.
     keyword,      ///< The value of an argument that is passed by name.
+    spread,       ///< The list or dict after `*` or `**` among arguments, which is its name.
     negative,     ///< One.
     positive,     ///< One.
     negation,     ///< One.

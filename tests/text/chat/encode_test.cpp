@@ -82,6 +82,12 @@ TEST(ChatEncoding, OnlyAUsualRoleBuildsASpecialToken) {
   EXPECT_EQ(special_tokens(tokenizer, ids), tokenizer.encode("<|user|>"));
 }
 
+TEST(ChatEncoding, ATokenMayTakeTheSpacesOfAMessageBesideIt) {
+  const Tokenizer tokenizer = edited_tokenizer({{"/added_tokens/0/rstrip", true}, {"/added_tokens/1/lstrip", true}});
+  EXPECT_EQ(ChatTemplate{"<s>{{ messages[0].content }}</s>"}.encode(tokenizer, std::vector<Message>{{"user", " tin "}}),
+            tokenizer.encode("<s>tin</s>"));
+}
+
 TEST(ChatEncoding, RandomMessagesNeverChangeTheSpecialTokens) {
   const Tokenizer tokenizer = tiny_tokenizer();
   const std::vector<std::string> pieces{"<s>", "</s>", "<", "/", "s>", " ", "\n", "é", "<think>", "</think>", "\""};

@@ -69,6 +69,13 @@ TEST(ChatLimits, GrowWithTheConversation) {
             std::string(500'000, 'a'));
 }
 
+TEST(ChatLimits, GrowWithTheTools) {
+  const std::string tool = R"({"a": [)" + repeated(R"("b", )", 60) + R"("c"]})";
+  const ChatTemplateOptions options{.tools = "[" + repeated(tool + ",", 299) + tool + "]"};
+  EXPECT_EQ(render(growing("''", "x + '' + '' + tools[i] | tojson", 300, "{{ n.x }}"), greeting, options),
+            repeated(tool, 300));
+}
+
 TEST(ChatLimits, ADamagedTemplateGivesUtf8OrAnError) {
   std::vector<std::string> sources;
   const io::Json snippets = io::read_json_object(data_path("chat/expected_snippets.json"));

@@ -80,7 +80,7 @@ TEST(ChatRendering, NamesWhatIsUnsupportedWithItsLine) {
            {"{{ '1' | int(base=2) }}", "'base'"},
            {"{{ '%5.2f' % 1 }}", "%5.2f"},
            {"{{ '{:>3}'.format(1) }}", "{:>3}"},
-           {"{{ range(*[1]) }}", "unpacking"},
+           {"{{ '٣' | int }}", "٣"},
            {"{{ cycler(1) }}", "cycler"},
            {"{{ strftime_now('%c') }}", "%c"},
            {"{{ 2 ** 64 }}", "64 bits"},
