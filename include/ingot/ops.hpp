@@ -131,6 +131,10 @@ class KvCache {
   /// A new cache of at least this capacity, which starts with this one's contents.
   KvCache grown(std::int64_t capacity) const;
 
+  /// The least capacity with which a window serves any position, for up to `tokens` consecutive ones at a time. Such a
+  /// cache, or one larger by a multiple of 128, is a ring: a position replaces that which lies a capacity before it.
+  static std::int64_t ring_capacity(std::int64_t window, std::int64_t tokens);
+
  private:
   friend struct detail::Access;
 
@@ -138,13 +142,14 @@ class KvCache {
 };
 
 struct AttentionOptions {
-  std::optional<float> scale;  ///< Of the scores; by default 1 / sqrt(head size).
+  std::optional<float> scale;          ///< Of the scores; by default 1 / sqrt(head size).
+  std::optional<std::int64_t> window;  ///< A query sees this many of the latest keys, its own among them.
 };
 
 /// Causal grouped-query attention. Stores keys and values [tokens, cache heads, head size] in the cache at the i32
 /// `positions` [tokens]; then each of queries [tokens, heads, head size] attends to the cache up to its own position.
-/// A negative position marks padding: nothing is stored, and the result is zeros. One past the cache's capacity is a
-/// failure of the stream. It has no gradient.
+/// A negative position marks padding: nothing is stored, and the result is zeros. One past the capacity of a cache that
+/// is no ring is a failure of the stream. It has no gradient.
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
                  const KvCache& cache, const AttentionOptions& options = {});
 

@@ -4,11 +4,25 @@
 
 #include "ops/backend.hpp"
 #include "ops/dispatch.hpp"
+#include "runtime/arithmetic.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot {
 namespace {
+
+/// Kernels add to a position in 32 bits.
+constexpr std::int64_t ring_positions = std::int64_t{1} << 30;
+
+std::int64_t window_within(const AttentionOptions& options, std::int64_t limit) {
+  require(options.window.value_or(1) > 0, "attention: the window is {}, but must be positive",
+          options.window.value_or(0));
+  return std::min(options.window.value_or(limit), limit);
+}
+
+bool is_ring(std::int64_t capacity, const AttentionOptions& options, std::int64_t tokens) {
+  return options.window && capacity % ops::Attention::ring_step == 0 && *options.window <= capacity - tokens + 1;
+}
 
 float scale_for(const AttentionOptions& options, std::int64_t head_size) {
   return options.scale.value_or(1 / std::sqrt(static_cast<float>(head_size)));
@@ -41,6 +55,12 @@ KvCache KvCache::grown(std::int64_t capacity) const {
   return result;
 }
 
+std::int64_t KvCache::ring_capacity(std::int64_t window, std::int64_t tokens) {
+  require(std::min(window, tokens) > 0 && std::max(window, tokens) <= ring_positions,
+          "ring_capacity: the window ({}) and the tokens ({}) must be from 1 to {}", window, tokens, ring_positions);
+  return round_up(window + tokens - 1, ops::Attention::ring_step);
+}
+
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
                  const KvCache& cache, const AttentionOptions& options) {
   const KvCacheOptions held = cache.options();
@@ -52,7 +72,9 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
           "attention: the keys are {} and the values {}, but both must be [{}, {}, {}]", keys, values, shape[0],
           held.heads, held.head_size);
   require(positions.shape() == Shape{shape[0]}, "attention: the positions are {}, for {} tokens", positions, shape[0]);
-  return ops::dispatch("attention", ops::Attention{scale_for(options, held.head_size)},
+  const std::int64_t limit = std::max(held.capacity, is_ring(held.capacity, options, shape[0]) ? ring_positions : 0);
+  return ops::dispatch("attention",
+                       ops::Attention{scale_for(options, held.head_size), window_within(options, limit), limit},
                        {queries, keys, values, positions, detail::Access::state(cache)}, shape);
 }
 
@@ -69,7 +91,8 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
                                .tokens = shape[-3],
                                .heads = shape[-2],
                                .shared_heads = keys.shape()[-2],
-                               .head_size = shape[-1]};
+                               .head_size = shape[-1],
+                               .window = window_within(options, shape[-3])};
   return ops::dispatch_several("attention", op, {queries, keys, values}, {shape, shape.with(-1, 1)}).front();
 }
 

@@ -112,9 +112,13 @@ struct RopeRotations {};
 /// x, rotations.
 struct Rope {};
 
-/// queries, keys, values, positions, cache. The cache is changed in place.
+/// queries, keys, values, positions, cache. The cache is changed in place, at each position modulo its capacity.
 struct Attention {
+  static constexpr std::int64_t ring_step = 128;  ///< Divides a ring's capacity, so no tile of keys crosses its end.
+
   float scale;
+  std::int64_t window;  ///< At most `limit`.
+  std::int64_t limit;   ///< The first position that is refused.
 };
 
 /// queries, keys, values. The outputs are the result and, for each query and head, the log of its softmax's sum.
@@ -125,6 +129,7 @@ struct BatchAttention {
   std::int64_t heads;
   std::int64_t shared_heads;
   std::int64_t head_size;
+  std::int64_t window;  ///< At most `tokens`.
 };
 
 /// x, seeds. Element i of a part is kept if output i of SplitMix64, started at its seed's output `salt`, is at least

@@ -23,6 +23,7 @@ constexpr std::int64_t band_queries = 48;
 constexpr std::int64_t max_group = 128;
 constexpr std::int64_t max_head_size = 512;
 static_assert(max_group * (2 * max_head_size + block_size + 2) * sizeof(float) <= scratch_bytes);
+static_assert(ops::Attention::ring_step % block_size == 0);
 
 /// One query's result over some of the keys is its RunningSoftmax, then its mixed values.
 constexpr std::int64_t part_header = 2;
@@ -78,7 +79,7 @@ void store_head(const CacheLayout& cache, bool is_key, std::int64_t head, std::i
 }
 
 template <class T>
-Task store_task(const ops::Node& node) {
+Task store_task(const ops::Attention& op, const ops::Node& node) {
   const Sizes sizes{node};
   const CacheLayout cache = cache_of(node);
   const std::array sources{data_of(node.inputs[1]), data_of(node.inputs[2])};
@@ -88,8 +89,8 @@ Task store_task(const ops::Node& node) {
     for (std::int64_t token = 0; token < sizes.tokens; ++token) {
       const std::int64_t position = positions[token];
       if (position < 0) continue;
-      if (position >= cache.options().capacity) throw ops::position_past_cache(position, cache.options().capacity);
-      store_head<T>(cache, item % 2 == 0, head, position,
+      if (position >= op.limit) throw ops::position_past_cache(position, cache.options().capacity);
+      store_head<T>(cache, item % 2 == 0, head, position % cache.options().capacity,
                     sources[item % 2] + (token * sizes.cache_heads + head) * sizes.head_size);
     }
   });
@@ -101,6 +102,7 @@ class AttendTask {
       : sizes_{node},
         cache_{cache_of(node)},
         scale_{op.scale},
+        window_{op.window},
         queries_{data_of(node.inputs[0]), sizes_.head_size},
         positions_{data_of<std::int32_t>(node.inputs[3])},
         out_{data_of(node.outputs[0]), sizes_.head_size},
@@ -116,8 +118,9 @@ class AttendTask {
     const std::int64_t split = piece.index / sizes_.bands % splits_;
     const Band band = start_band({first, std::min(sizes_.tokens, first + sizes_.band_tokens)},
                                  piece.index / sizes_.bands / splits_, reinterpret_cast<float*>(piece.scratch));
-    const Interval blocks = share(divide_up(band.keys, block_size), split, splits_);
-    for (std::int64_t block = blocks.begin; block < blocks.end; ++block) attend_to_block(band, block);
+    const std::int64_t first_block = band.keys.begin / block_size;
+    const Interval blocks = share(divide_up(band.keys.end, block_size) - first_block, split, splits_);
+    for (std::int64_t i = blocks.begin; i < blocks.end; ++i) attend_to_block(band, (first_block + i) * block_size);
     finish_band(band, split);
   }
 
@@ -145,14 +148,17 @@ class AttendTask {
     Interval tokens;
     std::int64_t cache_head;
     std::int64_t rows;
-    std::int64_t keys;  ///< The most that any of its tokens sees.
+    Interval keys;  ///< Spans those that its tokens see.
     Rows<float> queries;
     Rows<float> mixed;
     Rows<float> scores;
     RunningSoftmax* running;
   };
 
-  std::int64_t keys_seen_by(std::int64_t token) const { return std::max<std::int64_t>(positions_[token], -1) + 1; }
+  Interval keys_seen_by(std::int64_t token) const {
+    const std::int64_t end = std::max<std::int64_t>(positions_[token], -1) + 1;
+    return {std::max<std::int64_t>(0, end - window_), end};
+  }
 
   std::int64_t query_of(const Band& band, std::int64_t row) const {
     return (band.tokens.begin + row / sizes_.group) * sizes_.heads + band.cache_head * sizes_.group +
@@ -160,13 +166,16 @@ class AttendTask {
   }
 
   Band start_band(Interval tokens, std::int64_t cache_head, float* scratch) const {
-    Band band{tokens, cache_head, tokens.size() * sizes_.group, 0};
+    Band band{tokens, cache_head, tokens.size() * sizes_.group, {0, 0}};
     band.scores = {scratch, block_size};
     band.queries = {band.scores[band.rows], sizes_.head_size};
     band.mixed = {band.queries[band.rows], sizes_.head_size};
     band.running = reinterpret_cast<RunningSoftmax*>(band.mixed[band.rows]);
     for (std::int64_t token = tokens.begin; token < tokens.end; ++token) {
-      band.keys = std::max(band.keys, keys_seen_by(token));
+      const Interval seen = keys_seen_by(token);
+      if (seen.size() == 0) continue;
+      band.keys = {band.keys.size() == 0 ? seen.begin : std::min(band.keys.begin, seen.begin),
+                   std::max(band.keys.end, seen.end)};
     }
     for (std::int64_t row = 0; row < band.rows; ++row) {
       const float* query = queries_[query_of(band, row)];
@@ -178,9 +187,9 @@ class AttendTask {
     return band;
   }
 
-  void attend_to_block(const Band& band, std::int64_t block) const {
-    const std::int64_t first_key = block * block_size;
-    const std::int64_t keys = std::min(block_size, band.keys - first_key);
+  void attend_to_block(const Band& band, std::int64_t first_key) const {
+    const std::int64_t block = first_key % cache_.options().capacity / block_size;
+    const std::int64_t keys = std::min(block_size, band.keys.end - first_key);
     // While the keys are read their values arrive, and while those are read the next keys do.
     const std::int64_t keys_ahead = cache_.key_bytes();
     const std::int64_t values_ahead = keys < block_size ? 0 : cache_.block_bytes() - cache_.key_bytes();
@@ -195,11 +204,13 @@ class AttendTask {
               keys_ahead});
     std::int64_t row = 0;
     for (std::int64_t token = band.tokens.begin; token < band.tokens.end; ++token) {
-      const std::int64_t seen = std::clamp<std::int64_t>(keys_seen_by(token) - first_key, 0, keys);
+      const std::int64_t hidden = std::clamp<std::int64_t>(keys_seen_by(token).begin - first_key, 0, keys);
+      const std::int64_t seen = std::clamp<std::int64_t>(keys_seen_by(token).end - first_key, 0, keys);
       for (const std::int64_t end = row + sizes_.group; row < end; ++row) {
         // Masked scores fill the last panel, which spares the kernel its loop over single elements.
         const std::int64_t padded = round_up(seen, panel_rows);
         float* scores = band.scores[row];
+        std::fill_n(scores, hidden, -std::numeric_limits<float>::infinity());
         std::fill(scores + seen, scores + padded, -std::numeric_limits<float>::infinity());
         kernels_->softmax_step(band.running[row], {scores, scores + padded}, {band.mixed[row], band.mixed[row + 1]});
         if (padded < keys) std::fill(scores + padded, scores + keys, 0.0F);
@@ -242,6 +253,7 @@ class AttendTask {
   Sizes sizes_;
   CacheLayout cache_;
   float scale_;
+  std::int64_t window_;
   Rows<const float> queries_;
   const std::int32_t* positions_;
   Rows<float> out_;
@@ -265,7 +277,8 @@ Tensor attention_workspace(const ops::Node& node) {
 }
 
 void lower(const ops::Attention& op, const ops::Node& node, Tasks& tasks) {
-  tasks.push_back(node.inputs[4].type() == ElementType::f32 ? store_task<float>(node) : store_task<BFloat16>(node));
+  tasks.push_back(node.inputs[4].type() == ElementType::f32 ? store_task<float>(op, node)
+                                                            : store_task<BFloat16>(op, node));
   const AttendTask attend{op, node};
   tasks.push_back({attend.pieces(), attend});
   if (!attend.is_split()) return;

@@ -56,6 +56,11 @@ class Blocks {
     return block_at(item / per_head() / heads, item / per_head() % heads, item % per_head() * block_tokens);
   }
 
+  /// Where the first block of keys that these queries see starts.
+  std::int64_t first_keys(const HeadBlock& queries) const {
+    return std::max<std::int64_t>(0, queries.first - op_.window + 1) / block_tokens * block_tokens;
+  }
+
   /// The scratch memory holds what `multiply_plain` needs, then squares.
   static Rows<float> square(std::byte* scratch, int number) {
     return {reinterpret_cast<float*>(scratch + plain_block_bytes) + number * block_tokens * block_tokens, block_tokens};
@@ -74,12 +79,14 @@ class Blocks {
                    scratch);
   }
 
-  /// Each row is a whole number of vectors, with minus infinity for keys that are later than its query, or missing.
+  /// Each row is a whole number of vectors, with minus infinity for keys that its query does not see, or missing.
   void score(const HeadBlock& queries, const HeadBlock& keys, Rows<float> out, std::byte* scratch) const {
     compare(queries_, queries, keys_, keys, out, scratch);
     for (std::int64_t i = 0; i < queries.size; ++i) {
       const std::int64_t visible = std::min(keys.size, queries.first + i - keys.first + 1);
       std::transform(out[i], out[i] + visible, out[i], [scale = op_.scale](float score) { return score * scale; });
+      const std::int64_t hidden = std::min(visible, queries.first + i - keys.first + 1 - op_.window);
+      std::fill_n(out[i], hidden, -std::numeric_limits<float>::infinity());
       std::fill(out[i] + visible, out[i] + round_up(keys.size, panel_rows), -std::numeric_limits<float>::infinity());
     }
   }
@@ -119,7 +126,7 @@ class ForwardBlocks : public Blocks {
     std::array<RunningSoftmax, block_tokens> running;
     running.fill({std::numeric_limits<float>::lowest(), 0});
     clear(out_, queries);
-    for (std::int64_t first = 0; first <= queries.first; first += block_tokens) {
+    for (std::int64_t first = first_keys(queries); first <= queries.first; first += block_tokens) {
       const HeadBlock keys = block_at(queries.sequence, queries.head / group(), first);
       score(queries, keys, scores, scratch);
       for (std::int64_t i = 0; i < queries.size; ++i) {
@@ -184,7 +191,7 @@ class GradientBlocks : public Blocks {
 
   void pass_to_queries(const HeadBlock& queries, std::byte* scratch) const {
     clear(of_queries_, queries);
-    for (std::int64_t first = 0; first <= queries.first; first += block_tokens) {
+    for (std::int64_t first = first_keys(queries); first <= queries.first; first += block_tokens) {
       const HeadBlock keys = block_at(queries.sequence, queries.head / group(), first);
       mix(squares_of(queries, keys, scratch).of_products, keys_, keys, of_queries_, queries, scratch);
     }
@@ -193,8 +200,9 @@ class GradientBlocks : public Blocks {
   void pass_to_keys(const HeadBlock& keys, std::byte* scratch) const {
     clear(of_keys_, keys);
     clear(of_values_, keys);
+    const std::int64_t end = std::min(op_.tokens, keys.first + keys.size - 1 + op_.window);
     for (std::int64_t head = keys.head * group(); head < (keys.head + 1) * group(); ++head) {
-      for (std::int64_t first = keys.first; first < op_.tokens; first += block_tokens) {
+      for (std::int64_t first = keys.first; first < end; first += block_tokens) {
         const HeadBlock queries = block_at(keys.sequence, head, first);
         const auto transposed = [&](Rows<const float> rows) {
           const Rows<float> out = square(scratch, 2);

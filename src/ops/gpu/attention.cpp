@@ -10,6 +10,7 @@ namespace ingot::gpu {
 namespace {
 
 static_assert(KEY_TILE == subgroup_threads && MAX_SPLITS == subgroup_threads, "a lane takes one key, or one split");
+static_assert(ops::Attention::ring_step % KEY_TILE == 0);
 
 std::int64_t query_count(const AttentionParameters& sizes) { return sizes.tokens * sizes.cache_heads * sizes.sharing; }
 
@@ -23,17 +24,21 @@ std::int64_t portable_groups(const AttentionParameters& sizes, std::int64_t thre
 AttentionParameters attention_sizes(const ops::Node& node) {
   const Shape& queries = node.inputs[0].shape();
   const Shape& cache = node.inputs[4].shape();
+  const auto& op = std::get<ops::Attention>(node.op);
   return {.tokens = queries[0],
           .cache_heads = cache[1],
           .sharing = queries[1] / cache[1],
           .head_size = cache[2],
           .padded_size = round_up(cache[2], head_padding),
-          .capacity = cache[0]};
+          .capacity = cache[0],
+          .window = op.window,
+          .limit = op.limit,
+          .scale = op.scale};
 }
 
 Tensor attention_parts(const ops::Node& node, std::int64_t unsplit_groups) {
   const AttentionParameters sizes = attention_sizes(node);
-  const auto most = std::min<std::int64_t>(MAX_SPLITS, divide_up(sizes.capacity, KEY_TILE));
+  const auto most = std::min<std::int64_t>(MAX_SPLITS, divide_up(sizes.window, KEY_TILE));
   const std::int64_t splits = parts_for(node.device(), unsplit_groups, most);
   return tensor::placeholder({query_count(sizes), splits > 1 ? splits : 0, PART_HEADER + sizes.head_size},
                              ElementType::f32, node.device());
@@ -44,7 +49,6 @@ AttentionSteps::AttentionSteps(const ops::Node& node, Tensor parts, Steps& steps
   const Steps::Check check = steps.add_check(
       [capacity = parameters.capacity](std::int32_t position) { return ops::position_past_cache(position, capacity); });
   parameters.splits = parts_ ? std::max<std::int64_t>(1, parts_.shape()[1]) : 1;
-  parameters.scale = std::get<ops::Attention>(node.op).scale;
   parameters.check = check.number;
   fault = check.fault;
 }

@@ -9,6 +9,7 @@ BatchAttentionParameters parameters_of(const ops::BatchAttention& op) {
           .heads = op.heads,
           .shared_heads = op.shared_heads,
           .head_size = op.head_size,
+          .window = op.window,
           .scale = op.scale};
 }
 

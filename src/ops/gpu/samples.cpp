@@ -79,7 +79,8 @@ std::vector<Tensor> Samples::attentions(const KvCacheOptions& options, std::int6
       queries = rope(queries, reals({tokens, 2, options.head_size / 2}));
       keys = rope(keys, reals({tokens, 2, options.head_size / 2}));
     }
-    results.push_back(attention(queries, keys, values, Tensor::from(positions, {tokens}), cache, {.scale = 0.3F}));
+    const auto window = results.size() == 1 ? std::optional{options.capacity / 3} : std::nullopt;
+    results.push_back(attention(queries, keys, values, Tensor::from(positions, {tokens}), cache, {0.3F, window}));
   }
   return results;
 }

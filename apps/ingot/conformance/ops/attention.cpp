@@ -33,15 +33,17 @@ class CheckedCache {
     const double scale = options.scale ? *options.scale : 1 / std::sqrt(static_cast<double>(size()));
     Expected expected{queries.shape()};
     for (std::int64_t query = 0; query < queries.shape().count() / size(); ++query) {
-      expect_query(exact_queries, query, positions[query / (heads() * group_)] + 1, scale, expected);
+      const std::int64_t end = std::max(positions[query / (heads() * group_)], -1) + 1;
+      const std::int64_t seen = std::min(end, options.window.value_or(end));
+      expect_query(exact_queries, query, static_cast<int>(end - seen), static_cast<int>(seen), scale, expected);
     }
     expect_close(attention(queries, keys, values, indices(positions), cache_, options), expected);
   }
 
   /// Stores entries without the cost of a reference for their queries.
-  void fill(const Positions& positions) {
+  void fill(const Positions& positions, const AttentionOptions& options = {}) {
     const Tensor keys = new_entries(positions, keys_);
-    attention(keys, keys, new_entries(positions, values_), indices(positions), cache_);
+    attention(keys, keys, new_entries(positions, values_), indices(positions), cache_, options);
   }
 
   /// Stores entries that later calls must overwrite or ignore.
@@ -70,15 +72,16 @@ class CheckedCache {
 
   /// An error of e in every score changes a weight by a factor of at most exp(2e). The weights are then rounded to the
   /// cache's type, and both they and the weighted values are summed in f32.
-  void expect_query(const Array& queries, std::int64_t query, int seen, double scale, Expected& expected) const {
+  void expect_query(const Array& queries, std::int64_t query, int first, int seen, double scale,
+                    Expected& expected) const {
     const std::int64_t width = size();
     const std::int64_t head_start = query / group_ % heads() * width;
     const double input_unit = cache_.options().type == ElementType::bf16 ? bf16_unit : 0;
     const double query_unit = std::exp2(std::ilogb(scale)) == scale ? 0 : input_unit;
-    std::vector<double> scores(std::max(seen, 0));
+    std::vector<double> scores(seen);
     double largest_terms = 0;
     for (int position = 0; position < seen; ++position) {
-      const double* key = &keys_.at(position)[head_start];
+      const double* key = &keys_.at(first + position)[head_start];
       double terms = 0;
       for (std::int64_t i = 0; i < width; ++i) {
         const double term = queries[query * width + i] * key[i] * scale;
@@ -95,7 +98,7 @@ class CheckedCache {
     double total = 0;
     for (double& score : scores) total += score = std::exp(score - top);
     for (int position = 0; position < seen; ++position) {
-      const double* value = &values_.at(position)[head_start];
+      const double* value = &values_.at(first + position)[head_start];
       const double weight = scores[position] / total;
       for (std::int64_t i = 0; i < width; ++i) {
         expected.value[query * width + i] += weight * value[i];
@@ -215,6 +218,34 @@ INGOT_FULL_CHECK(AttentionKernel, IgnoresWhatATruncatedSequenceLeftBehind) {
   });
 }
 
+INGOT_CHECK(AttentionKernel, SeesOnlyTheKeysInItsWindow) {
+  for_each_type([](ElementType type) {
+    for (const std::int64_t window : cases({1, 33, 129, 1000}, {3})) {
+      const Note note{fmt::format("a window of {}", window)};
+      const std::int32_t length = is_quick() ? 36 : 170;
+      CheckedCache{{length, 1, 5, type}, 1}.attend(run_of(0, length), {.scale = 0.5F, .window = window});
+    }
+  });
+}
+
+// Heads of 5 take the portable kernels of a GPU, and the others its tuned ones.
+INGOT_CHECK(AttentionKernel, KeepsAWindowInARing) {
+  using Sizes = std::pair<std::int64_t, std::int32_t>;
+  for_each_type([](ElementType type) {
+    for (const auto& [size, window] : cases<Sizes>({{5, 247}, {64, 119}, {128, 40}}, {{8, 4}})) {
+      const Note note{fmt::format("heads of {} and a window of {}", size, window)};
+      const AttentionOptions options{.scale = 0.5F, .window = window};
+      CheckedCache cache{{KvCache::ring_capacity(window, 10), 1, size, type}, 2};
+      std::int32_t next = 1020 - window;
+      for (; next < 1020; next += std::min(10, 1020 - next))
+        cache.fill(run_of(next, std::min(10, 1020 - next)), options);
+      cache.attend(run_of(1020, 10), options);
+      for_each_thread_count([&] { cache.attend({1030}, options); });
+      cache.attend({1031, -1, 1032}, options);
+    }
+  });
+}
+
 INGOT_CHECK(AttentionKernel, KeepsTheLastOfTheTokensThatShareAPosition) {
   for_each_type([](ElementType type) { small_cache(2, type).attend({0, 1, 0, 0}); });
 }
@@ -319,6 +350,17 @@ INGOT_CHECK(Attention, RefusesAPositionPastTheCache) {
                  {"attention", "position 5", "5 tokens"});
     expect_exactly(attention(x, x, x, indices({0}), cache), Array{x});
   }
+}
+
+INGOT_CHECK(Attention, RefusesAPositionPastACacheThatIsNoRingForItsWindow) {
+  const Tensor x = random.reals({2, 1, 4});
+  for (const auto& [capacity, window] : {std::pair{128, 128}, {129, 4}}) {
+    const KvCache cache{{capacity, 1, 4}};
+    const AttentionOptions options{.window = window};
+    expect_error([&] { attention(x, x, x, indices({-1, 129}), cache, options).to_vector(); }, context_full,
+                 {"position 129"});
+  }
+  expect_error([&] { attention(x, x, x, {.window = 0}); }, invalid_argument, {"window is 0"});
 }
 
 INGOT_CHECK(Attention, NamesOperandsThatDoNotFit) {

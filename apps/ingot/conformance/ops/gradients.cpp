@@ -194,6 +194,16 @@ INGOT_CHECK(GradientKernel, FollowsAttentionAcrossBlocks) {
   }
 }
 
+INGOT_CHECK(GradientKernel, FollowsAttentionInAWindow) {
+  using Case = std::pair<std::int64_t, std::int64_t>;
+  for (const auto& [tokens, window] : cases<Case>({{5, 1}, {100, 2}, {195, 34}}, {{3, 2}})) {
+    const Note note{fmt::format("{} tokens and a window of {}", tokens, window)};
+    const Shape shape{1, tokens, 1, 1};
+    const AttentionOptions options{.window = window};
+    expect_gradients({shape, shape, shape}, [&](const auto& x) { return attention(x[0], x[1], x[2], options); });
+  }
+}
+
 INGOT_CHECK(GradientKernel, LeavesOutIgnoredLabels) {
   const Tensor labels = reshape(indices({2, 7, 0, 4}), {2, 2});
   for (const Reduction reduction :

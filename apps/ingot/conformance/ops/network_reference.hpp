@@ -61,7 +61,8 @@ inline Array rope(const Array& x, const Array& rotations) {
 }
 
 /// Of [batch, tokens, heads, head size].
-inline Array attention(const Array& queries, const Array& keys, const Array& values) {
+inline Array attention(const Array& queries, const Array& keys, const Array& values,
+                       const AttentionOptions& options = {}) {
   const std::int64_t tokens = queries.shape[1];
   const std::int64_t heads = queries.shape[2];
   const std::int64_t shared = keys.shape[2];
@@ -72,7 +73,8 @@ inline Array attention(const Array& queries, const Array& keys, const Array& val
     const double* own = &queries.values[query * size];
     double* out = &result.values[query * size];
     double total = 0;
-    for (std::int64_t earlier = token / tokens * tokens; earlier <= token; ++earlier) {
+    const std::int64_t first = std::max(token / tokens * tokens, token + 1 - options.window.value_or(tokens));
+    for (std::int64_t earlier = first; earlier <= token; ++earlier) {
       const std::int64_t key = (earlier * shared + query % heads / (heads / shared)) * size;
       const double weight = std::exp(std::inner_product(own, own + size, &keys.values[key], 0.0) / std::sqrt(size));
       total += weight;

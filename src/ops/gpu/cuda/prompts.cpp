@@ -154,7 +154,7 @@ class TensorAttention final : public Tuning {
 
   /// Enough keys past the first tile that some queries find a greater score there, and must shrink their sums.
   std::vector<Tensor> sample(Samples& samples) const override {
-    return samples.attentions({100, 2, head_size_, bf16}, 2, std::array<std::int64_t, 1>{36});
+    return samples.attentions({109, 2, head_size_, bf16}, 2, std::array<std::int64_t, 2>{36, 9});
   }
 
  private:

@@ -94,16 +94,19 @@ class WarpQueries {
     __syncwarp();
   }
 
-  /// Turns the scores into weights, in powers of two. This lane's query sees the tile's first `seen` keys.
-  __device__ void weigh(int seen, float scale) {
+  /// Turns the scores into weights, in powers of two. This lane's query sees `count` keys from the tile's `begin` on.
+  __device__ void weigh(int begin, unsigned count, float scale) {
+    const auto masked = [=](int key, float score) {
+      return static_cast<unsigned>(key - begin) < count ? score : -INFINITY;
+    };
     const int first = half_ * 4 * lane_fours;
     float4 scores[lane_fours];
     float greatest = maximum_;
     INGOT_UNROLL for (int f = 0; f < lane_fours; ++f) {
       const int key = first + 4 * f;
       const float4 four = scaled(shared_.scores.template wide<float4>(row_, key), scale);
-      scores[f] = four_of(key < seen ? four.x : -INFINITY, key + 1 < seen ? four.y : -INFINITY,
-                          key + 2 < seen ? four.z : -INFINITY, key + 3 < seen ? four.w : -INFINITY);
+      scores[f] =
+          four_of(masked(key, four.x), masked(key + 1, four.y), masked(key + 2, four.z), masked(key + 3, four.w));
       greatest = fmaxf(greatest, fmaxf(fmaxf(scores[f].x, scores[f].y), fmaxf(scores[f].z, scores[f].w)));
     }
     greatest = fmaxf(greatest, of_partner(greatest));
@@ -156,7 +159,8 @@ class WarpQueries {
 
   /// Loads a matrix in which each element is the number of its row.
   __device__ void find_rows() {
-    INGOT_UNROLL for (int i = 0; i < CHUNK; ++i) *shared_.scores.at(row_, half_ * CHUNK + i) = static_cast<float>(row_);
+    INGOT_UNROLL for (int i = 0; i < CHUNK; ++i) * shared_.scores.at(row_, half_ * CHUNK + i) =
+        static_cast<float>(row_);
     __syncwarp();
     Sums numbers;
     wmma::load_matrix_sync(numbers, shared_.scores.at(0, 0), shared_.scores.stride, wmma::mem_row_major);
@@ -221,20 +225,26 @@ static __device__ __forceinline__ void attend_tiles(const AttentionParameters& p
   if (threadIdx.x % INGOT_SUBGROUP_SIZE < side) seen_by_row[line] = seen;
   __syncthreads();
   int group_keys = 0;
-  for (const int count : seen_by_row) group_keys = max(group_keys, count);
+  int fewest_keys = static_cast<int>(p.limit);
+  for (const int count : seen_by_row) {
+    group_keys = max(group_keys, count);
+    if (count > 0) fewest_keys = min(fewest_keys, count);
+  }
+  const int start_key = static_cast<int>(first_seen(p, fewest_keys)) / Warp::tile_keys * Warp::tile_keys;
+  const int begin = static_cast<int>(first_seen(p, seen));
 
-  const Stored* head = cache + cache_place(p, 0, cache_head);
-  start_fetch(p, keys, head, group_keys);
+  const auto keys_from = [&](int position) { return cache + cache_place(p, slot_of(p, position), cache_head); };
+  start_fetch(p, keys, keys_from(start_key), group_keys - start_key);
   Warp warp{of_warps[warp_index], queries + start};
-  for (int first = 0; first < group_keys; first += Warp::tile_keys) {
+  for (int first = start_key; first < group_keys; first += Warp::tile_keys) {
     constexpr float log2_of_e = 1.44269504F;
     const int next = first + Warp::tile_keys;
     finish_fetch();
-    start_fetch(p, values, head + cache_place(p, first, 0) + value_distance(p), group_keys - first);
+    start_fetch(p, values, keys_from(first) + value_distance(p), group_keys - first);
     warp.score(keys);
-    warp.weigh(seen - first, p.scale * log2_of_e);
+    warp.weigh(begin - first, seen - begin, p.scale * log2_of_e);
     finish_fetch();
-    if (next < group_keys) start_fetch(p, keys, head + cache_place(p, next, 0), group_keys - next);
+    if (next < group_keys) start_fetch(p, keys, keys_from(next), group_keys - next);
     warp.mix(values);
   }
   warp.write(row < 0 ? nullptr : out + start);
@@ -247,11 +257,11 @@ static __device__ __forceinline__ void attend_tiles(const AttentionParameters& p
 #undef INGOT_CUDA_BOUNDS
 #define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 3)
 INGOT_GROUP_KERNEL(attend_tiles_64, AttentionParameters, p, ATTENTION_BUFFERS)
-  attend_tiles<64>(p, GROUP_NUMBER, queries, positions, cache, out);
+attend_tiles<64>(p, GROUP_NUMBER, queries, positions, cache, out);
 INGOT_END
 
 #undef INGOT_CUDA_BOUNDS
 #define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 2)
 INGOT_GROUP_KERNEL(attend_tiles_128, AttentionParameters, p, ATTENTION_BUFFERS)
-  attend_tiles<128>(p, GROUP_NUMBER, queries, positions, cache, out);
+attend_tiles<128>(p, GROUP_NUMBER, queries, positions, cache, out);
 INGOT_END

@@ -9,9 +9,14 @@
 
 #define NO_SCORE (-3.402823466e38F)
 
+/// The row of the cache that holds a position. Those of a tile of keys are neighbours.
+INGOT_FUNCTION int32_t slot_of(AttentionParameters p, int32_t position) {
+  return position < p.capacity ? position : position % (int32_t)p.capacity;
+}
+
 /// Of a key.
-INGOT_FUNCTION int64_t cache_place(AttentionParameters p, int64_t position, int64_t cache_head) {
-  return (position * 2 * p.cache_heads + cache_head) * p.padded_size;
+INGOT_FUNCTION int64_t cache_place(AttentionParameters p, int64_t slot, int64_t cache_head) {
+  return (slot * 2 * p.cache_heads + cache_head) * p.padded_size;
 }
 
 /// From a key to its value.
@@ -22,9 +27,12 @@ INGOT_FUNCTION int64_t query_of(AttentionParameters p, int64_t row, int64_t cach
   return (row / p.sharing * p.cache_heads + cache_head) * p.sharing + row % p.sharing;
 }
 
+/// A query sees the keys before this position, from `first_seen` on.
 INGOT_FUNCTION int64_t keys_seen(AttentionParameters p, int32_t position) {
-  return position < 0 || position >= p.capacity ? 0 : (int64_t)position + 1;
+  return position < 0 || position >= p.limit ? 0 : (int64_t)position + 1;
 }
+
+INGOT_FUNCTION int64_t first_seen(AttentionParameters p, int64_t seen) { return seen > p.window ? seen - p.window : 0; }
 
 /// Where a query's weighted values go: into its result or, with several splits, into a part.
 INGOT_FUNCTION INGOT_DEVICE_PTR(float)

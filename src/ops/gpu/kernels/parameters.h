@@ -128,6 +128,7 @@ typedef struct {
   int64_t heads;
   int64_t shared_heads;
   int64_t head_size;
+  int64_t window;
   float scale;
   int32_t to_keys;  ///< Of a gradient: whether it is that of the keys and values, or of the queries.
 } BatchAttentionParameters;
@@ -234,6 +235,8 @@ typedef struct {
   int64_t head_size;
   int64_t padded_size;
   int64_t capacity;
+  int64_t window;
+  int64_t limit;  ///< The first position that is refused; past the capacity, if the cache is a ring.
   int64_t splits;
   float scale;
   uint32_t check;
