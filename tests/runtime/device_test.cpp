@@ -180,6 +180,15 @@ TEST(Container, HasAsManyCoresAsItsQuotaRoundedDownAndAtLeastOne) {
   }
 }
 
+#ifdef __linux__
+TEST(Container, LimitsTheUsableCores) {
+  const TemporaryFolder root;
+  write_file(root / "proc/self/cgroup", "0::/\n");
+  write_file(root / "sys/fs/cgroup/cpu.max", "150000 100000");
+  EXPECT_EQ(cpu::usable_cores(root.path()), 1);
+}
+#endif
+
 TEST(Container, TakesTheTightestLimitsAmongItsAncestors) {
   const cpu::ContainerLimits limits = limits_of("0::/pod/job:1\n", {{"cpu.max", "800000 100000"},
                                                                     {"pod/cpu.max", "30000 10000"},

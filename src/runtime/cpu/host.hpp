@@ -18,7 +18,7 @@ std::vector<std::string> instruction_sets();
 bool has_arm_dot_product();
 
 /// On Linux, the cores in the affinity mask, within the container's quota. On macOS, the performance cores.
-int usable_cores();
+int usable_cores(const std::filesystem::path& root = "/");
 
 /// Physical memory, within the container's limit.
 std::uint64_t usable_memory();

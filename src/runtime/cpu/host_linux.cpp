@@ -41,9 +41,9 @@ std::string processor_name() { return read_field("/proc/cpuinfo", "model name").
 bool has_arm_dot_product() { return (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 #endif
 
-int usable_cores() {
+int usable_cores(const std::filesystem::path& root) {
   const int cores = cores_in_affinity_mask();
-  return std::min(cores, container_limits().cores.value_or(cores));
+  return std::min(cores, container_limits(root).cores.value_or(cores));
 }
 
 std::uint64_t usable_memory() {

@@ -33,7 +33,7 @@ bool has_arm_dot_product() { return system_number<int>("hw.optional.arm.FEAT_Dot
 #endif
 
 // Work is dealt evenly, so a share on an efficiency core would keep the other cores waiting.
-int usable_cores() {
+int usable_cores(const std::filesystem::path& /*root*/) {
   const int levels = system_number<int>("hw.nperflevels");
   int cores = 0;
   for (int level = 0; level < levels; ++level) {
