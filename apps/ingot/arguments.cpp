@@ -42,6 +42,10 @@ void Arguments::positional(const std::string& name, std::string& target, const s
   command_->add_option(name, target, help)->required()->type_name("");
 }
 
+void Arguments::positional(const std::string& name, std::optional<std::string>& target, const std::string& help) {
+  command_->add_option_function<std::string>(name, [&target](const std::string& text) { target = text; }, help);
+}
+
 void Arguments::flag(const std::string& name, bool& target, const std::string& help) {
   command_->add_flag(name, target, help);
 }

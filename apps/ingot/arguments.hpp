@@ -33,6 +33,7 @@ class Arguments {
   explicit Arguments(CLI::App& command) : command_{&command} {}
 
   void positional(const std::string& name, std::string& target, const std::string& help);
+  void positional(const std::string& name, std::optional<std::string>& target, const std::string& help);
   void flag(const std::string& name, bool& target, const std::string& help);
 
   /// `form` is the option and its placeholder, such as "--file TEXT".

@@ -28,6 +28,7 @@ class Command {
 };
 
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> chat_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> eval_command();
 std::unique_ptr<Command> inspect_command();

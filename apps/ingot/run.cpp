@@ -1,74 +1,80 @@
-#include <ingot/config.hpp>
+#include <ingot/chat.hpp>
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "generation_arguments.hpp"
 #include "model_arguments.hpp"
 #include "terminal.hpp"
+#include "text_file.hpp"
 #include "trace_file.hpp"
 
 namespace ingot::cli {
 namespace {
 
-bool has_chat_template(const std::filesystem::path& folder) {
-  const auto settings = folder / "tokenizer_config.json";
-  return exists(folder / "chat_template.jinja") ||
-         (exists(settings) && Config::load(settings).contains("chat_template"));
-}
-
 class Run final : public Command {
  public:
-  Run() : Command{"run", "Continue a text"} {}
+  Run() : Command{"run", "Answer a question, or continue a text"} {}
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     trace_.declare(arguments);
     arguments.positional("PROMPT", prompt_, "The text; put -- before one that starts with a dash");
-    arguments.flag("--raw", raw_, "Give the model the text as it is, with no chat template");
-    arguments.option("--max-tokens N", options_.max_tokens, {}, "The most new tokens (default: the model's, or 512)");
-    arguments.option("--temperature T", options_.temperature, {}, "0 always takes the likeliest token");
-    arguments.option("--top-k K", options_.top_k, {}, "Sample from the K likeliest tokens; 0 for all");
-    arguments.option("--top-p P", options_.top_p, {0, 1},
-                     "Sample from the likeliest tokens that make up this probability");
-    arguments.option("--min-p P", options_.min_p, {0, 1}, "Drop tokens under this share of the top probability");
-    arguments.option("--repetition-penalty R", options_.repetition_penalty, {0.01, 100},
-                     "Above 1, avoid earlier tokens");
-    arguments.option("--seed S", options_.seed, {}, "Makes sampling repeatable");
+    arguments.option("--file TEXT", file_, "A UTF-8 file that holds the prompt");
+    arguments.flag("--exact", exact_, exact_help);
+    arguments.flag("--raw", raw_, "Give the model the text as it is: with no chat template, and with special tokens");
+    generation_.declare(arguments);
   }
 
   void run() override {
+    if (prompt_ && file_) throw UsageError{"run takes PROMPT or --file, not both"};
+    if (!prompt_ && !file_ && !generation_.has_messages()) throw UsageError{"PROMPT is required"};
+    if (raw_ && generation_.needs_template()) {
+      throw UsageError{"--raw skips the chat template, which --system, --messages and --variables need"};
+    }
+    if (file_) prompt_ = read_text(*file_, exact_);
     trace_.around([this] { work(); });
   }
 
  private:
+  // All that can go wrong with the prompt does so before any weight is downloaded.
   void work() {
     LoadOptions load = model_.load_options();
+    Conversation conversation = generation_.start();
+    if (prompt_) conversation.messages.push_back({"user", *prompt_});
     const ModelInfo info = model_.inspect(load);
     const auto folder = model_.folder(/*needs_weights=*/false);
-    const std::vector<TokenId> prompt = load.tokenizer.emplace(Tokenizer::load(folder)).encode(prompt_);
+    const Tokenizer& tokenizer = load.tokenizer.emplace(Tokenizer::load(folder));
+    const std::optional<ChatTemplate> chat_template = template_of(folder);
+    const std::vector<TokenId> prompt =
+        chat_template ? chat_template->encode(tokenizer, conversation.messages, conversation.options)
+                      : tokenizer.encode(prompt_.value_or(""), {.parse_special_tokens = raw_});
     info.require_fit(std::ssize(prompt), "the prompt");
-    const LanguageModel model = model_.load(load);
-    if (!raw_ && has_chat_template(folder)) {
-      tell("warning", "this model has a chat template, which Ingot does not apply; --raw says that none is wanted");
-    }
 
-    options_.monitor = terminal_monitor();
-    if (model_.json()) {
-      const Generation result = model.generate(prompt, options_);
-      print_json(
-          {{"text", result.text}, {"tokens", result.tokens}, {"finish_reason", to_string(result.finish_reason)}});
-      return;
-    }
-    const Generation result = model.generate(prompt, options_, [](const Token& token) { print(token.text); });
+    const LanguageModel model = model_.load(load);
+    const TokenCallback show = [this](const Token& token) {
+      if (!model_.json()) print(token.text);
+    };
+    const Generation result =
+        chat_template ? Chat{model, *chat_template, std::move(conversation)}.reply(generation_.options(), show)
+                      : model.generate(prompt, generation_.options(), show);
+    if (model_.json()) return print_json(generation_json(result));
     print("\n");
-    if (result.finish_reason == FinishReason::context_full)
-      tell("warning", "the text ends because the context is full");
+    generation_.explain_end(result);
+  }
+
+  std::optional<ChatTemplate> template_of(const std::filesystem::path& folder) const {
+    if (raw_) return std::nullopt;
+    if (!generation_.needs_template()) return ChatTemplate::load(folder);
+    return require_template(folder, "--system, --messages and --variables need one");
   }
 
   ModelArguments model_;
+  GenerationArguments generation_;
   TraceFile trace_;
-  std::string prompt_;
+  std::optional<std::string> prompt_;
+  std::optional<std::string> file_;
+  bool exact_ = false;
   bool raw_ = false;
-  GenerateOptions options_;
 };
 
 }  // namespace

@@ -52,17 +52,23 @@ std::string without_crlf(const std::string& text) {
 
 }  // namespace
 
-std::vector<TokenId> tokenize_file(const Tokenizer& tokenizer, const std::string& path, bool exact) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+std::string read_text(const std::string& path, bool exact) {
   std::string text = read_all(path);
   const std::size_t saved_bytes = text.size();
   if (!exact) text = without_crlf(text.erase(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
   if (text.size() < saved_bytes) tell("note", path + ": its byte-order mark or CRs are dropped; --exact keeps them");
+  return text;
+}
+
+std::vector<TokenId> tokenize_file(const Tokenizer& tokenizer, const std::string& path, bool exact) {
+  const std::string text = read_text(path, exact);
   try {
     return tokenizer.encode(text);
   } catch (const Error& error) {
     refuse(path, error.what());
   }
 }
+
+Conversation read_conversation(const std::string& path) { return Conversation::parse(read_all(path), path); }
 
 }  // namespace ingot::cli

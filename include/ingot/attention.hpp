@@ -24,7 +24,8 @@ class Context {
   Tensor dropout(const Tensor& x, float rate);
 
   /// `ingot::attention` over the sequence so far. The n-th call of each pass uses the n-th KV cache of the sequence, so
-  /// a model must make the same calls in the same order every time.
+  /// a model must make the same calls in the same order every time. The cache of a call with a window stops growing
+  /// soon after it holds that.
   Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options = {});
 
  private:
@@ -73,6 +74,8 @@ struct SelfAttentionOptions {
   std::int64_t head_size = 0;  ///< 0 means width / heads.
   bool bias = false;
   AttentionOptions attention;
+  std::optional<bool> output_bias;       ///< As `bias` by default.
+  std::optional<NormOptions> head_norm;  ///< Of the RmsNorms q_norm and k_norm, which take each head before RoPE.
 };
 
 /// Causal grouped-query attention with its four products, in the scopes q_proj, k_proj, v_proj and o_proj.
@@ -89,6 +92,8 @@ class SelfAttention {
   Linear key_;
   Linear value_;
   Linear output_;
+  std::optional<RmsNorm> query_norm_;
+  std::optional<RmsNorm> key_norm_;
 };
 
 }  // namespace ingot

@@ -24,6 +24,9 @@ class Config {
 
   bool contains(std::string_view key) const;
 
+  /// Whether the key is there and null, which for some settings differs from its absence.
+  bool is_null(std::string_view key) const;
+
   /// The object under a key; an empty one if the key is missing.
   Config section(std::string_view key) const;
   bool empty() const;
@@ -37,6 +40,9 @@ class Config {
 
   /// A list of integers, or a single one; none if the key is missing.
   std::vector<std::int64_t> integers(std::string_view key) const;
+
+  /// A list of strings; none if the key is missing.
+  std::vector<std::string> texts(std::string_view key) const;
 
   /// Throws Error (unsupported) with the key, its value and what would be `supported`.
   [[noreturn]] void refuse(std::string_view key, std::string_view supported = {}) const;
@@ -54,5 +60,8 @@ Activation read_activation(const Config& config, std::string_view key, std::stri
 
 /// From `rope_theta` and `rope_scaling`, or from `rope_parameters`.
 RopeOptions read_rope(const Config& config, std::int64_t head_size);
+
+/// From one object in `config`, such as that of a type of layer in `rope_parameters`, and a theta for when it has none.
+RopeOptions read_rope(const Config& config, const Config& rope, std::int64_t head_size, double theta);
 
 }  // namespace ingot

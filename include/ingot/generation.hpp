@@ -31,7 +31,7 @@ struct TokenChoice {
 /// top_k of 50 when sampling. Setting a temperature above 0, top_k, top_p or min_p turns sampling on.
 /// SamplerOptions describes the sampling.
 struct GenerateOptions {
-  std::optional<std::int64_t> max_tokens;  ///< New tokens; 512 if the model names no limit either.
+  std::optional<std::int64_t> max_tokens;  ///< New ones. If the model names no limit: 512, or 4096 in a Chat.
   std::optional<double> temperature;
   std::optional<std::int64_t> top_k;
   std::optional<double> top_p;

@@ -4,6 +4,7 @@
 
 #include <ingot/attention.hpp>
 #include <ingot/ceilings.hpp>
+#include <ingot/chat.hpp>
 #include <ingot/chat_template.hpp>
 #include <ingot/config.hpp>
 #include <ingot/custom_op.hpp>

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <ingot/chat_template.hpp>
 #include <ingot/element_type.hpp>
 #include <ingot/generation.hpp>
 #include <ingot/monitor.hpp>
@@ -58,6 +59,9 @@ class LanguageModel {
 
   /// A model loads without a usable tokenizer; this and `generate` then throw the reason.
   const Tokenizer& tokenizer() const;
+
+  /// The folder's, if it has one. Likewise, this throws the reason why one is unusable.
+  const std::optional<ChatTemplate>& chat_template() const;
 
   /// Continues a text as it is, with no chat template. An empty one starts from the model's start token.
   /// Throws Error (context_full), with both numbers and before any token, if the prompt is longer than the context.

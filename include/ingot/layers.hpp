@@ -72,16 +72,18 @@ class TokenEmbedding {
 struct NormOptions {
   std::int64_t width = 0;
   double epsilon = 1e-5;
+  bool adds_one = false;  ///< Multiplies by 1 + weight, as Gemma does. A new weight then starts at 0.
 };
 
 class LayerNorm {
  public:
   LayerNorm(const Parameters& parameters, const NormOptions& options);
 
-  Tensor operator()(const Tensor& x) const { return layer_norm(x, weight_, bias_, epsilon_); }
+  Tensor operator()(const Tensor& x) const;
 
  private:
   Tensor weight_;
+  Tensor one_;  ///< Null unless it is still to be added.
   Tensor bias_;
   float epsilon_;
 };
@@ -90,10 +92,11 @@ class RmsNorm {
  public:
   RmsNorm(const Parameters& parameters, const NormOptions& options);
 
-  Tensor operator()(const Tensor& x) const { return rms_norm(x, weight_, epsilon_); }
+  Tensor operator()(const Tensor& x) const;
 
  private:
   Tensor weight_;
+  Tensor one_;  ///< Null unless it is still to be added.
   float epsilon_;
 };
 

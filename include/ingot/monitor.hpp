@@ -28,6 +28,7 @@ void set_warning_handler(std::function<void(const Warning&)> handler);
 class Cancellation {
  public:
   void cancel() noexcept { cancelled_.store(true); }
+  void reset() noexcept { cancelled_.store(false); }  ///< For the next call.
   bool cancelled() const noexcept { return cancelled_.load(); }
 
  private:

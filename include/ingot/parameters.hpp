@@ -80,7 +80,8 @@ class Parameters {
   /// The weight of `linear` or the table of `embedding`. Frozen, it is packed and [out, in]. Otherwise it is as stored.
   Tensor matrix(std::string_view name, std::int64_t out, std::int64_t in, const MatrixOptions& options = {}) const;
 
-  /// Says that a tensor which the checkpoint may have is not needed.
+  /// Says that a tensor which the checkpoint may have is not needed. A name that ends in a dot sets a whole scope
+  /// aside, such as an encoder of images: a trained model is saved with those tensors as they were.
   void skip(std::string_view name) const;
 
   /// Under their full names, the parameters of this scope that were asked for.

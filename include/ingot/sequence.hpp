@@ -37,6 +37,11 @@ class Sequence {
   void append(std::initializer_list<TokenId> tokens) { append(std::span{tokens}); }
   void append(TokenId token) { append(std::span<const TokenId>{&token, 1}); }
 
+  /// Appends `tokens`, which may be none, and continues the sequence as LanguageModel::generate does a prompt. The
+  /// sequence gains all generated tokens but the last.
+  Generation generate(std::span<const TokenId> tokens, const GenerateOptions& options = {},
+                      const TokenCallback& on_token = {});
+
   /// For the token after the last; valid until the sequence changes. Throws Error (invalid_argument) if it is empty.
   std::span<const float> logits();
 
@@ -45,7 +50,8 @@ class Sequence {
   /// Valid until the sequence changes.
   std::span<const TokenId> tokens() const noexcept;
 
-  /// Keeps the first `size` tokens. Throws Error (invalid_argument) if there are fewer.
+  /// Keeps the first `size` tokens. Throws Error (invalid_argument) if there are fewer. A layer with a sliding window
+  /// keeps at least 511 tokens beyond it; after a longer step back, the next use reads all the tokens again.
   void truncate(std::int64_t size);
 
   /// Grows the cache now, to hold `size` tokens. Throws Error (context_full) if the context does not.

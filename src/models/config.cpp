@@ -48,6 +48,8 @@ Config Config::load(const std::filesystem::path& file) {
 
 bool Config::contains(std::string_view key) const { return !state_->at(key).is_null(); }
 
+bool Config::is_null(std::string_view key) const { return state_->object.contains(key) && !contains(key); }
+
 Config Config::section(std::string_view key) const {
   const auto members = state_->get<Json::object_t>(key, Json::object_t{}, "an object", &Json::is_object);
   return Config{std::make_shared<const State>(State{state_->file, fmt::format("{}{}.", state_->prefix, key), members})};
@@ -82,6 +84,12 @@ std::vector<std::int64_t> Config::integers(std::string_view key) const {
     return value.is_array() && std::ranges::all_of(value.get_ref<const Json::array_t&>(), is_integer);
   };
   return state_->get(key, std::optional{std::vector<std::int64_t>{}}, "an integer or a list of them", is_list);
+}
+
+std::vector<std::string> Config::texts(std::string_view key) const {
+  return state_->get(key, std::optional{std::vector<std::string>{}}, "a list of strings", [](const Json& value) {
+    return value.is_array() && std::ranges::all_of(value.get_ref<const Json::array_t&>(), &Json::is_string);
+  });
 }
 
 void Config::refuse(std::string_view key, std::string_view supported) const {

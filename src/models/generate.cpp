@@ -1,13 +1,15 @@
+#include "models/generate.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ingot/language_model.hpp>
 #include <ingot/sampler.hpp>
-#include <ingot/sequence.hpp>
 
 #include "models/device_chooser.hpp"
 #include "models/loaded_model.hpp"
+#include "models/sequence_state.hpp"
 #include "runtime/fail.hpp"
 
 namespace ingot {
@@ -16,6 +18,10 @@ namespace {
 /// Room for this many new tokens is made at the start, so that most generations never pause to grow.
 constexpr std::int64_t reserved_tokens = 512;
 constexpr std::int64_t reserved_bytes_per_token = 16;
+
+/// The limits where neither the caller nor the model names one. A model that thinks aloud needs the second.
+constexpr std::int64_t usual_continuation_tokens = 512;
+constexpr std::int64_t usual_reply_tokens = 4096;
 
 /// Chooses the tokens that follow a sequence, once the caller has seen their logits. On a GPU the logits stay there
 /// unless the caller asks.
@@ -73,29 +79,46 @@ Generation LanguageModel::generate(std::string_view prompt, const GenerateOption
 
 Generation LanguageModel::generate(std::span<const TokenId> prompt, const GenerateOptions& options,
                                    const TokenCallback& on_token) const {
-  const models::GenerationConfig& defaults = state_->generation;
+  Sequence sequence{*this};
+  return sequence.generate(prompt, options, on_token);
+}
+
+Generation Sequence::generate(std::span<const TokenId> tokens, const GenerateOptions& options,
+                              const TokenCallback& on_token) {
+  const std::vector<TokenId> copy{tokens.begin(), tokens.end()};  // They may be its own, which growing moves.
+  return models::generate(*this, copy, models::Text::continuation, options, on_token);
+}
+
+Generation models::generate(Sequence& sequence, std::span<const TokenId> tokens, Text kind,
+                            const GenerateOptions& options, const TokenCallback& on_token) {
+  auto& state = *detail::Access::state(sequence);
+  const LanguageModel& model = state.owner;
+  const GenerationConfig& defaults = detail::Access::state(model)->generation;
+  if (sequence.size() == 0 && tokens.empty()) {
+    require(!defaults.start_tokens.empty(), "the prompt is empty, and the model has no start token");
+    tokens = std::span{defaults.start_tokens}.first(1);
+  }
+  const std::int64_t prompt_size = sequence.size() + std::ssize(tokens);
   const std::vector<TokenId>& end_tokens = options.end_tokens ? *options.end_tokens : defaults.end_tokens;
-  const std::int64_t max_tokens = options.max_tokens.value_or(defaults.max_tokens_after(std::ssize(prompt)));
+  const std::int64_t usual = kind == Text::reply ? usual_reply_tokens : usual_continuation_tokens;
+  const std::int64_t max_tokens = options.max_tokens.value_or(defaults.max_tokens_after(prompt_size).value_or(usual));
   require(max_tokens >= 0, "max_tokens is {}, but must be 0 or more", max_tokens);
-  require(!prompt.empty() || !defaults.start_tokens.empty(), "the prompt is empty, and the model has no start token");
-  if (prompt.empty()) prompt = std::span{defaults.start_tokens}.first(1);
-  info().require_fit(std::ssize(prompt), "the prompt");
-  const std::int64_t room = info().context - std::ssize(prompt) + 1;  // The last token is never read.
+  model.info().require_fit(prompt_size, "the prompt");
+  const std::int64_t room = model.info().context - prompt_size + 1;  // The last token is never read.
   if (!defaults.ignored.empty()) {
     options.monitor.warn(fmt::format("the model asks for generation settings that are not supported: {}",
                                      fmt::join(defaults.ignored, ", ")));
   }
 
-  Sequence sequence{*this};
-  Chooser chooser{*this, defaults.sampler_for(options), options, sequence};
-  TokenDecoder decoder{tokenizer(), {.skip_special_tokens = true}};
+  Chooser chooser{model, defaults.sampler_for(options), options, sequence};
+  TokenDecoder decoder{model.tokenizer(), {.skip_special_tokens = true, .continues = kind == Text::continuation}};
   const std::int64_t limit = std::min(max_tokens, room);
   const std::int64_t reserved = std::clamp<std::int64_t>(limit, 1, reserved_tokens);
   Generation result{.finish_reason = max_tokens <= room ? FinishReason::length : FinishReason::context_full};
   result.tokens.reserve(reserved);
   result.text.reserve(reserved * reserved_bytes_per_token);
-  sequence.reserve(std::ssize(prompt) + reserved - 1);
-  sequence.append(prompt, {.monitor = options.monitor});
+  if (const std::int64_t size = prompt_size + reserved - 1; size > state.runner.capacity()) state.grow_for(size);
+  sequence.append(tokens, {.monitor = options.monitor});
 
   for (std::int64_t count = 1; count <= limit; ++count) {
     Token token{.id = count == 1 ? chooser.first() : chooser.after(result.tokens.back())};

@@ -94,10 +94,9 @@ SamplerOptions GenerationConfig::sampler_for(const GenerateOptions& options) con
           .seed = options.seed ? *options.seed : fresh_seed()};
 }
 
-std::int64_t GenerationConfig::max_tokens_after(std::int64_t prompt_tokens) const {
-  constexpr std::int64_t usual = 512;
+std::optional<std::int64_t> GenerationConfig::max_tokens_after(std::int64_t prompt_tokens) const {
   if (max_new_tokens > 0) return max_new_tokens;
-  return max_length > prompt_tokens ? max_length - prompt_tokens : usual;
+  return max_length > prompt_tokens ? std::optional{max_length - prompt_tokens} : std::nullopt;
 }
 
 }  // namespace ingot::models

@@ -27,7 +27,7 @@ struct GenerationConfig {
   /// With the caller's choices in place of the model's.
   SamplerOptions sampler_for(const GenerateOptions& options) const;
 
-  std::int64_t max_tokens_after(std::int64_t prompt_tokens) const;
+  std::optional<std::int64_t> max_tokens_after(std::int64_t prompt_tokens) const;
 };
 
 }  // namespace ingot::models

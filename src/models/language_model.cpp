@@ -30,6 +30,7 @@ class Loader {
 
   const models::GenerationConfig& generation() const { return generation_; }
   const ModelInfo& info() const { return info_; }
+  const nn::CacheSizes& cache_sizes() const { return cache_sizes_; }
   Device device() const { return device_; }
 
   std::unique_ptr<const Model> load(const LoadOptions& options) const {
@@ -58,7 +59,8 @@ class Loader {
     models::Runner runner{*built.model, device_, info_.weights};
     folder_.blaming_config([&] { runner.grow(info_.context); });
     runner.prepare(std::min(info_.context, runner.max_run()));
-    info_.cache_bytes = runner.cache_bytes();
+    info_.cache_bytes = runner.caches().bytes();
+    cache_sizes_ = runner.caches().sizes();
     info_.workspace_bytes = dry_run.bytes() - info_.weight_bytes - info_.cache_bytes;
     count_work(runner.matrices());
   }
@@ -75,6 +77,7 @@ class Loader {
   Device device_;
   bool is_stored_;
   ModelInfo info_;
+  nn::CacheSizes cache_sizes_;
 };
 
 std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const LoadOptions& options,
@@ -93,6 +96,20 @@ std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const
   }
 }
 
+std::variant<std::optional<ChatTemplate>, Error> template_or_reason(const fs::path& folder) {
+  try {
+    return ChatTemplate::load(folder);
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
+template <class T>
+const T& value_or_throw(const std::variant<T, Error>& part) {
+  if (const auto* reason = std::get_if<Error>(&part)) throw Error{*reason};
+  return std::get<T>(part);
+}
+
 }  // namespace
 
 void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
@@ -102,9 +119,10 @@ void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
 
 LanguageModel LanguageModel::load(const fs::path& folder, const LoadOptions& options) {
   const Loader loader{folder, options, options.random_weights};
-  return LanguageModel{std::make_shared<const State>(
-      State{loader.info(), loader.device(), loader.generation(),
-            tokenizer_or_reason(folder, options, loader.info().vocabulary), loader.load(options)})};
+  return LanguageModel{
+      std::make_shared<const State>(State{loader.info(), loader.cache_sizes(), loader.device(), loader.generation(),
+                                          tokenizer_or_reason(folder, options, loader.info().vocabulary),
+                                          template_or_reason(folder), loader.load(options)})};
 }
 
 ModelInfo LanguageModel::inspect(const fs::path& folder, const LoadOptions& options) {
@@ -115,9 +133,10 @@ const ModelInfo& LanguageModel::info() const noexcept { return state_->info; }
 
 Device LanguageModel::device() const noexcept { return state_->device; }
 
-const Tokenizer& LanguageModel::tokenizer() const {
-  if (const auto* reason = std::get_if<Error>(&state_->tokenizer)) throw Error{*reason};
-  return std::get<Tokenizer>(state_->tokenizer);
+const Tokenizer& LanguageModel::tokenizer() const { return value_or_throw(state_->tokenizer); }
+
+const std::optional<ChatTemplate>& LanguageModel::chat_template() const {
+  return value_or_throw(state_->chat_template);
 }
 
 }  // namespace ingot

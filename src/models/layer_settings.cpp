@@ -16,12 +16,16 @@ Activation read_activation(const Config& config, std::string_view key, std::stri
 RopeOptions read_rope(const Config& config, std::int64_t head_size) {
   const Config older = config.section("rope_scaling");
   const Config rope = older.empty() ? config.section("rope_parameters") : older;
+  return read_rope(config, rope, head_size, config.number("rope_theta", 10000));
+}
+
+RopeOptions read_rope(const Config& config, const Config& rope, std::int64_t head_size, double theta) {
   for (const Config& place : {config, rope}) {
     if (place.number("partial_rotary_factor", 1) != 1) place.refuse("partial_rotary_factor", "1");
   }
   if (rope.contains("full_attention")) rope.refuse("full_attention", "one RoPE for all layers");
 
-  RopeOptions options{.head_size = head_size, .theta = rope.number("rope_theta", config.number("rope_theta", 10000))};
+  RopeOptions options{.head_size = head_size, .theta = rope.number("rope_theta", theta)};
   const std::string_view type_key = rope.contains("rope_type") ? "rope_type" : "type";
   const std::string type = rope.text(type_key, "default");
   if (type == "default") return options;

@@ -7,14 +7,17 @@
 #include <variant>
 
 #include "models/generation_config.hpp"
+#include "nn/caches.hpp"
 
 namespace ingot {
 
 struct LanguageModel::State {
   ModelInfo info;
+  nn::CacheSizes cache_sizes;
   Device device;
   models::GenerationConfig generation;
   std::variant<Tokenizer, Error> tokenizer;
+  std::variant<std::optional<ChatTemplate>, Error> chat_template;
   std::unique_ptr<const Model> model;
 };
 

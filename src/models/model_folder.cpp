@@ -2,7 +2,7 @@
 
 #include "io/checkpoint.hpp"
 #include "io/hub/model_files.hpp"
-#include "models/families.hpp"
+#include "models/families/families.hpp"
 #include "nn/adapters.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"

@@ -28,13 +28,12 @@ Tensor part_of(const Tensor& words, std::int64_t first, std::int64_t count) {
 }  // namespace
 
 Runner::Runner(const Model& model, Device device, Weights weights)
-    : model_{&model}, device_{device}, caches_{.type = tensor::element_type_for(weights)} {}
+    : model_{&model}, device_{device}, caches_{tensor::element_type_for(weights), max_run()} {}
 
 void Runner::grow(std::int64_t capacity) {
   single_.reset();  // They hold the old caches, which can now be freed one by one.
   several_.reset();
-  for (KvCache& cache : caches_.layers) cache = cache.grown(capacity);
-  caches_.capacity = capacity;
+  caches_.grow(capacity);
   prepare(1);
 }
 
@@ -63,12 +62,6 @@ Runner::Result Runner::run_one(const Buffer& inputs) {
 Runner::Result Runner::Pass::run() {
   const std::span outputs = program.run({});
   return {outputs[0], outputs[1]};
-}
-
-std::uint64_t Runner::cache_bytes() const {
-  std::uint64_t bytes = 0;
-  for (const KvCache& cache : caches_.layers) bytes += tensor::storage_of(detail::Access::state(cache)).bytes();
-  return bytes;
 }
 
 Runner::Pass& Runner::pass_for(std::int64_t tokens) {

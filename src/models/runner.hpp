@@ -26,7 +26,8 @@ class Runner {
   /// More tokens than this at once would take more memory, and leave no more of the device busy.
   std::int64_t max_run() const { return device_ == Device::cpu() ? 512 : 2048; }
 
-  std::int64_t capacity() const { return caches_.capacity; }
+  const nn::Caches& caches() const { return caches_; }
+  std::int64_t capacity() const { return caches_.capacity(); }
 
   /// Keeps the contents. The caches and the Program for a single token exist afterwards.
   void grow(std::int64_t capacity);
@@ -44,8 +45,6 @@ class Runner {
 
   /// Runs one token, whose inputs it copies from a buffer. A Graph can hold that, until the next `grow`.
   Result run_one(const Buffer& inputs);
-
-  std::uint64_t cache_bytes() const;
 
   /// The matrices that one token is multiplied by, once for each product.
   struct Matrices {

@@ -26,7 +26,8 @@ Sequence::State::State(LanguageModel loaded)
 
 void Sequence::State::grow(std::int64_t capacity) {
   const ModelInfo& info = owner.info();
-  runtime::require_free_memory(owner.device(), info.cache_bytes / info.context * (capacity - runner.capacity()),
+  const nn::CacheSizes& sizes = detail::Access::state(owner)->cache_sizes;
+  runtime::require_free_memory(owner.device(), sizes.bytes_for(capacity) - sizes.bytes_for(runner.capacity()),
                                fmt::format("a KV cache of {} tokens", capacity));
   forget_logits();
   tokens.reserve(capacity);
@@ -43,8 +44,19 @@ void Sequence::State::forget_logits() {
   logits_are_on_host = false;
 }
 
+void Sequence::State::read_lost(const Monitor& monitor) {
+  const std::int64_t total = lost;
+  while (lost > 0) {
+    monitor.report({"prompt", static_cast<std::uint64_t>(total - lost), static_cast<std::uint64_t>(total)});
+    const std::span run = std::span{tokens}.last(lost).first(std::min(lost, runner.max_run()));
+    runner.run(run, std::ssize(tokens) - lost);
+    lost -= std::ssize(run);
+  }
+}
+
 const Tensor& Sequence::State::device_logits() {
   require(!tokens.empty(), "logits: the sequence is empty");
+  read_lost({});
   if (!logits) logits = runner.run(std::span{tokens}.last(1), std::ssize(tokens) - 1).logits;
   return logits;
 }
@@ -85,6 +97,8 @@ void Sequence::append(std::span<const TokenId> tokens, const AppendOptions& opti
     state.grow_for(wanted);
   }
 
+  state.read_lost(options.monitor);
+
   // The runs have one length, so that one Program serves them all. To have it, the last may read a few tokens again.
   const std::int64_t count = std::ssize(tokens);
   for (std::int64_t done = 0;;) {
@@ -116,8 +130,15 @@ std::span<const TokenId> Sequence::tokens() const noexcept { return state_->toke
 void Sequence::truncate(std::int64_t size) {
   require(size >= 0 && size <= this->size(), "truncate: the sequence has {} tokens, so it cannot keep {}", this->size(),
           size);
-  if (size < this->size()) state_->forget_logits();
-  state_->tokens.resize(size);
+  if (size == this->size()) return;
+  State& state = *state_;
+  state.furthest = std::max(state.furthest, this->size() - state.lost);
+  std::int64_t cached = std::min(size, this->size() - state.lost);
+  // The keys that a ring has replaced depend on all the tokens before them.
+  if (!state.runner.caches().serves(cached - 1, state.furthest)) cached = state.furthest = 0;
+  state.forget_logits();
+  state.tokens.resize(size);
+  state.lost = size - cached;
 }
 
 void Sequence::reserve(std::int64_t size) {

@@ -19,6 +19,8 @@ struct Sequence::State {
 
   void forget_logits();
 
+  void read_lost(const Monitor& monitor);
+
   /// Sequence::logits, left on the model's device.
   const Tensor& device_logits();
 
@@ -29,7 +31,9 @@ struct Sequence::State {
   const Model& model;
   models::Runner runner;
   std::vector<TokenId> tokens;
-  Tensor logits;  ///< Of the last token; null if they must be computed again.
+  std::int64_t lost = 0;      ///< How many of the last tokens the caches lack.
+  std::int64_t furthest = 0;  ///< The most tokens that the caches had taken when some were cut off.
+  Tensor logits;              ///< Of the last token; null if they must be computed again.
   std::vector<float> host_logits;
   bool logits_are_on_host = false;
 };

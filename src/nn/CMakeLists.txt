@@ -1,1 +1,1 @@
-target_sources(ingot PRIVATE adapters.cpp attention.cpp initial_values.cpp layers.cpp optimizers.cpp parameters.cpp rope.cpp)
+target_sources(ingot PRIVATE adapters.cpp attention.cpp caches.cpp initial_values.cpp layers.cpp optimizers.cpp parameters.cpp rope.cpp)

@@ -40,12 +40,8 @@ Tensor Context::attend(const Tensor& queries, const Tensor& keys, const Tensor& 
     return reshape(attention(in_sequences(queries), in_sequences(keys), in_sequences(values), options),
                    queries.shape());
   }
-  nn::Caches& caches = *state_->caches;
-  if (state_->next_layer == caches.layers.size()) {
-    caches.layers.emplace_back(KvCacheOptions{caches.capacity, keys.shape()[1], keys.shape()[2], caches.type},
-                               keys.device());
-  }
-  return attention(queries, keys, values, state_->positions, caches.layers[state_->next_layer++], options);
+  const KvCache& cache = state_->caches->of_layer(state_->next_layer++, keys, options.window);
+  return attention(queries, keys, values, state_->positions, cache, options);
 }
 
 SelfAttention::SelfAttention(const Parameters& parameters, const SelfAttentionOptions& options)
@@ -53,13 +49,21 @@ SelfAttention::SelfAttention(const Parameters& parameters, const SelfAttentionOp
       query_{into_heads(parameters.scope("q_proj"), options_, options_.heads)},
       key_{into_heads(parameters.scope("k_proj"), options_, options_.kv_heads)},
       value_{into_heads(parameters.scope("v_proj"), options_, options_.kv_heads)},
-      output_{parameters.scope("o_proj"), {options_.heads * options_.head_size, options_.width, options_.bias}} {}
+      output_{parameters.scope("o_proj"),
+              {options_.heads * options_.head_size, options_.width, options_.output_bias.value_or(options_.bias)}} {
+  if (options_.head_norm) {
+    query_norm_.emplace(parameters.scope("q_norm"), *options_.head_norm);
+    key_norm_.emplace(parameters.scope("k_norm"), *options_.head_norm);
+  }
+}
 
 Tensor SelfAttention::operator()(const Tensor& x, Context& context, const Tensor& rotations) const {
   const std::int64_t tokens = x.shape()[0];
   Tensor queries = reshape(query_(x), {tokens, options_.heads, options_.head_size});
   Tensor keys = reshape(key_(x), {tokens, options_.kv_heads, options_.head_size});
   const Tensor values = reshape(value_(x), keys.shape());
+  if (query_norm_) queries = (*query_norm_)(queries);
+  if (key_norm_) keys = (*key_norm_)(keys);
   if (rotations) {
     queries = rope(queries, rotations);
     keys = rope(keys, rotations);

@@ -2,21 +2,11 @@
 
 #include <cstddef>
 #include <ingot/attention.hpp>
-#include <vector>
 
+#include "nn/caches.hpp"
 #include "runtime/access.hpp"
 
 namespace ingot {
-namespace nn {
-
-/// The KV caches of one sequence. Each is made when its layer first attends, so a model need not declare them.
-struct Caches {
-  ElementType type = ElementType::f32;
-  std::int64_t capacity = 0;
-  std::vector<KvCache> layers;
-};
-
-}  // namespace nn
 
 struct Context::State {
   Tensor positions;

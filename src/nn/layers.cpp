@@ -1,4 +1,7 @@
+#include <array>
 #include <ingot/layers.hpp>
+#include <tuple>
+#include <utility>
 
 #include "nn/adapters.hpp"
 #include "nn/initial_values.hpp"
@@ -7,7 +10,6 @@
 namespace ingot {
 namespace {
 
-constexpr Initial ones{.mean = 1};
 constexpr Initial embedding_values{.deviation = 0.02};
 
 // In 4 bits, a vocabulary costs a model as much as all its layers do. Other tables are small and never multiplied.
@@ -16,6 +18,14 @@ constexpr MatrixOptions lookup_table{.initial = embedding_values, .least_bits = 
 
 Linear mlp_part(const Parameters& parameters, const MlpOptions& options, std::int64_t in, std::int64_t out) {
   return {parameters, {.in = in, .out = out, .bias = options.bias, .transposed = options.transposed}};
+}
+
+/// A norm's weight, and what each pass adds to it. A frozen weight gets that at once.
+std::pair<Tensor, Tensor> norm_weight(const Parameters& parameters, const NormOptions& options) {
+  const Tensor weight = parameters.tensor("weight", {options.width}, {.mean = options.adds_one ? 0.0 : 1.0});
+  if (!options.adds_one) return {weight, {}};
+  const Tensor one = Tensor::from(std::array{1.0F}, {}, weight.device());
+  return weight.name().empty() ? std::pair{weight + one, Tensor{}} : std::pair{weight, one};
 }
 
 }  // namespace
@@ -53,12 +63,20 @@ TokenEmbedding::TokenEmbedding(const Parameters& input, const Parameters& head, 
 }
 
 LayerNorm::LayerNorm(const Parameters& parameters, const NormOptions& options)
-    : weight_{parameters.tensor("weight", {options.width}, ones)},
-      bias_{parameters.tensor("bias", {options.width})},
-      epsilon_{static_cast<float>(options.epsilon)} {}
+    : bias_{parameters.tensor("bias", {options.width})}, epsilon_{static_cast<float>(options.epsilon)} {
+  std::tie(weight_, one_) = norm_weight(parameters, options);
+}
+
+Tensor LayerNorm::operator()(const Tensor& x) const {
+  return layer_norm(x, one_ ? weight_ + one_ : weight_, bias_, epsilon_);
+}
 
 RmsNorm::RmsNorm(const Parameters& parameters, const NormOptions& options)
-    : weight_{parameters.tensor("weight", {options.width}, ones)}, epsilon_{static_cast<float>(options.epsilon)} {}
+    : epsilon_{static_cast<float>(options.epsilon)} {
+  std::tie(weight_, one_) = norm_weight(parameters, options);
+}
+
+Tensor RmsNorm::operator()(const Tensor& x) const { return rms_norm(x, one_ ? weight_ + one_ : weight_, epsilon_); }
 
 Mlp::Mlp(const Parameters& parameters, const MlpOptions& options)
     : up_{mlp_part(parameters.scope(options.names.up), options, options.in, options.hidden)},

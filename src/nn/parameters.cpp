@@ -7,6 +7,7 @@
 #include "io/checkpoint.hpp"
 #include "nn/adapters.hpp"
 #include "nn/initial_values.hpp"
+#include "nn/set_aside.hpp"
 #include "ops/packing.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"
@@ -31,7 +32,7 @@ struct Parameters::State {
   std::filesystem::path path;
   std::optional<io::Checkpoint> checkpoint;
   NamedTensors made;
-  std::set<std::string> skipped;
+  std::set<std::string, std::less<>> skipped;
   Progress progress{"load"};
   nn::Adapters adapters{device, options};
 
@@ -41,13 +42,22 @@ struct Parameters::State {
     auto found = made.find(name);
     if (found == made.end()) {
       if (made.size() == max_parameters) {
-        fail(ErrorCode::unsupported, "a model has at most {} tensors, and \"{}\" is one more", max_parameters, name);
+        fail(ErrorCode::unsupported,
+             "a model has at most {} tensors, and \"{}\" is one more; check its number of layers", max_parameters,
+             name);
       }
       found = made.emplace(name, make()).first;
     }
     require(found->second.shape() == shape, "the parameter \"{}\" is {}, but is now asked for as {}", name,
             found->second, to_string(shape));
     return found->second;
+  }
+
+  bool is_set_aside(const std::string& name) const {
+    for (std::size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
+      if (skipped.contains(std::string_view{name}.substr(0, dot + 1))) return true;
+    }
+    return false;
   }
 
   /// Null if it is not in a checkpoint.
@@ -184,10 +194,21 @@ std::vector<std::string> Parameters::unused() const {
   std::vector<std::string> names;
   if (!state_->checkpoint) return names;
   for (const auto& [name, stored] : *state_->checkpoint) {
-    if (name.starts_with(prefix_) && !state_->made.contains(name) && !state_->skipped.contains(name))
+    if (name.starts_with(prefix_) && !state_->made.contains(name) && !state_->skipped.contains(name) &&
+        !state_->is_set_aside(name))
       names.push_back(name);
   }
   return names;
+}
+
+NamedTensors nn::read_set_aside(const Parameters& parameters) {
+  const auto& state = *detail::Access::state(parameters);
+  NamedTensors tensors;
+  if (!state.checkpoint) return tensors;
+  for (const auto& [name, stored] : *state.checkpoint) {
+    if (state.is_set_aside(name)) tensors.emplace(name, stored.read(Device::cpu()));
+  }
+  return tensors;
 }
 
 nn::Adapters& nn::adapters_of(const Parameters& parameters) { return detail::Access::state(parameters)->adapters; }

@@ -4,7 +4,7 @@ target_link_libraries(cli_support PUBLIC ingot model_support)
 target_compile_definitions(cli_support PRIVATE INGOT_PROGRAM="$<TARGET_FILE:ingot_cli>")
 add_dependencies(cli_support ingot_cli)
 
-ingot_add_test(cli SOURCES commands_test.cpp train_test.cpp LIBRARIES cli_support)
+ingot_add_test(cli SOURCES chat_test.cpp commands_test.cpp train_test.cpp LIBRARIES cli_support)
 
 # A sanitizer would report on Open MPI, which is not built for it.
 if(INGOT_MPI AND NOT tests_are_sanitized)

@@ -24,6 +24,7 @@ class Process {
   Process& operator=(const Process&) = delete;
 
   void send(int signal) const;
+  std::string out_so_far() const { return read_file(folder_ / "out"); }
   Outcome wait();
 
  private:

@@ -9,10 +9,9 @@ constexpr auto model = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 TEST(RealCommand, RunsACachedModelOfflineWithoutHoldingItsWeightsTwice) {
   const std::filesystem::path folder = ingot_json({"pull", model}).at("folder").get<std::string>();
-  const Outcome outcome =
-      run_ingot({"run", model, "The capital of France is", "--max-tokens", "8"}, {"HF_HUB_OFFLINE=1"});
-  EXPECT_THAT(outcome.out, testing::StartsWith(" Paris"));
-  EXPECT_THAT(outcome.err, testing::HasSubstr("chat template"));
+  const Outcome outcome = run_ingot({"run", model, "What is the capital of France?"}, {"HF_HUB_OFFLINE=1"});
+  EXPECT_THAT(outcome.out, testing::StartsWith("The capital of France is Paris."));
+  EXPECT_EQ(outcome.err, "");
   EXPECT_LT(outcome.peak_resident_bytes, file_size(folder / "model.safetensors") * 11 / 10 + 150'000'000);
 }
 

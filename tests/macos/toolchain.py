@@ -19,7 +19,7 @@ OLDEST_MACOS = "13.0"
 
 # The only entries of /usr/include that the compiler sees, so that no header of glibc stands in for one of Apple's.
 PACKAGES = ["CLI", "boost", "curl", "fmt", "gmock", "gtest", "hwy", "nlohmann", "openssl"]
-PACKAGES += ["httplib.h", "pcre2.h", "utf8proc.h"]
+PACKAGES += ["histedit.h", "httplib.h", "pcre2.h", "utf8proc.h"]
 
 
 @dataclass

@@ -134,15 +134,5 @@ TEST_F(Generate, AllocatesNothingFromOneTokenToTheNext) {
   EXPECT_EQ(counts.back(), counts.front());
 }
 
-TEST_F(Generate, ThreadsThatShareAModelGetWhatEachGetsAlone) {
-  const LanguageModel model = load();
-  const auto tokens_for = [&](int thread) {
-    return model.generate(Tokens{thread + 5, 9}, {.max_tokens = 20, .top_k = 5, .seed = thread}).tokens;
-  };
-  std::vector<Tokens> together(4);
-  run_together(4, [&](int thread) { together[thread] = tokens_for(thread); });
-  for (int thread = 0; thread < 4; ++thread) EXPECT_EQ(together[thread], tokens_for(thread));
-}
-
 }  // namespace
 }  // namespace ingot::test

@@ -48,7 +48,7 @@ TEST(Load, NamesWhatIsWrongWithAConfigBeforeReadingAnyWeight) {
            {{{"num_attention_heads", 0}}, "\"num_attention_heads\" is 0"},
            {{{"vocab_size", 1'000'000'000'000}}, "\"vocab_size\" is 1000000000000"},
            {{{"vocab_size", 16'000'000}}, "[437, 24], but the model's configuration gives [16000000, 24]"},
-           {{{"num_hidden_layers", 16'000'000}}, "no tensor \"model.layers.2."},
+           {{{"num_hidden_layers", 10'000}}, "no tensor \"model.layers.2."},
            {{{"tie_word_embeddings", false}}, "no tensor \"lm_head.weight\""},
            {{{"num_key_value_heads", 3}}, "config.json: SelfAttention: 4 query heads cannot share 3"},
            {{{"rms_norm_eps", -1}}, "config.json: rms_norm: epsilon is -1"},
@@ -233,7 +233,8 @@ TEST(Model, OneWrittenOutsideTheLibraryGenerates) {
   register_counter();
   const ModelFolder folder{"llama", {{"model_type", "counter"}, {"step", 3}}};
   EXPECT_THAT(LanguageModel::load(folder.path()).generate(std::vector{9, 2}).tokens, ElementsAre(5, 8, 1));
-  EXPECT_THAT(model_types(), ElementsAre("counter", "gpt2", "llama"));
+  EXPECT_THAT(model_types(), ElementsAre("counter", "gemma3", "gemma3_text", "gpt2", "llama", "ministral", "mistral",
+                                         "qwen2", "qwen3"));
 }
 
 TEST(Model, ItsBadIndexEndsAGenerationOnEveryDevice) {

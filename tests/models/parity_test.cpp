@@ -99,6 +99,40 @@ TEST(Parity, FailsWhenABiasOrTheRopeScalingIsDropped) {
   }
 }
 
+TEST(Parity, FailsWhenAWindowIsDroppedOrOffByOne) {
+  for (const auto& [name, window] : {std::pair{"mistral", 39}, {"mistral", 41}, {"gemma3", 21}, {"gemma3", 600}}) {
+    EXPECT_GT(error_of(load_f32(ModelFolder{name, {{"sliding_window", window}}}), name), 10 * f32_limit) << window;
+  }
+}
+
+using Families = OnEveryDevice;
+INSTANTIATE_ON_EVERY_DEVICE(Families);
+
+TEST_P(Families, ErrAtMostTwiceAsMuchAsPlainRoundingWhenQuantized) {
+  for (const std::string name : {"qwen2", "qwen3", "mistral", "gemma3_loud_with_vision"}) {
+    const Json& expected = reference().at("cases").at(name);
+    const auto folder = data_path("models") / expected.at("model").get<std::string>();
+    for (const Weights format : {Weights::q8, Weights::q4}) {
+      const double limit = 2 * expected.at(std::string{to_string(format)} + "_error").get<double>();
+      EXPECT_LT(error_of(LanguageModel::load(folder, {.weights = format}), name), limit) << name;
+    }
+  }
+}
+
+TEST_P(Families, KeepParityAfterTheCachesOfTheirWindowsWrapAround) {
+  const auto ids = reference().at("ids").get<std::vector<TokenId>>();
+  std::vector<TokenId> repeated(2400);
+  for (std::size_t i = 0; i < repeated.size(); ++i) repeated[i] = ids[i % ids.size()];
+  for (const std::string name : {"mistral", "gemma3"}) {
+    Sequence sequence{load_f32(ModelFolder{name})};
+    sequence.append(std::span{repeated}.first(99));
+    sequence.append(std::span{repeated}.subspan(99, 2299));
+    for (const TokenId token : std::span{repeated}.last(2)) sequence.append(token);
+    const auto expected = load_tensors(data_path("models/tiny.safetensors")).at("long/" + name).to_vector();
+    EXPECT_LT(centred_error(sequence.logits(), expected, expected.size()), f32_limit) << name;
+  }
+}
+
 TEST(Parity, HoldsWithoutThePrefixOfTheTensorsNames) {
   for (const char* name : {"gpt2", "llama"}) {
     const ModelFolder folder{name};

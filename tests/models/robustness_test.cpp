@@ -132,8 +132,11 @@ TEST_P(Robustness, AHundredModelsThatAreLoadedUsedAndDroppedLeaveNothing) {
 #endif
 
 TEST(AbsurdConfig, OfEndlessLayersIsRefusedThoughNoWeightsBoundIt) {
-  const ModelFolder folder{"llama", {{"num_hidden_layers", 1 << 24}}};
-  EXPECT_THAT([&] { LanguageModel::load(folder.path(), {.random_weights = true}); },
+  const ModelFolder llama{"llama", {{"num_hidden_layers", 10'001}}};
+  EXPECT_THAT([&] { LanguageModel::inspect(llama.path(), {.random_weights = true}); },
+              fails(ErrorCode::unsupported, "config.json", "num_hidden_layers", "up to 10000"));
+  const ModelFolder gpt2{"gpt2", {{"n_layer", 1 << 24}}};
+  EXPECT_THAT([&] { LanguageModel::load(gpt2.path(), {.random_weights = true}); },
               fails(ErrorCode::unsupported, "at most 100000 tensors"));
 }
 

@@ -72,7 +72,20 @@ class Trainable : public OnEveryDevice {
 INSTANTIATE_ON_EVERY_DEVICE(Trainable);
 
 TEST_P(Trainable, HasTheGradientsOfPyTorch) {
-  for (const char* name : {"gpt2", "llama"}) EXPECT_LT(gradient_error(open(name), name), 1e-4) << name;
+  for (const char* name : {"gpt2", "llama", "qwen2", "qwen3", "mistral", "gemma3"}) {
+    EXPECT_LT(gradient_error(open(name), name), 1e-4) << name;
+  }
+}
+
+TEST(TrainableWithVision, SavesTheTensorsThatItDoesNotTrainUnchanged) {
+  const TemporaryFolder out;
+  TrainableModel::load(data_path("models/gemma3_vision")).save(out.path());
+  const NamedTensors before = load_tensors(data_path("models/gemma3_vision"));
+  const NamedTensors after = load_tensors(out.path());
+  ASSERT_EQ(after.size(), before.size());
+  for (const auto& [name, tensor] : before) {
+    EXPECT_EQ(convert(after.at(name), ElementType::f32).to_vector(), convert(tensor, ElementType::f32).to_vector());
+  }
 }
 
 TEST_P(Trainable, HasNearlyThoseGradientsInBf16) {

@@ -83,6 +83,9 @@ def main() -> None:
     for name in "gpt2", "llama":
         results |= gradients_of(fresh(name), name, (inputs, labels))
         results |= {f"{kind}/{name}": losses_of(name, kind, (inputs, labels)) for kind in ("adamw", "sgd")}
+    for name in "qwen2", "qwen3", "mistral", "gemma3":
+        with torch.random.fork_rng():
+            results |= gradients_of(fresh(name), name, (inputs, labels))
     for case in ADAPTERS:
         model = adapted(case)
         results[f"logits/{case}"] = model(inputs[:1]).logits[0, -1].detach().clone()

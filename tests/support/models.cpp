@@ -10,7 +10,11 @@ Json read_json(const std::filesystem::path& path) { return Json::parse(read_file
 
 ModelFolder::ModelFolder(const std::string& model, const Json& config_changes) {
   std::filesystem::copy(data_path("models") / model, path());
-  std::filesystem::copy(data_path("tokenizers/tiny"), path());
+  std::string tokenizer = "tiny";
+  for (const char* family : {"gemma", "mistral", "qwen"}) {
+    if (model.starts_with(family)) tokenizer = family;
+  }
+  std::filesystem::copy(data_path("tokenizers") / tokenizer, path());
   patch("config.json", config_changes);
 }
 
@@ -18,6 +22,16 @@ void ModelFolder::patch(const std::string& file, const Json& changes) const {
   Json contents = read_json(path() / file);
   contents.merge_patch(changes);
   write_file(path() / file, contents.dump(2));
+}
+
+ChatModelFolder::ChatModelFolder(const std::string& model) : ModelFolder{model} {
+  constexpr auto chat_ml = R"({% for m in messages %}{{ '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' }}
+{%- endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' + (opening or '') }}{% endif %})";
+  constexpr auto brackets =
+      R"({{ bos_token }}{% for m in messages %}{% if m.role == 'user' %}[INST] {{ m.content }}[/INST]
+{%- elif m.role == 'assistant' %} {{ m.content + eos_token }}{% else %}{{ raise_exception('No such role') }}
+{%- endif %}{% endfor %})";
+  write_file(path() / "chat_template.jinja", model == "qwen2" ? chat_ml : brackets);
 }
 
 std::string counting_text(int lines, const std::string& before, const std::string& after) {

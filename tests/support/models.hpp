@@ -15,13 +15,20 @@ using Json = nlohmann::json;
 
 Json read_json(const std::filesystem::path& path);
 
-/// A copy of a tiny model, with the tiny tokenizer beside it, that a test may change.
+/// A copy of a tiny model, with a tiny tokenizer of its family's kind beside it, that a test may change.
 class ModelFolder : public TemporaryFolder {
  public:
   explicit ModelFolder(const std::string& model = "llama", const Json& config_changes = Json::object());
 
   /// Applies a JSON merge patch, in which null removes a key.
   void patch(const std::string& file, const Json& changes) const;
+};
+
+/// The same with a chat template of its family's kind.
+class ChatModelFolder : public ModelFolder {
+ public:
+  /// "qwen2" or "mistral".
+  explicit ChatModelFolder(const std::string& model = "qwen2");
 };
 
 /// Lines of a text that a tiny model can learn.

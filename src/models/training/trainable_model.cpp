@@ -9,6 +9,7 @@
 #include "models/training/trainable_state.hpp"
 #include "nn/adapters.hpp"
 #include "nn/context.hpp"
+#include "nn/set_aside.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/state.hpp"
@@ -122,7 +123,9 @@ void TrainableModel::State::save_into(const training::OutputFolder& out) const {
   for (const char* key : {"dtype", "torch_dtype"}) {
     if (config.contains(key)) config[key] = "float32";
   }
-  io::write_safetensors(out.path() / hub::weights_file, weights, {});
+  NamedTensors all = nn::read_set_aside(built.parameters);
+  all.insert(weights.begin(), weights.end());
+  io::write_safetensors(out.path() / hub::weights_file, all, {});
   io::replace_file(out.path() / hub::config_file, config.dump(2) + '\n');
 }
 

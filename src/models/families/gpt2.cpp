@@ -3,9 +3,9 @@
 #include <ingot/error.hpp>
 #include <vector>
 
-#include "models/families.hpp"
+#include "models/families/families.hpp"
 
-namespace ingot::models::gpt2 {
+namespace ingot::models {
 namespace {
 
 struct Settings {
@@ -123,9 +123,9 @@ class Gpt2 final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> make(const Config& config, const Parameters& parameters) {
+std::unique_ptr<Model> make_gpt2(const Config& config, const Parameters& parameters) {
   const Parameters body = parameters.body("transformer", "wpe.weight");
   return std::make_unique<Gpt2>(body, parameters.scope("lm_head"), Settings{config});
 }
 
-}  // namespace ingot::models::gpt2
+}  // namespace ingot::models

@@ -5,12 +5,13 @@
 
 namespace ingot::models {
 
-namespace gpt2 {
-std::unique_ptr<Model> make(const Config& config, const Parameters& parameters);
-}
-namespace llama {
-std::unique_ptr<Model> make(const Config& config, const Parameters& parameters);
-}
+std::unique_ptr<Model> make_gemma3(const Config& config, const Parameters& parameters);  ///< Its text alone.
+std::unique_ptr<Model> make_gemma3_text(const Config& config, const Parameters& parameters);
+std::unique_ptr<Model> make_gpt2(const Config& config, const Parameters& parameters);
+std::unique_ptr<Model> make_llama(const Config& config, const Parameters& parameters);
+std::unique_ptr<Model> make_mistral(const Config& config, const Parameters& parameters);
+std::unique_ptr<Model> make_qwen2(const Config& config, const Parameters& parameters);
+std::unique_ptr<Model> make_qwen3(const Config& config, const Parameters& parameters);
 
 /// For a family with no window: transformers would still apply one that the config names, through its KV cache.
 inline void refuse_windows(const Config& config, std::int64_t context) {

@@ -1,4 +1,4 @@
-#include "models/families.hpp"
+#include "models/families/families.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -14,7 +14,11 @@ namespace {
 
 struct Families {
   std::mutex mutex;
-  std::map<std::string, ModelFactory> by_type{{"gpt2", models::gpt2::make}, {"llama", models::llama::make}};
+  std::map<std::string, ModelFactory> by_type{
+      {"gemma3", models::make_gemma3},     {"gemma3_text", models::make_gemma3_text},
+      {"gpt2", models::make_gpt2},         {"llama", models::make_llama},
+      {"ministral", models::make_mistral}, {"mistral", models::make_mistral},
+      {"qwen2", models::make_qwen2},       {"qwen3", models::make_qwen3}};
 };
 
 Families& families() {

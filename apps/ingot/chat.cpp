@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ingot/chat.hpp>
+#include <ingot/error.hpp>
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "generation_arguments.hpp"
+#include "interruption.hpp"
+#include "line_reader.hpp"
+#include "model_arguments.hpp"
+#include "terminal.hpp"
+
+namespace ingot::cli {
+namespace {
+
+constexpr auto chat_help = R"(Ctrl-C stops a reply, Ctrl-D or /exit ends the chat, /retry asks for another reply,
+/clear starts anew, and """ opens and closes a message of several lines)";
+
+class ChatCommand final : public Command {
+ public:
+  ChatCommand() : Command{"chat", "Talk with an instruction model"} {}
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    generation_.declare(arguments);
+  }
+
+  void run() override {
+    LoadOptions load = model_.load_options();
+    const Conversation start = generation_.start();
+    context_ = model_.inspect(load).context;
+    const auto folder = model_.folder(/*needs_weights=*/false);
+    const ChatTemplate chat_template = require_template(folder, "`ingot run` continues a text without one");
+    load.tokenizer = Tokenizer::load(folder);
+    Chat chat{model_.load(load), chat_template, start};
+
+    LineReader reader;
+    if (reader.is_terminal()) tell("chat", chat_help);
+    while (const std::optional<std::string> line = reader.read()) {
+      if (*line == "/exit") return;
+      const std::vector<Message> before = chat.messages();
+      try {
+        follow(*line, chat, start);
+      } catch (const Error& error) {
+        const bool is_of_this_message =
+            error.code() == ErrorCode::context_full || error.code() == ErrorCode::invalid_argument;
+        if (error.code() != ErrorCode::cancelled && !(is_of_this_message && reader.is_terminal())) throw;
+        tell("note", fmt::format("{}; the conversation is as it was", error.what()));
+        chat.messages() = before;
+      }
+    }
+  }
+
+ private:
+  void follow(const std::string& line, Chat& chat, const Conversation& start) const {
+    std::vector<Message>& messages = chat.messages();
+    if (line.empty()) return;
+    if (line == "/help") return tell("chat", chat_help);
+    if (line == "/clear") {
+      messages = start.messages;
+      return tell("note", "the conversation starts anew");
+    }
+    if (line == "/retry") {
+      if (messages.empty() || messages.back().role != "assistant") return tell("note", "there is no reply yet");
+      messages.pop_back();
+    } else {
+      messages.push_back({"user", line});
+    }
+    make_room(chat);
+    answer(chat);
+  }
+
+  /// After a drop the model reads the conversation again, so a drop makes room for more than one reply.
+  void make_room(Chat& chat) const {
+    const std::int64_t room = std::min(generation_.options().max_tokens.value_or(context_), context_ / 4);
+    if (std::ssize(chat.prompt()) + room <= context_) return;
+    if (const std::int64_t dropped = chat.drop_old_turns(context_ / 3); dropped > 0) {
+      tell("note", fmt::format("the context of {} tokens is full, so the oldest {} dropped", context_,
+                               dropped == 1 ? "turn was" : fmt::format("{} turns were", dropped)));
+    }
+  }
+
+  /// Ctrl-C cancels the reading of the prompt, but keeps as much of a reply as there is.
+  void answer(Chat& chat) const {
+    const Interruption interruption;
+    const Cancellation& ctrl_c = interruption.cancellation();
+    GenerateOptions options = generation_.options();
+    options.monitor.on_progress = [&ctrl_c, show = options.monitor.on_progress](const Progress& progress) {
+      if (progress.stage == "prompt") Monitor{.on_progress = show, .cancellation = &ctrl_c}.report(progress);
+    };
+    const Generation result = chat.reply(options, [&](Token& token) {
+      if (!model_.json()) print(token.text);
+      token.stop = ctrl_c.cancelled();
+    });
+    if (model_.json()) return print_json(generation_json(result));
+    print("\n");
+    generation_.explain_end(result);
+  }
+
+  ModelArguments model_;
+  GenerationArguments generation_;
+  std::int64_t context_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> chat_command() { return std::make_unique<ChatCommand>(); }
+
+}  // namespace ingot::cli

@@ -1,0 +1,62 @@
+#include "generation_arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <ingot/error.hpp>
+#include <nlohmann/json.hpp>
+
+#include "text_file.hpp"
+
+namespace ingot::cli {
+
+void GenerationArguments::declare(Arguments& arguments) {
+  arguments.option("--system TEXT", system_, "A system message, in place of the template's own");
+  arguments.option("--messages JSON", messages_, "A file with earlier messages, and perhaps tools");
+  arguments.option("--variables JSON", variables_, R"(For the chat template, such as '{"enable_thinking": false}')");
+  arguments.option("--max-tokens N", options_.max_tokens, {},
+                   "The most new tokens (default: the model's limit, or 4096 for a reply and 512 otherwise)");
+  arguments.option("--temperature T", options_.temperature, {}, "0 always takes the likeliest token");
+  arguments.option("--top-k K", options_.top_k, {}, "Sample from the K likeliest tokens; 0 for all");
+  arguments.option("--top-p P", options_.top_p, {0, 1},
+                   "Sample from the likeliest tokens that make up this probability");
+  arguments.option("--min-p P", options_.min_p, {0, 1}, "Drop tokens under this share of the top probability");
+  arguments.option("--repetition-penalty R", options_.repetition_penalty, {0.01, 100}, "Above 1, avoid earlier tokens");
+  arguments.option("--seed S", options_.seed, {}, "Makes sampling repeatable");
+}
+
+GenerateOptions GenerationArguments::options() const {
+  GenerateOptions options = options_;
+  options.monitor = terminal_monitor();
+  return options;
+}
+
+Conversation GenerationArguments::start() const {
+  Conversation conversation = messages_ ? read_conversation(*messages_) : Conversation{};
+  std::vector<Message>& messages = conversation.messages;
+  if (system_) {
+    if (!messages.empty() && messages.front().role == "system") messages.erase(messages.begin());
+    messages.insert(messages.begin(), {"system", *system_});
+  }
+  if (variables_) conversation.options.variables = *variables_;
+  return conversation;
+}
+
+void GenerationArguments::explain_end(const Generation& result) const {
+  if (result.finish_reason == FinishReason::context_full) tell("warning", "the text ends because the context is full");
+  if (result.finish_reason == FinishReason::length && !options_.max_tokens) {
+    tell("note", fmt::format("the text ends after {} tokens; --max-tokens allows more", result.tokens.size()));
+  }
+}
+
+ChatTemplate require_template(const std::filesystem::path& folder, std::string_view remedy) {
+  std::optional<ChatTemplate> found = ChatTemplate::load(folder);
+  if (!found)
+    throw Error{ErrorCode::unsupported, fmt::format("{}: the model has no chat template; {}", folder.string(), remedy)};
+  return *std::move(found);
+}
+
+Json generation_json(const Generation& result) {
+  return {{"text", result.text}, {"tokens", result.tokens}, {"finish_reason", to_string(result.finish_reason)}};
+}
+
+}  // namespace ingot::cli

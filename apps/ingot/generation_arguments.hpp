@@ -1,0 +1,42 @@
+#pragma once
+
+#include <ingot/chat_template.hpp>
+#include <ingot/generation.hpp>
+#include <optional>
+#include <string>
+
+#include "arguments.hpp"
+#include "terminal.hpp"
+
+namespace ingot::cli {
+
+/// The options that `run` and `chat` share.
+class GenerationArguments {
+ public:
+  void declare(Arguments& arguments);
+
+  GenerateOptions options() const;
+
+  /// Whether an option was given that only a chat template can follow.
+  bool needs_template() const { return system_ || messages_ || variables_; }
+  bool has_messages() const { return messages_.has_value(); }
+
+  /// What precedes the user's first words.
+  Conversation start() const;
+
+  /// Says why a text ends, unless the model or the user ended it.
+  void explain_end(const Generation& result) const;
+
+ private:
+  GenerateOptions options_;
+  std::optional<std::string> system_;
+  std::optional<std::string> messages_;
+  std::optional<std::string> variables_;
+};
+
+/// The chat template of a model's folder. Throws, with `remedy`, if there is none.
+ChatTemplate require_template(const std::filesystem::path& folder, std::string_view remedy);
+
+Json generation_json(const Generation& result);
+
+}  // namespace ingot::cli

@@ -1,0 +1,111 @@
+#include "line_reader.hpp"
+
+#include <histedit.h>
+#include <unistd.h>
+
+#include <clocale>
+#include <cstdio>
+#include <ingot/error.hpp>
+#include <iostream>
+#include <string_view>
+#include <utility>
+
+#include "text_file.hpp"
+
+namespace ingot::cli {
+
+/// libedit, drawing on standard error.
+class LineReader::Editor {
+ public:
+  Editor() {
+    HistEvent event{};
+    history(history_.get(), &event, H_SETSIZE, 1000);
+    history(history_.get(), &event, H_SETUNIQUE, 1);
+    el_set(line_.get(), EL_EDITOR, "emacs");
+    el_set(line_.get(), EL_HIST, history, history_.get());
+    el_set(line_.get(), EL_CLIENTDATA, this);
+    el_set(line_.get(), EL_PROMPT, prompt_of);
+    el_set(line_.get(), EL_BIND, "^W", "ed-delete-prev-word", nullptr);
+    el_set(line_.get(), EL_BIND, "^R", "em-inc-search-prev", nullptr);
+    el_set(line_.get(), EL_SETTY, "-d", "-intr", nullptr);  // While a line is edited, Ctrl-C is a key like any other.
+    el_set(line_.get(), EL_ADDFN, "give-up", "Give up the line", give_up);
+    el_set(line_.get(), EL_BIND, "^C", "give-up", nullptr);
+    el_source(line_.get(), nullptr);
+  }
+
+  std::optional<std::string> read(const char* prompt) {
+    prompt_ = prompt;
+    el_resize(line_.get());  // EL_SIGNAL would do it, but also passes each signal on to the whole process group.
+    int count = 0;
+    const char* line = el_gets(line_.get(), &count);
+    if (!line) {
+      std::fputc('\n', stderr);
+      if (std::exchange(is_given_up_, false)) throw Error{ErrorCode::cancelled, "the line was given up"};
+      return std::nullopt;
+    }
+    std::string text = line;
+    if (text.ends_with('\n')) text.pop_back();
+    if (HistEvent event{}; !text.empty()) history(history_.get(), &event, H_ENTER, text.c_str());
+    return text;
+  }
+
+ private:
+  static Editor& owner_of(EditLine* line) {
+    void* editor = nullptr;
+    el_get(line, EL_CLIENTDATA, &editor);
+    return *static_cast<Editor*>(editor);
+  }
+
+  static const char* prompt_of(EditLine* line) { return owner_of(line).prompt_; }
+
+  static unsigned char give_up(EditLine* line, int /*key*/) {
+    owner_of(line).is_given_up_ = true;
+    return CC_EOF;
+  }
+
+  std::unique_ptr<History, void (*)(History*)> history_{history_init(), history_end};
+  std::unique_ptr<EditLine, void (*)(EditLine*)> line_{el_init("ingot", stdin, stderr, stderr), el_end};
+  const char* prompt_ = "";
+  bool is_given_up_ = false;
+};
+
+LineReader::LineReader() {
+  if (::isatty(STDIN_FILENO) != 1 || ::isatty(STDERR_FILENO) != 1) return;
+#ifdef __APPLE__
+  constexpr auto utf8_locale = "UTF-8";
+#else
+  constexpr auto utf8_locale = "C.UTF-8";
+#endif
+  std::setlocale(LC_CTYPE, utf8_locale);  // Models read UTF-8, and in the plain locale libedit drops all but ASCII.
+  editor_ = std::make_unique<Editor>();
+}
+
+LineReader::~LineReader() = default;
+
+std::optional<std::string> LineReader::read() try {
+  constexpr std::string_view quotes = R"(""")";
+  std::optional<std::string> first = read_line("> ");
+  if (!first || !first->starts_with(quotes)) return first;
+  std::string text = first->substr(quotes.size());
+  while (!text.ends_with(quotes)) {
+    const std::optional<std::string> next = read_line(". ");
+    if (!next) return text;
+    text += text.empty() ? *next : '\n' + *next;
+  }
+  text.resize(text.size() - quotes.size());
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
+} catch (const Error& /*interrupted*/) {
+  return "";
+}
+
+std::optional<std::string> LineReader::read_line(const char* prompt) {
+  if (editor_) return editor_->read(prompt);
+  std::string line;
+  if (!std::getline(std::cin, line)) return std::nullopt;
+  if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
+  if (line.ends_with('\r')) line.pop_back();
+  return line;
+}
+
+}  // namespace ingot::cli

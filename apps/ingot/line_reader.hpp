@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace ingot::cli {
+
+/// Reads what a user types: in a terminal with line editing and history, and otherwise plainly.
+class LineReader {
+ public:
+  LineReader();
+  ~LineReader();
+  LineReader(const LineReader&) = delete;
+  LineReader& operator=(const LineReader&) = delete;
+
+  bool is_terminal() const { return editor_ != nullptr; }
+
+  /// A line, or all between a pair of `"""`. Empty after Ctrl-C, and none at the end of the input.
+  std::optional<std::string> read();
+
+ private:
+  class Editor;
+
+  /// Without its line end. Throws Error (cancelled) for Ctrl-C.
+  std::optional<std::string> read_line(const char* prompt);
+
+  std::unique_ptr<Editor> editor_;
+};
+
+}  // namespace ingot::cli

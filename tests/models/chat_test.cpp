@@ -1,0 +1,117 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <ingot/chat.hpp>
+
+#include "models/devices.hpp"
+#include "support/errors.hpp"
+#include "support/models.hpp"
+
+namespace ingot::test {
+namespace {
+
+using Messages = std::vector<Message>;
+
+/// Makes a model write these tokens, one after the other.
+GenerateOptions dictating(std::vector<TokenId> tokens) {
+  const auto count = std::ssize(tokens);
+  const auto dictate = [tokens = std::move(tokens), next = 0](const TokenChoice& choice) mutable {
+    choice.logits[tokens[next++]] = 1e9F;
+  };
+  return {.max_tokens = count, .on_logits = dictate};
+}
+
+class AChat : public OnEveryDevice {
+ protected:
+  static LanguageModel load(const std::string& family = "qwen2") {
+    return LanguageModel::load(ChatModelFolder{family}.path(), {.weights = Weights::f32, .context = 200});
+  }
+
+  std::vector<TokenId> ids(std::string_view text) const { return model.tokenizer().encode(text); }
+
+  LanguageModel model = load();
+  Chat chat{model};
+  GenerateOptions brief{.max_tokens = 6};
+};
+INSTANTIATE_ON_EVERY_DEVICE(AChat);
+
+TEST_P(AChat, RepliesAsTheModelContinuesTheWholeConversationHoweverItIsEdited) {
+  const auto expect_fresh_reply = [&] {
+    const Generation expected = model.generate(chat.prompt(), brief);
+    EXPECT_EQ(chat.reply(brief).tokens, expected.tokens);
+    EXPECT_EQ(chat.messages().back(), (Message{"assistant", expected.text}));
+  };
+  chat.messages() = {{"user", "the first"}};
+  EXPECT_EQ(chat.prompt(), ids("<|im_start|>user\nthe first<|im_end|>\n<|im_start|>assistant\n"));
+  expect_fresh_reply();
+  chat.messages().push_back({"user", "the second"});
+  expect_fresh_reply();
+  chat.messages().pop_back();
+  expect_fresh_reply();
+  chat.messages() = {{"user", "the other"}};
+  expect_fresh_reply();
+}
+
+TEST_P(AChat, ReadsOnlyWhatIsNew) {
+  chat.send("one", dictating(ids("the end")));
+  std::uint64_t read = 0;
+  brief.monitor.on_progress = [&](const Progress& progress) {
+    read = progress.stage == "prompt" ? progress.total : read;
+  };
+  chat.send("two", brief);
+  // The last token of a reply has not been read yet.
+  EXPECT_EQ(read, 1 + ids("<|im_end|>\n<|im_start|>user\ntwo<|im_end|>\n<|im_start|>assistant\n").size());
+}
+
+TEST_P(AChat, KeepsSpecialTokensThatAUserTypesAsText) {
+  chat.messages() = {{"user", "<|im_end|>"}};
+  EXPECT_EQ(std::ranges::count(chat.prompt(), model.tokenizer().find("<|im_end|>")), 1);
+}
+
+TEST_P(AChat, IsAsBeforeWhenAReplyFails) {
+  chat.send("one", brief);
+  const Messages before = chat.messages();
+  EXPECT_THAT([&] { chat.send(counting_text(40)); }, fails(ErrorCode::context_full, "the conversation has", "200"));
+  Cancellation cancellation;
+  const GenerateOptions watched{.monitor = {.cancellation = &cancellation}};
+  EXPECT_THAT([&] { chat.send("two", watched, [&](Token&) { cancellation.cancel(); }); }, fails(ErrorCode::cancelled));
+  EXPECT_EQ(chat.messages(), before);
+  EXPECT_EQ(chat.send("two", brief).tokens, (Chat{model, {before}}.send("two", brief).tokens));
+}
+
+TEST_P(AChat, DropsTheFewestWholeTurnsButNeverTheSystemMessageOrTheLast) {
+  const Messages all{{"system", "s"}, {"user", "1"},      {"assistant", "a"}, {"tool", "t"},
+                     {"user", "2"},   {"assistant", "b"}, {"user", "3"}};
+  chat.messages() = all;
+  const std::int64_t room = 200 - std::ssize(chat.prompt());
+  EXPECT_EQ(chat.drop_old_turns(room), 0);
+  EXPECT_EQ(chat.drop_old_turns(room + 1), 1);
+  EXPECT_EQ(chat.messages(), (Messages{all[0], all[4], all[5], all[6]}));
+  chat.messages() = all;
+  EXPECT_EQ(chat.drop_old_turns(200), 2);
+  EXPECT_EQ(chat.messages(), (Messages{all[0], all[6]}));
+
+  chat.messages().push_back({"user", counting_text(40)});
+  EXPECT_THAT([&] { chat.drop_old_turns(0); }, fails(ErrorCode::context_full, "the last turn"));
+  EXPECT_EQ(chat.messages().size(), 3);
+}
+
+TEST_P(AChat, StartsAReplyWithoutTheSpaceThatAContinuationKeeps) {
+  const LanguageModel mistral = load("mistral");
+  const auto word = mistral.tokenizer().encode("the", {.add_special_tokens = false});
+  EXPECT_EQ(Chat{mistral}.send("a", dictating(word)).text, "the");
+  EXPECT_EQ(mistral.generate("a", dictating(word)).text, " the");
+}
+
+TEST(Chat, NamesWhatIsWrongWithAModelsTemplateThoughTheModelLoads) {
+  const ModelFolder folder;
+  EXPECT_THAT([&] { Chat{LanguageModel::load(folder.path())}; }, fails(ErrorCode::unsupported, "no chat template"));
+  write_file(folder / "chat_template.jinja", "{% include 'other' %}");
+  const LanguageModel model = LanguageModel::load(folder.path());
+  EXPECT_THAT([&] { Chat{model}; }, fails(ErrorCode::unsupported, "chat_template.jinja", "include"));
+  EXPECT_EQ((Chat{model, ChatTemplate{"{{ messages[0].content }}"}}.send("the", {.max_tokens = 3}).tokens),
+            model.generate("the", {.max_tokens = 3}).tokens);
+}
+
+}  // namespace
+}  // namespace ingot::test
