@@ -22,7 +22,7 @@ inline constexpr std::array usual_files{"tokenizer_config.json", "tokenizer.json
 /// Many models lack these, and older Python tools leave no record of that. So a snapshot without one is finished
 /// unless the cache knows that the commit has it.
 inline constexpr std::array occasional_files{"generation_config.json", "special_tokens_map.json", "added_tokens.json",
-                                             "chat_template.jinja"};
+                                             "chat_template.jinja", "additional_chat_templates/tool_use.jinja"};
 
 /// The files that an index names. Throws Error (bad_file) if there are none, or if one would lie outside the snapshot.
 std::set<std::string> shard_names(const std::filesystem::path& index);

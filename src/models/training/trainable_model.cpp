@@ -39,6 +39,8 @@ void copy_tokenizer_and_settings(const fs::path& from, const fs::path& to) {
       continue;
     }
     const io::InputFile file{from / name};
+    std::error_code ignored;  // Writing the file names the fault.
+    create_directories((to / name).parent_path(), ignored);
     io::replace_file(to / name, file.read_text(0, file.size()));
   }
 }

@@ -48,6 +48,7 @@ TEST_F(HubDownload, TakesEveryFileThatAModelNeedsAndNoOther) {
     hub.files[name] = tokenizer;
   }
   hub.files["added_tokens.json"] = empty_file;
+  hub.files["additional_chat_templates/tool_use.jinja"] = chat_template;
   const auto needed = hub.files;
   hub.files["pytorch_model.bin"] = other_weights;
   pull(model_name);
