@@ -25,6 +25,7 @@ class ProgressBar {
     if (progress.stage == "generate" || progress.stage == "train") return;  // These show their own progress.
     const std::scoped_lock lock{mutex_};
     const auto now = Clock::now();
+    if (progress.stage == "prompt" && progress.done == 0) stage_.clear();  // A chat has one for each reply.
     if (progress.stage != stage_) {
       stage_ = progress.stage;
       next_drawing_ = now + interval;

@@ -96,18 +96,16 @@ TEST_F(Talking, ChatEditsLinesKeepsHistoryAndOutlivesCtrlCAndALongMessageInATerm
   Process process{terminal.launcher(), command("chat", {"--json", "--context", "150"})};
   const auto enter = [&](const std::string& keys) {
     terminal.type(keys + '\r');
-    terminal.await("\n> ");
+    terminal.await_prompt();
   };
-  terminal.await("> ");
+  terminal.await_prompt();
   terminal.type("given up\x03");
-  terminal.await("\n> ");
-  enter(
-      "aféx\x7F\x01"
-      "c");       // Backspace, and Ctrl-A.
-  enter("\x10");  // Ctrl-P.
+  terminal.await_prompt();
+  enter("aféx\177\001c");  // Backspace, and Ctrl-A.
+  enter("\020");           // Ctrl-P.
   terminal.type(std::string(200, '#') + '\r');
   terminal.await("the conversation is as it was");
-  terminal.await("> ");
+  terminal.await_prompt();
   enter("last");
   terminal.type("\x04");
   const Outcome outcome = process.wait();
@@ -120,7 +118,7 @@ TEST_F(Talking, CtrlCStopsAReplyAndTheChatGoesOn) {
   std::filesystem::remove(folder_ / "generation_config.json");
   PseudoTerminal terminal;
   Process process{terminal.launcher(), command("chat", {}, "900000")};
-  terminal.await("> ");
+  terminal.await_prompt();
   terminal.type("one\r");
   for (int i = 0; i < 12'000 && process.out_so_far().empty(); ++i) {
     std::this_thread::sleep_for(std::chrono::milliseconds{10});

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <array>
@@ -48,6 +49,13 @@ class PseudoTerminal {
       shown_.append(block.data(), count);
     }
     shown_.erase(0, shown_.find(text) + text.size());
+  }
+
+  /// Until a new line has a prompt, and the editor takes each key, which it does a moment later.
+  void await_prompt() {
+    await("\n");
+    await("> ");
+    for (termios modes{}; ::tcgetattr(slave_, &modes) == 0 && (modes.c_lflag & ICANON) != 0;) ::poll(nullptr, 0, 1);
   }
 
  private:
