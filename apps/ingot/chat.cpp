@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ingot/chat.hpp>
 #include <ingot/error.hpp>
-#include <nlohmann/json.hpp>
 
 #include "commands.hpp"
 #include "generation_arguments.hpp"
@@ -56,20 +55,20 @@ class ChatCommand final : public Command {
  private:
   void follow(const std::string& line, Chat& chat, const Conversation& start) const {
     std::vector<Message>& messages = chat.messages();
-    if (line.empty()) return;
-    if (line == "/help") return tell("chat", chat_help);
-    if (line == "/clear") {
+    if (line == "/help") {
+      tell("chat", chat_help);
+    } else if (line == "/clear") {
       messages = start.messages;
-      return tell("note", "the conversation starts anew");
-    }
-    if (line == "/retry") {
-      if (messages.empty() || messages.back().role != "assistant") return tell("note", "there is no reply yet");
+      tell("note", "the conversation starts anew");
+    } else if (line == "/retry" && (messages.empty() || messages.back().role != "assistant")) {
+      tell("note", "there is no reply yet");
+    } else if (line == "/retry") {
       messages.pop_back();
-    } else {
+      answer(chat);
+    } else if (!line.empty()) {
       messages.push_back({"user", line});
+      answer(chat);
     }
-    make_room(chat);
-    answer(chat);
   }
 
   /// After a drop the model reads the conversation again, so a drop makes room for more than one reply.
@@ -84,8 +83,9 @@ class ChatCommand final : public Command {
 
   /// Ctrl-C cancels the reading of the prompt, but keeps as much of a reply as there is.
   void answer(Chat& chat) const {
+    make_room(chat);
     const Interruption interruption;
-    const Cancellation& ctrl_c = interruption.cancellation();
+    const Cancellation& ctrl_c = Interruption::cancellation();
     GenerateOptions options = generation_.options();
     options.monitor.on_progress = [&ctrl_c, show = options.monitor.on_progress](const Progress& progress) {
       if (progress.stage == "prompt") Monitor{.on_progress = show, .cancellation = &ctrl_c}.report(progress);
@@ -94,9 +94,7 @@ class ChatCommand final : public Command {
       if (!model_.json()) print(token.text);
       token.stop = ctrl_c.cancelled();
     });
-    if (model_.json()) return print_json(generation_json(result));
-    print("\n");
-    generation_.explain_end(result);
+    generation_.finish(result, model_.json());
   }
 
   ModelArguments model_;

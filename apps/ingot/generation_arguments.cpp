@@ -5,6 +5,7 @@
 #include <ingot/error.hpp>
 #include <nlohmann/json.hpp>
 
+#include "terminal.hpp"
 #include "text_file.hpp"
 
 namespace ingot::cli {
@@ -41,7 +42,12 @@ Conversation GenerationArguments::start() const {
   return conversation;
 }
 
-void GenerationArguments::explain_end(const Generation& result) const {
+void GenerationArguments::finish(const Generation& result, bool json) const {
+  if (json) {
+    print_json({{"text", result.text}, {"tokens", result.tokens}, {"finish_reason", to_string(result.finish_reason)}});
+    return;
+  }
+  print("\n");
   if (result.finish_reason == FinishReason::context_full) tell("warning", "the text ends because the context is full");
   if (result.finish_reason == FinishReason::length && !options_.max_tokens) {
     tell("note", fmt::format("the text ends after {} tokens; --max-tokens allows more", result.tokens.size()));
@@ -53,10 +59,6 @@ ChatTemplate require_template(const std::filesystem::path& folder, std::string_v
   if (!found)
     throw Error{ErrorCode::unsupported, fmt::format("{}: the model has no chat template; {}", folder.string(), remedy)};
   return *std::move(found);
-}
-
-Json generation_json(const Generation& result) {
-  return {{"text", result.text}, {"tokens", result.tokens}, {"finish_reason", to_string(result.finish_reason)}};
 }
 
 }  // namespace ingot::cli

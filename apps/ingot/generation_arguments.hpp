@@ -6,7 +6,6 @@
 #include <string>
 
 #include "arguments.hpp"
-#include "terminal.hpp"
 
 namespace ingot::cli {
 
@@ -24,8 +23,8 @@ class GenerationArguments {
   /// What precedes the user's first words.
   Conversation start() const;
 
-  /// Says why a text ends, unless the model or the user ended it.
-  void explain_end(const Generation& result) const;
+  /// Prints the result as JSON; or ends the text that was streamed, and says why unless the model or the user ended it.
+  void finish(const Generation& result, bool json) const;
 
  private:
   GenerateOptions options_;
@@ -36,7 +35,5 @@ class GenerationArguments {
 
 /// The chat template of a model's folder. Throws, with `remedy`, if there is none.
 ChatTemplate require_template(const std::filesystem::path& folder, std::string_view remedy);
-
-Json generation_json(const Generation& result);
 
 }  // namespace ingot::cli

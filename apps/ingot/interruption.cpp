@@ -18,6 +18,6 @@ Interruption::Interruption() {
 
 Interruption::~Interruption() { ::sigaction(SIGINT, &before_, nullptr); }
 
-const Cancellation& Interruption::cancellation() const { return keyboard_cancellation; }
+const Cancellation& Interruption::cancellation() { return keyboard_cancellation; }
 
 }  // namespace ingot::cli

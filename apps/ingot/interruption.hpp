@@ -13,7 +13,7 @@ class Interruption {
   Interruption(const Interruption&) = delete;
   Interruption& operator=(const Interruption&) = delete;
 
-  const Cancellation& cancellation() const;
+  static const Cancellation& cancellation();
 
  private:
   struct sigaction before_{};

@@ -1,5 +1,4 @@
 #include <ingot/chat.hpp>
-#include <nlohmann/json.hpp>
 
 #include "commands.hpp"
 #include "generation_arguments.hpp"
@@ -57,9 +56,7 @@ class Run final : public Command {
     const Generation result =
         chat_template ? Chat{model, *chat_template, std::move(conversation)}.reply(generation_.options(), show)
                       : model.generate(prompt, generation_.options(), show);
-    if (model_.json()) return print_json(generation_json(result));
-    print("\n");
-    generation_.explain_end(result);
+    generation_.finish(result, model_.json());
   }
 
   std::optional<ChatTemplate> template_of(const std::filesystem::path& folder) const {

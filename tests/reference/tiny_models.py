@@ -91,14 +91,15 @@ def save_descendants() -> None:
         "full_attention": {"rope_type": "linear", "factor": 8.0, "rope_theta": 900.0},
         "sliding_attention": {"rope_type": "default", "rope_theta": 50.0},
     }
-    gemma = {"head_dim": 8, "sliding_window": 20, "query_pre_attn_scalar": 11, "rope_parameters": ropes}
+    gemma: dict[str, Any] = {"head_dim": 8, "sliding_window": 20, "query_pre_attn_scalar": 11, "rope_parameters": ropes}
     gemma |= {"num_hidden_layers": 3, "layer_types": ["sliding_attention", "full_attention", "sliding_attention"]}
-    for name, model_type, settings in [
+    families: list[tuple[str, str, dict[str, Any]]] = [
         ("qwen2", "qwen2", {"tie_word_embeddings": True, "max_window_layers": 1}),
         ("qwen3", "qwen3", {"tie_word_embeddings": True, "head_dim": 6}),
         ("mistral", "mistral", {"head_dim": 8, "sliding_window": 40}),
         ("gemma3", "gemma3_text", gemma),
-    ]:
+    ]
+    for name, model_type, settings in families:
         save_random(name, AutoConfig.for_model(model_type, **shared | settings), torch.bfloat16)
     vision = {"hidden_size": 2, "intermediate_size": 2, "num_hidden_layers": 1, "num_attention_heads": 1}
     vision |= {"image_size": 2, "patch_size": 1}
