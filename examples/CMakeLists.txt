@@ -9,6 +9,12 @@ if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(variant)
   ingot_configure_target(variant)
 
+  add_subdirectory(heat)
+  ingot_configure_target(heat)
+
+  add_subdirectory(worker)
+  ingot_configure_target(worker)
+
   find_package(ZLIB)
   if(ZLIB_FOUND)
     add_executable(fashion_mnist fashion_mnist.cpp)

@@ -60,6 +60,8 @@ ingot_add_oclgrind_test(OpsInSmallGroups COMMAND ${selftest} --quick --only ops.
 set_tests_properties(Oclgrind.OpsInSmallGroups PROPERTIES ENVIRONMENT OCLGRIND_MAX_WGSIZE=32)
 kernels_under(examples/histogram)
 ingot_add_oclgrind_test(Example COMMAND $<TARGET_FILE:histogram> opencl:0 3000 KERNELS ${kernels})
+kernels_under(examples/heat)
+ingot_add_oclgrind_test(ExampleOfStreams COMMAND $<TARGET_FILE:heat> opencl:0 2 KERNELS ${kernels})
 kernels_under(examples/variant)
 set(word ${CMAKE_CURRENT_BINARY_DIR}/word.txt) # A short text makes short sequences.
 file(WRITE ${word} "anvil")
