@@ -82,6 +82,10 @@ if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(package)
 endif()
 
+if(INGOT_MODELS AND NOT tests_are_sanitized)
+  add_subdirectory(docs)
+endif()
+
 # On Linux these read the sources, not the build, so a sanitizer would add nothing.
 if(INGOT_METAL AND INGOT_MODELS AND NOT tests_are_sanitized)
   add_subdirectory(macos)
