@@ -1,6 +1,6 @@
 # Run by ingot_add_kernels. Inlines the includes of KERNEL, found beside the including file or in INCLUDE_FOLDERS, and
 # writes:
-#   OUTPUT.text   the result, for the C++ compiler
+#   OUTPUT.text   the result, for the C++ compiler; its file names are relative to ROOT, if that is set
 #   OUTPUT.bytes  the same as a list of characters, with no folder in its file names
 #   OUTPUT.d      the files that were read
 # An `#include <file>` is dropped, unless KEEP_SYSTEM_INCLUDES is set.
@@ -110,6 +110,9 @@ set(text "")
 set(files "")
 set(open_files "")
 inline("${KERNEL}")
+if(ROOT)
+  string(REPLACE " \"${ROOT}/" " \"" text "${text}")
+endif()
 file(WRITE "${OUTPUT}.text" "${text}\n")
 
 string(REGEX REPLACE "(\n#line [0-9]+ \")[^\"\n]*/" "\\1" text "${text}\n")

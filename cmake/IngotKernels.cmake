@@ -21,6 +21,7 @@ function(ingot_add_kernels target)
     set(set_1 "")
   endif()
   set(cuda_sets 0)  # Only Ingot's own kernels are compiled for CUDA ahead of time.
+  set(root "")
   _ingot_add_kernel_files()
 endfunction()
 
@@ -129,6 +130,7 @@ const ::ingot::KernelFile& @function@() {
   add_custom_command(
     OUTPUT "${base}.bytes" "${base}.text"
     COMMAND "${CMAKE_COMMAND}" "-DKERNEL=${file}" "-DOUTPUT=${base}" "-DKEEP_SYSTEM_INCLUDES=${is_cuda_file}"
+            "-DROOT=${root}"
             "-DINCLUDE_FOLDERS=$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>" -P "${script}"
     DEPENDS "${file}" "${script}"
     DEPFILE "${base}.d"

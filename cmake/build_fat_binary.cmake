@@ -63,6 +63,8 @@ endif()
 # The assembler reads the bytes itself, many times faster than a compiler parses a list of them.
 file(SIZE "${OUTPUT}.fatbin" size)
 string(MAKE_C_IDENTIFIER "${NAMESPACE}_${SYMBOL}" image)
+string(LENGTH "${image}" length)
+set(label "_ZN5ingot${length}${image}E")  # ingot::<image>, as the compiler spells it.
 string(REGEX REPLACE "[\"\\\\]" "\\\\\\0" path "${OUTPUT}.fatbin")
 string(CONFIGURE [[
 // Generated.
@@ -71,17 +73,19 @@ string(CONFIGURE [[
 asm(R"ingot(
 .pushsection .rodata
 .balign 16
-.globl @image@
-.hidden @image@
-@image@:
+.globl @label@
+.hidden @label@
+@label@:
 .incbin "@path@"
 .popsection
 )ingot");
-extern "C" __attribute__((visibility("hidden"))) const char @image@[];
+namespace ingot {
+extern __attribute__((visibility("hidden"))) const char @image@[];
+}
 
 namespace @NAMESPACE@ {
 extern const ::ingot::detail::CudaBuild @SYMBOL@;
-constexpr ::ingot::detail::CudaBuild @SYMBOL@{R"ingot(@listing@)ingot", {@image@, @size@}};
+constexpr ::ingot::detail::CudaBuild @SYMBOL@{R"ingot(@listing@)ingot", {::ingot::@image@, @size@}};
 }
 ]] code @ONLY)
 file(WRITE "${OUTPUT}.cpp" "${code}")

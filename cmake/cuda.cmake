@@ -102,6 +102,7 @@ function(ingot_add_builtin_kernels target)
   if(arg_GPU_ONLY)
     set(sets 0)
   endif()
+  set(root "${PROJECT_SOURCE_DIR}")  # A kernel's file name gets into its messages, and so into the packages.
   _ingot_add_kernel_files()
 endfunction()
 

@@ -1,0 +1,23 @@
+# Fails if one of LIBRARIES could clash with a name of its user's: if a shared one exports any symbol outside ingot::,
+# or a static one has such a symbol that is not weak.
+cmake_minimum_required(VERSION 3.25)
+
+foreach(library IN LISTS LIBRARIES)
+  set(table --dynamic)
+  if(library MATCHES "\\.a$")
+    set(table --extern-only)
+  endif()
+  execute_process(COMMAND ${NM} ${table} --defined-only ${library} OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL " [A-Za-z] [^\n]+" symbols "${listing}")
+  if(NOT symbols MATCHES " T _ZN5ingot")
+    message(FATAL_ERROR "${library} has no function of Ingot's")
+  endif()
+  list(FILTER symbols EXCLUDE REGEX "^ . _Z(GV|T[A-Z]|Thn[0-9]+_)?Z?NK?[RO]?5ingot")
+  if(library MATCHES "\\.a$")
+    list(FILTER symbols EXCLUDE REGEX "^ [VWu] ")
+  endif()
+  if(symbols)
+    list(JOIN symbols "\n" symbols)
+    message(FATAL_ERROR "${library} defines, outside ingot::\n${symbols}")
+  endif()
+endforeach()
