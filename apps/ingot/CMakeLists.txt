@@ -8,6 +8,6 @@ add_executable(ingot_cli
   bench.cpp chat.cpp devices.cpp eval.cpp inspect.cpp pull.cpp run.cpp selftest.cpp tokenize.cpp train.cpp)
 ingot_configure_target(ingot_cli)
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)
-target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}" INGOT_MPI=$<BOOL:${INGOT_MPI}>)
+target_compile_definitions(ingot_cli PRIVATE INGOT_MPI=$<BOOL:${INGOT_MPI}>)
 target_link_libraries(ingot_cli PRIVATE Ingot::ingot conformance_ops conformance_runtime
                                         CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${INGOT_LIBEDIT} ${CMAKE_DL_LIBS})

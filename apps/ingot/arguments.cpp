@@ -6,6 +6,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstdlib>
+#include <ingot/version.hpp>
 #include <memory>
 
 #include "commands.hpp"
@@ -90,7 +91,7 @@ void Arguments::add(const std::string& form, const std::string& help,
 
 Command* parse(std::span<char*> words, std::span<const std::unique_ptr<Command>> commands) {
   CLI::App app{"Runs and trains neural networks on whichever processor this machine has.", "ingot"};
-  app.set_version_flag("--version", "ingot " INGOT_VERSION);
+  app.set_version_flag("--version", fmt::format("ingot {}", version()));
   app.require_subcommand(0, 1);
   Command* chosen = nullptr;
   for (const auto& command : commands) {

@@ -124,7 +124,7 @@ class Bench final : public Command {
     const ModelInfo expected = model_.inspect(options);
     expected.require_fit(longest, "the longest test");
     if (random_weights_) options.monitor = with_random_total(options.monitor, expected);
-    if (sample > 0) options.tokenizer = Tokenizer::load(model_.folder(/*needs_weights=*/false));
+    if (sample > 0) options.tokenizer = model_.tokenizer();
     const std::filesystem::path folder = model_.folder(/*needs_weights=*/!random_weights_);
     const auto start = Clock::now();
     const LanguageModel model = LanguageModel::load(folder, options);

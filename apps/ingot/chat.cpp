@@ -30,18 +30,21 @@ class ChatCommand final : public Command {
     LoadOptions load = model_.load_options();
     const Conversation start = generation_.start();
     context_ = model_.inspect(load).context;
-    const auto folder = model_.folder(/*needs_weights=*/false);
-    const ChatTemplate chat_template = require_template(folder, "`ingot run` continues a text without one");
-    load.tokenizer = Tokenizer::load(folder);
+    const ChatTemplate chat_template = model_.require_chat_template("`ingot run` continues a text without one");
+    load.tokenizer = model_.tokenizer();
     Chat chat{model_.load(load), chat_template, start};
 
     LineReader reader;
     if (reader.is_terminal()) tell("chat", chat_help);
-    while (const std::optional<std::string> line = reader.read()) {
-      if (*line == "/exit") return;
+    if (!start.messages.empty() && start.messages.back().role == "user") answer(chat);
+    while (const std::optional<LineReader::Input> input = reader.read()) {
+      const std::string trimmed = input->text.substr(0, input->text.find_last_not_of(" \t\n") + 1);
+      const std::string command = input->is_quoted ? "" : trimmed;
+      if (command == "/exit" || command == "/quit") return;
+      if (trimmed.empty()) continue;
       const std::vector<Message> before = chat.messages();
       try {
-        follow(*line, chat, start);
+        follow(command, input->text, chat, start);
       } catch (const Error& error) {
         const bool is_of_this_message =
             error.code() == ErrorCode::context_full || error.code() == ErrorCode::invalid_argument;
@@ -53,20 +56,21 @@ class ChatCommand final : public Command {
   }
 
  private:
-  void follow(const std::string& line, Chat& chat, const Conversation& start) const {
+  /// `text` is a message unless `command` is a known one.
+  void follow(const std::string& command, const std::string& text, Chat& chat, const Conversation& start) const {
     std::vector<Message>& messages = chat.messages();
-    if (line == "/help") {
+    if (command == "/help") {
       tell("chat", chat_help);
-    } else if (line == "/clear") {
+    } else if (command == "/clear") {
       messages = start.messages;
       tell("note", "the conversation starts anew");
-    } else if (line == "/retry" && (messages.empty() || messages.back().role != "assistant")) {
+    } else if (command == "/retry" && (messages.empty() || messages.back().role != "assistant")) {
       tell("note", "there is no reply yet");
-    } else if (line == "/retry") {
+    } else if (command == "/retry") {
       messages.pop_back();
       answer(chat);
-    } else if (!line.empty()) {
-      messages.push_back({"user", line});
+    } else {
+      messages.push_back({"user", text});
       answer(chat);
     }
   }

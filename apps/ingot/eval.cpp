@@ -135,8 +135,7 @@ class Eval final : public Command {
     LoadOptions options = model_.load_options();
     const ModelInfo info = model_.inspect(options);
     if (file_) {
-      tokens = tokenize_file(options.tokenizer.emplace(Tokenizer::load(model_.folder(/*needs_weights=*/false))), *file_,
-                             exact_);
+      tokens = tokenize_file(options.tokenizer.emplace(model_.tokenizer()), *file_, exact_);
     }
     check(tokens, info);
     options.context = std::min<std::int64_t>(info.context, std::ssize(tokens));  // A short text needs no more cache.

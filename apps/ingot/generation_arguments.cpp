@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <ingot/error.hpp>
 #include <nlohmann/json.hpp>
 
 #include "terminal.hpp"
@@ -38,7 +37,11 @@ Conversation GenerationArguments::start() const {
     if (!messages.empty() && messages.front().role == "system") messages.erase(messages.begin());
     messages.insert(messages.begin(), {"system", *system_});
   }
+  if (variables_ && !Json::parse(*variables_, nullptr, /*allow_exceptions=*/false).is_object()) {
+    throw UsageError{fmt::format("--variables: {:.100} is no JSON object", *variables_)};
+  }
   if (variables_) conversation.options.variables = *variables_;
+  conversation.options.add_generation_prompt = true;
   return conversation;
 }
 
@@ -52,13 +55,6 @@ void GenerationArguments::finish(const Generation& result, bool json) const {
   if (result.finish_reason == FinishReason::length && !options_.max_tokens) {
     tell("note", fmt::format("the text ends after {} tokens; --max-tokens allows more", result.tokens.size()));
   }
-}
-
-ChatTemplate require_template(const std::filesystem::path& folder, std::string_view remedy) {
-  std::optional<ChatTemplate> found = ChatTemplate::load(folder);
-  if (!found)
-    throw Error{ErrorCode::unsupported, fmt::format("{}: the model has no chat template; {}", folder.string(), remedy)};
-  return *std::move(found);
 }
 
 }  // namespace ingot::cli

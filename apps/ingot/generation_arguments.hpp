@@ -33,7 +33,4 @@ class GenerationArguments {
   std::optional<std::string> variables_;
 };
 
-/// The chat template of a model's folder. Throws, with `remedy`, if there is none.
-ChatTemplate require_template(const std::filesystem::path& folder, std::string_view remedy);
-
 }  // namespace ingot::cli

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "terminal.hpp"
 #include "text_file.hpp"
 
 namespace ingot::cli {
@@ -25,6 +26,7 @@ class LineReader::Editor {
     el_set(line_.get(), EL_HIST, history, history_.get());
     el_set(line_.get(), EL_CLIENTDATA, this);
     el_set(line_.get(), EL_PROMPT, prompt_of);
+    el_set(line_.get(), EL_BIND, "^I", "ed-insert", nullptr);
     el_set(line_.get(), EL_BIND, "^W", "ed-delete-prev-word", nullptr);
     el_set(line_.get(), EL_BIND, "^R", "em-inc-search-prev", nullptr);
     el_set(line_.get(), EL_SETTY, "-d", "-intr", nullptr);  // While a line is edited, Ctrl-C is a key like any other.
@@ -82,21 +84,25 @@ LineReader::LineReader() {
 
 LineReader::~LineReader() = default;
 
-std::optional<std::string> LineReader::read() try {
+std::optional<LineReader::Input> LineReader::read() try {
   constexpr std::string_view quotes = R"(""")";
-  std::optional<std::string> first = read_line("> ");
-  if (!first || !first->starts_with(quotes)) return first;
+  const std::optional<std::string> first = read_line("> ");
+  if (!first) return std::nullopt;
+  if (first->rfind(quotes) != 0) return Input{*first};
   std::string text = first->substr(quotes.size());
   while (!text.ends_with(quotes)) {
     const std::optional<std::string> next = read_line(". ");
-    if (!next) return text;
+    if (!next) {
+      tell("note", R"(the input ends before the closing """)");
+      return Input{text, true};
+    }
     text += text.empty() ? *next : '\n' + *next;
   }
   text.resize(text.size() - quotes.size());
   if (text.ends_with('\n')) text.pop_back();
-  return text;
+  return Input{text, true};
 } catch (const Error& /*interrupted*/) {
-  return "";
+  return Input{};
 }
 
 std::optional<std::string> LineReader::read_line(const char* prompt) {

@@ -16,8 +16,14 @@ class LineReader {
 
   bool is_terminal() const { return editor_ != nullptr; }
 
-  /// A line, or all between a pair of `"""`. Empty after Ctrl-C, and none at the end of the input.
-  std::optional<std::string> read();
+  struct Input {
+    std::string text;
+    bool is_quoted = false;
+  };
+
+  /// A line; or the lines from one that opens with its only `"""` to one that ends with the same. Empty after Ctrl-C,
+  /// and none at the end of the input.
+  std::optional<Input> read();
 
  private:
   class Editor;

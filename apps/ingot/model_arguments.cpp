@@ -65,6 +65,23 @@ std::filesystem::path ModelArguments::folder(bool needs_weights) const {
   }
 }
 
+Tokenizer ModelArguments::tokenizer() const {
+  const bool has_own = is_present(std::filesystem::path{model_} / "tokenizer.json");
+  return Tokenizer::load(has_own ? std::filesystem::path{model_} : folder(/*needs_weights=*/false));
+}
+
+std::optional<ChatTemplate> ModelArguments::chat_template() const {
+  std::optional<ChatTemplate> own = is_adapter() ? ChatTemplate::load(model_) : std::nullopt;
+  return own ? own : ChatTemplate::load(folder(/*needs_weights=*/false));
+}
+
+ChatTemplate ModelArguments::require_chat_template(std::string_view remedy) const {
+  std::optional<ChatTemplate> found = chat_template();
+  if (!found)
+    throw Error{ErrorCode::unsupported, fmt::format("{}: the model has no chat template; {}", model_, remedy)};
+  return *std::move(found);
+}
+
 ModelInfo ModelArguments::inspect(LoadOptions options) const {
   const auto files = folder(/*needs_weights=*/false);
   options.monitor = {};  // Loading would repeat its warnings.

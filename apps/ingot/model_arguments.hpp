@@ -26,6 +26,13 @@ class ModelArguments {
   /// for the model that it names.
   std::filesystem::path folder(bool needs_weights) const;
 
+  /// An adapter's own if its folder has one, and else the model's. They download no weights.
+  Tokenizer tokenizer() const;
+  std::optional<ChatTemplate> chat_template() const;
+
+  /// Throws, with `remedy`, if there is none.
+  ChatTemplate require_chat_template(std::string_view remedy) const;
+
   /// The name that `folder` downloads, if it does.
   std::optional<std::string> hub_name() const;
 

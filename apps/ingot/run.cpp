@@ -41,9 +41,8 @@ class Run final : public Command {
     Conversation conversation = generation_.start();
     if (prompt_) conversation.messages.push_back({"user", *prompt_});
     const ModelInfo info = model_.inspect(load);
-    const auto folder = model_.folder(/*needs_weights=*/false);
-    const Tokenizer& tokenizer = load.tokenizer.emplace(Tokenizer::load(folder));
-    const std::optional<ChatTemplate> chat_template = template_of(folder);
+    const Tokenizer& tokenizer = load.tokenizer.emplace(model_.tokenizer());
+    const std::optional<ChatTemplate> chat_template = wanted_template();
     const std::vector<TokenId> prompt =
         chat_template ? chat_template->encode(tokenizer, conversation.messages, conversation.options)
                       : tokenizer.encode(prompt_.value_or(""), {.parse_special_tokens = raw_});
@@ -59,10 +58,10 @@ class Run final : public Command {
     generation_.finish(result, model_.json());
   }
 
-  std::optional<ChatTemplate> template_of(const std::filesystem::path& folder) const {
+  std::optional<ChatTemplate> wanted_template() const {
     if (raw_) return std::nullopt;
-    if (!generation_.needs_template()) return ChatTemplate::load(folder);
-    return require_template(folder, "--system, --messages and --variables need one");
+    if (!generation_.needs_template()) return model_.chat_template();
+    return model_.require_chat_template("--system, --messages and --variables need one");
   }
 
   ModelArguments model_;

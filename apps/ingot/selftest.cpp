@@ -2,6 +2,7 @@
 
 #include <ingot/error.hpp>
 #include <ingot/ops.hpp>
+#include <ingot/version.hpp>
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
@@ -44,11 +45,11 @@ class Selftest final : public Command {
   void run() override {
     const std::vector<conformance::Check> checks = chosen_checks();
     const Device device = device_ ? Device::get(*device_) : Device::best();
-    result_ = {{"version", INGOT_VERSION},    {"device", device.id()},   {"name", device.capabilities().name},
+    result_ = {{"version", version()},        {"device", device.id()},   {"name", device.capabilities().name},
                {"driver", driver_of(device)}, {"quick", quick_},         {"passed", 0},
                {"failed", Json::array()},     {"skipped", Json::array()}};
-    say(fmt::format("ingot    {}\ndevice   {}, {}\ndriver   {}\n", INGOT_VERSION, device.id(),
-                    device.capabilities().name, driver_of(device)));
+    say(fmt::format("ingot    {}\ndevice   {}, {}\ndriver   {}\n", version(), device.id(), device.capabilities().name,
+                    driver_of(device)));
     trace_.around([&] {
       for (const conformance::Check& check : checks) run_one(check, device);
     });

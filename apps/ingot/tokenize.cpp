@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
-#include "generation_arguments.hpp"
 #include "model_arguments.hpp"
 #include "terminal.hpp"
 #include "text_file.hpp"
@@ -26,14 +25,13 @@ class Tokenize final : public Command {
   void run() override {
     if (file_.has_value() == messages_.has_value()) throw UsageError{"tokenize needs --file or --messages, not both"};
     model_.load_options();
-    const auto folder = model_.folder(/*needs_weights=*/false);
-    const Tokenizer tokenizer = Tokenizer::load(folder);
+    const Tokenizer tokenizer = model_.tokenizer();
     std::vector<TokenId> ids;
     if (file_) ids = tokenize_file(tokenizer, *file_, exact_);
     if (messages_) {
       auto [messages, options] = read_conversation(*messages_);
       options.parse_special_tokens = true;
-      ids = require_template(folder, "--file tokenizes a plain text").encode(tokenizer, messages, options);
+      ids = model_.require_chat_template("--file tokenizes a plain text").encode(tokenizer, messages, options);
     }
     model_.json() ? print_json({{"ids", ids}}) : print(fmt::format("{}\n", fmt::join(ids, ",")));
   }

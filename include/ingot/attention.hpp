@@ -7,8 +7,7 @@
 
 namespace ingot {
 
-/// What one pass through a model knows beyond its tokens. It is valid during the pass only. In training, the tokens
-/// are those of several sequences, one after the other, which only `attend` and `positions` need to tell apart.
+/// What one pass through a model knows beyond its tokens, and its state for each layer. Valid during the pass only.
 class Context {
  public:
   Context(const Context&) = delete;
@@ -16,6 +15,9 @@ class Context {
 
   /// i32 [tokens]: where each token stands in its sequence.
   const Tensor& positions() const noexcept;
+
+  /// How many sequences of one length the tokens are. Outside a TrainableModel they are the newest of one sequence.
+  std::int64_t sequences() const noexcept;
 
   /// Whether the pass is a step of training.
   bool training() const noexcept;
@@ -73,9 +75,9 @@ struct SelfAttentionOptions {
   std::int64_t kv_heads = 0;   ///< Divides `heads`; 0 means `heads`.
   std::int64_t head_size = 0;  ///< 0 means width / heads.
   bool bias = false;
-  AttentionOptions attention;
-  std::optional<bool> output_bias;       ///< As `bias` by default.
-  std::optional<NormOptions> head_norm;  ///< Of the RmsNorms q_norm and k_norm, which take each head before RoPE.
+  AttentionOptions attention{};
+  std::optional<bool> output_bias{};       ///< As `bias` by default.
+  std::optional<NormOptions> head_norm{};  ///< Of the RmsNorms q_norm and k_norm, which take each head before RoPE.
 };
 
 /// Causal grouped-query attention with its four products, in the scopes q_proj, k_proj, v_proj and o_proj.

@@ -22,10 +22,11 @@ class Chat {
   ChatTemplateOptions& options() noexcept { return conversation_.options; }
   const ChatTemplateOptions& options() const noexcept { return conversation_.options; }
 
-  /// The tokens that the next reply would follow.
+  /// The tokens that the next reply would follow. They open the assistant's turn, whatever the options say.
   std::vector<TokenId> prompt() const;
 
-  /// Generates the assistant's message and adds it. If that throws, the messages are as before.
+  /// Generates the assistant's message and adds it. If that throws, as when it is cancelled, the messages are as
+  /// before; to keep a partial reply, set a Token's `stop`.
   /// Throws Error (context_full), with both numbers, if the prompt is longer than the context.
   Generation reply(const GenerateOptions& options = {}, const TokenCallback& on_token = {});
 
@@ -38,6 +39,8 @@ class Chat {
   std::int64_t drop_old_turns(std::int64_t room);
 
  private:
+  std::vector<TokenId> prompt_after(std::span<const Message> messages) const;
+
   LanguageModel model_;
   ChatTemplate template_;
   Conversation conversation_;

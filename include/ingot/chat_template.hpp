@@ -13,27 +13,27 @@ namespace ingot {
 
 /// One turn of a conversation.
 struct Message {
-  std::string role;  ///< "system", "user", "assistant" or "tool".
-  std::string content;
+  std::string role{};  ///< "system", "user", "assistant" or "tool".
+  std::string content{};
   /// Empty, or a JSON object with the message's other members, such as "tool_calls". A "content" in it, which may be
   /// null or a list of parts, replaces the text above.
-  std::string fields;
+  std::string fields{};
 
   bool operator==(const Message&) const = default;
 };
 
 struct ChatTemplateOptions {
   bool add_generation_prompt = true;  ///< Ends with the opening of the assistant's turn.
-  std::string tools;                  ///< Empty, or a JSON list of the tools' schemas.
-  std::string variables;              ///< Empty, or a JSON object for the template, such as {"enable_thinking": false}.
+  std::string tools{};                ///< Empty, or a JSON list of the tools' schemas.
+  std::string variables{};            ///< Empty, or a JSON object for the template, such as {"enable_thinking": false}.
   /// For `encode`. If true, as in transformers, a message that spells a special token gets that token.
   bool parse_special_tokens = false;
 };
 
 /// Messages with the options that go with them.
 struct Conversation {
-  std::vector<Message> messages;
-  ChatTemplateOptions options;
+  std::vector<Message> messages{};
+  ChatTemplateOptions options{};
 
   /// From a JSON list of messages, or an object with "messages" and perhaps "tools" and "chat_template_kwargs".
   /// Throws Error (bad_file), starting with `origin`.

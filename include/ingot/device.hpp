@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <ingot/handle.hpp>
+#include <ingot/detail/handle.hpp>
 #include <memory>
 #include <optional>
 #include <span>
@@ -20,9 +20,9 @@ std::string_view to_string(DeviceType type) noexcept;
 /// What only a CUDA device has. Its multiprocessors, and the threads and shared memory of a block, are the
 /// `compute_units`, `max_group_size` and `max_shared_bytes` of its Capabilities.
 struct CudaCapabilities {
-  std::string uuid;         ///< As nvidia-smi prints it: "GPU-" and 32 hexadecimal digits in five groups.
-  std::string pci_address;  ///< Such as "0000:17:00.0".
-  int compute_major = 0;    ///< The compute capability is major.minor.
+  std::string uuid{};         ///< As nvidia-smi prints it: "GPU-" and 32 hexadecimal digits in five groups.
+  std::string pci_address{};  ///< Such as "0000:17:00.0".
+  int compute_major = 0;      ///< The compute capability is major.minor.
   int compute_minor = 0;
   int warp_size = 0;
   int max_threads_per_multiprocessor = 0;
@@ -66,30 +66,30 @@ std::string_view to_string(MetalFamily family) noexcept;
 struct MetalCapabilities {
   std::uint64_t recommended_working_set = 0;  ///< Bytes. Ingot's buffers stay within it.
   bool compute_shaders = false;
-  bool performance_shaders = false;   ///< Apple's Metal Performance Shaders support it.
-  std::vector<MetalFamily> families;  ///< All that it supports, in ascending order.
+  bool performance_shaders = false;     ///< Apple's Metal Performance Shaders support it.
+  std::vector<MetalFamily> families{};  ///< All that it supports, in ascending order.
 
   bool supports(MetalFamily family) const noexcept;
 };
 
 /// What a device is and can do. Read once per process. A size that is not known is 0.
 struct Capabilities {
-  std::string name;
+  std::string name{};
   std::uint64_t total_memory = 0;  ///< Bytes; for the CPU, within the container's limit.
   int compute_units = 0;           ///< For the CPU, the cores left by affinity and the container's quota.
   bool unified_memory = false;     ///< The device works in the host's memory.
   bool fp64 = false;
-  std::vector<std::string> instruction_sets;  ///< The CPU's vector extensions that the system has enabled.
-  std::string driver;                         ///< Its name and version; empty for the CPU.
-  bool is_gpu = false;                        ///< False for the CPU, also where it serves as an OpenCL device.
-  int max_streams = 0;                        ///< That can exist at once, beside the default one.
-  std::uint64_t max_group_size = 0;           ///< Threads in a group. A kernel's own limit may be lower.
-  std::uint64_t max_shared_bytes = 0;         ///< Of a group.
-  std::uint64_t max_constant_bytes = 0;       ///< Of one constant buffer.
+  std::vector<std::string> instruction_sets{};  ///< The CPU's vector extensions that the system has enabled.
+  std::string driver{};                         ///< Its name and version; empty for the CPU.
+  bool is_gpu = false;                          ///< False for the CPU, also where it serves as an OpenCL device.
+  int max_streams = 0;                          ///< That can exist at once, beside the default one.
+  std::uint64_t max_group_size = 0;             ///< Threads in a group. A kernel's own limit may be lower.
+  std::uint64_t max_shared_bytes = 0;           ///< Of a group.
+  std::uint64_t max_constant_bytes = 0;         ///< Of one constant buffer.
   std::uint64_t max_buffer_bytes = 0;
-  bool kernels_take_host_memory = false;   ///< Its own Memory::host buffers can be a kernel's, with no copy.
-  std::optional<CudaCapabilities> cuda;    ///< For a CUDA device.
-  std::optional<MetalCapabilities> metal;  ///< For a Metal device.
+  bool kernels_take_host_memory = false;     ///< Its own Memory::host buffers can be a kernel's, with no copy.
+  std::optional<CudaCapabilities> cuda{};    ///< For a CUDA device.
+  std::optional<MetalCapabilities> metal{};  ///< For a Metal device.
 };
 
 /// A device as its backend knows it. For CUDA the context is the primary one, a CUcontext. For Metal the handle is an

@@ -68,7 +68,9 @@ consteval ElementType element_type_of() {
   } else if constexpr (std::is_same_v<Plain, Float8E5M2>) {
     return f8_e5m2;
   } else {
-    static_assert(std::is_integral_v<Plain> && sizeof(Plain) <= 8, "no ElementType has this C++ type");
+    // Whether a plain char is signed depends on the platform.
+    constexpr bool is_number = !std::is_same_v<Plain, bool> && !std::is_same_v<Plain, char>;
+    static_assert(std::is_integral_v<Plain> && is_number && sizeof(Plain) <= 8, "no ElementType has this C++ type");
     // The integer types are listed by width, each signed one before its unsigned twin.
     const int steps = (2 * std::countr_zero(sizeof(Plain))) + (std::is_signed_v<Plain> ? 0 : 1);
     return static_cast<ElementType>(static_cast<int>(i8) + steps);

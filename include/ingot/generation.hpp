@@ -15,33 +15,34 @@ namespace ingot {
 /// A generated token, valid during its callback.
 struct Token {
   TokenId id = 0;
-  std::string_view text;  ///< Whole UTF-8 characters; empty for a special token, or while a character is unfinished.
-  bool stop = false;      ///< The callback may set it, to make this token the last.
+  std::string_view text{};  ///< Whole UTF-8 characters; empty for a special token, or while a character is unfinished.
+  bool stop = false;        ///< The callback may set it, to make this token the last.
 };
 
 using TokenCallback = std::function<void(Token&)>;
 
 /// The choice of the next token, valid during its callback.
 struct TokenChoice {
-  std::span<float> logits;          ///< The callback may change them; minus infinity masks a token.
-  std::span<const TokenId> tokens;  ///< The prompt, and what has been generated.
+  std::span<float> logits{};          ///< The callback may change them; minus infinity masks a token.
+  std::span<const TokenId> tokens{};  ///< The prompt, and what has been generated.
 };
 
 /// What is not set comes from the model's generation_config.json, and else is as in transformers: greedy, and with a
 /// top_k of 50 when sampling. Setting a temperature above 0, top_k, top_p or min_p turns sampling on.
 /// SamplerOptions describes the sampling.
 struct GenerateOptions {
-  std::optional<std::int64_t> max_tokens;  ///< New ones. If the model names no limit: 512, or 4096 in a Chat.
-  std::optional<double> temperature;
-  std::optional<std::int64_t> top_k;
-  std::optional<double> top_p;
-  std::optional<double> min_p;
-  std::optional<double> repetition_penalty;
-  std::optional<std::uint64_t> seed;               ///< A fresh one by default.
-  std::optional<std::vector<TokenId>> end_tokens;  ///< Those of config.json and generation_config.json by default.
+  std::optional<std::int64_t> max_tokens{};  ///< New ones. If the model names no limit: 512, or 4096 in a Chat.
+  std::optional<double> temperature{};
+  std::optional<std::int64_t> top_k{};
+  std::optional<double> top_p{};
+  std::optional<double> min_p{};
+  std::optional<double> repetition_penalty{};
+  std::optional<std::uint64_t> seed{};  ///< A fresh one by default. It does not turn sampling on.
+  /// If unset, those of config.json and generation_config.json. For none, set an empty vector.
+  std::optional<std::vector<TokenId>> end_tokens{};
   /// Sampling is then on the host, so on a GPU it costs a copy of the logits for each token.
-  std::function<void(const TokenChoice&)> on_logits;
-  Monitor monitor;  ///< Stages "prompt" and "generate".
+  std::function<void(const TokenChoice&)> on_logits{};
+  Monitor monitor{};  ///< Stages "prompt" and "generate".
 };
 
 /// Later releases may add more.
@@ -56,8 +57,8 @@ enum class FinishReason {
 std::string_view to_string(FinishReason reason) noexcept;
 
 struct Generation {
-  std::string text;             ///< The tokens' texts, joined.
-  std::vector<TokenId> tokens;  ///< New ones only. An end token is among them, but has no text.
+  std::string text{};             ///< The tokens' texts, joined.
+  std::vector<TokenId> tokens{};  ///< New ones only. An end token is among them, but has no text.
   FinishReason finish_reason = FinishReason::length;
 };
 

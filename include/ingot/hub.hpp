@@ -13,7 +13,7 @@ struct PullOptions {
   bool update = false;            ///< Asks the hub for a newer commit even when the cache has all that is needed.
   /// Stage "download", in bytes over all files. `done` starts at what the cache holds and never falls. If the cache
   /// holds everything, nothing is reported.
-  Monitor monitor;
+  Monitor monitor{};
 };
 
 /// The folder of a Hugging Face model ("owner/name") in the cache that the Python tools use, with its configuration,

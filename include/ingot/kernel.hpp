@@ -81,8 +81,8 @@ class Kernel {
 struct KernelFile;
 
 struct LibraryOptions {
-  std::map<std::string, std::string> defines;  ///< The CPU has only the sets that `ingot_add_kernels` was given.
-  bool fast_math = false;                      ///< Allows less exact arithmetic, with no NaN or infinity.
+  std::map<std::string, std::string> defines{};  ///< The CPU has only the sets that `ingot_add_kernels` was given.
+  bool fast_math = false;                        ///< Allows less exact arithmetic, with no NaN or infinity.
 };
 
 /// Later releases may add more.
@@ -93,7 +93,7 @@ enum class KernelLanguage {
 
 /// Text to compile at run time.
 struct KernelSource {
-  std::string text;
+  std::string text{};
   std::string name = "source";  ///< Stands before the line numbers in errors.
   KernelLanguage language = KernelLanguage::portable;
 };

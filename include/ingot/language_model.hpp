@@ -16,19 +16,20 @@
 namespace ingot {
 
 struct LoadOptions {
-  std::optional<Device> device;    ///< Device::current() by default.
-  std::optional<Weights> weights;  ///< By default bf16 files stay bf16, and f32 and f16 files run in f32.
-  std::optional<std::int64_t>
-      context;                  ///< The most tokens in a sequence: at most, and by default, the model's own limit.
-  bool random_weights = false;  ///< Needs only config.json. For measuring speed.
-  std::optional<Tokenizer> tokenizer;            ///< In place of the folder's.
-  std::optional<std::filesystem::path> adapter;  ///< The folder of a LoRA adapter for this model.
-  Monitor monitor;                               ///< Stage "load".
+  std::optional<Device> device{};    ///< Device::current() by default.
+  std::optional<Weights> weights{};  ///< By default bf16 files stay bf16, and f32 and f16 files run in f32.
+  /// The most tokens in a sequence: at most, and by default, the model's own limit.
+  std::optional<std::int64_t> context{};
+  bool random_weights = false;           ///< Needs only config.json. For measuring speed.
+  std::optional<Tokenizer> tokenizer{};  ///< In place of the folder's.
+  /// The folder of a LoRA adapter for this model. A tokenizer or chat template in it replaces the model's.
+  std::optional<std::filesystem::path> adapter{};
+  Monitor monitor{};  ///< Stage "load".
 };
 
 /// A model as it would be, or was, loaded.
 struct ModelInfo {
-  std::string model_type;
+  std::string model_type{};
   std::int64_t parameters = 0;
   std::int64_t vocabulary = 0;
   std::int64_t context = 0;

@@ -114,7 +114,7 @@ struct MlpOptions {
   Activation activation = Activation::gelu;
   bool bias = true;
   bool transposed = false;  ///< See MatrixOptions.
-  MlpNames names;
+  MlpNames names{};
 };
 
 /// down(activate(up(x))), or with a gated activation down(activate(gate(x), up(x))).

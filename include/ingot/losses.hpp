@@ -6,7 +6,7 @@
 // Losses are ops like those of ops.hpp.
 namespace ingot {
 
-/// What becomes of the losses of the single items.
+/// What becomes of the losses of the single items. Later releases may add more.
 enum class Reduction { mean, sum, none };
 
 struct CrossEntropyOptions {

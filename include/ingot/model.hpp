@@ -24,7 +24,8 @@ class Model {
 
   virtual ModelSizes sizes() const = 0;
 
-  /// i32 [tokens] to hidden states [tokens, width].
+  /// i32 [tokens] to hidden states [tokens, width]. In generation the tokens are only the newest, and in training those
+  /// of several sequences, so nothing but `context.attend` may carry values from one row to another.
   virtual Tensor forward(const Tensor& tokens, Context& context) const = 0;
 
   /// Some of those rows to logits [rows, vocabulary].
@@ -32,6 +33,7 @@ class Model {
 };
 
 /// Builds a model on `Device::current()`. It is also called to measure one: tensors then have no memory and read as 0.
+/// What it computes from a parameter does not follow training, so that belongs in `forward`.
 using ModelFactory = std::function<std::unique_ptr<Model>(const Config&, const Parameters&)>;
 
 /// Lets LanguageModel load folders whose config.json has this `model_type`, in place of any earlier family of that

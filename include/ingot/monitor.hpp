@@ -10,14 +10,14 @@ namespace ingot {
 /// How far a long call has come. `stage` is valid during the callback only.
 struct Progress {
   /// "download", "load" and "data" count bytes; "prompt" and "generate" count tokens; "train" counts steps.
-  std::string_view stage;
+  std::string_view stage{};
   std::uint64_t done = 0;
   std::uint64_t total = 0;  ///< 0 if unknown.
 };
 
 /// Something that the user should know, though the call goes on. `message` is valid during the callback only.
 struct Warning {
-  std::string_view message;
+  std::string_view message{};
 };
 
 /// Sets where the warnings go that belong to no call with a Monitor, such as a GPU that failed its check. They may come
@@ -38,8 +38,8 @@ class Cancellation {
 /// Watches a long call. Callbacks run on the calling thread. When the call is cancelled, or a callback throws, the
 /// exception reaches the caller and every object stays valid.
 struct Monitor {
-  std::function<void(const Progress&)> on_progress;
-  std::function<void(const Warning&)> on_warning;
+  std::function<void(const Progress&)> on_progress{};
+  std::function<void(const Warning&)> on_warning{};
   const Cancellation* cancellation = nullptr;  ///< Must outlive the call.
 
   /// Calls `on_progress`, then throws Error (cancelled) if the cancellation is set.

@@ -25,8 +25,23 @@ inline Tensor operator-(const Tensor& a, const Tensor& b) { return subtract(a, b
 inline Tensor operator*(const Tensor& a, const Tensor& b) { return multiply(a, b); }
 inline Tensor operator/(const Tensor& a, const Tensor& b) { return divide(a, b); }
 
-/// A Program keeps the factor that it was recorded with; one that changes belongs in a tensor.
-Tensor operator*(const Tensor& x, float factor);
+/// With a number. A Program keeps the one that it was recorded with; one that changes belongs in a tensor.
+inline Tensor operator+(const Tensor& a, float b) { return a + Tensor::scalar(b, a.device()); }
+inline Tensor operator-(const Tensor& a, float b) { return a - Tensor::scalar(b, a.device()); }
+inline Tensor operator*(const Tensor& a, float b) { return a * Tensor::scalar(b, a.device()); }
+inline Tensor operator/(const Tensor& a, float b) { return a / Tensor::scalar(b, a.device()); }
+inline Tensor operator+(float a, const Tensor& b) { return Tensor::scalar(a, b.device()) + b; }
+inline Tensor operator-(float a, const Tensor& b) { return Tensor::scalar(a, b.device()) - b; }
+inline Tensor operator*(float a, const Tensor& b) { return Tensor::scalar(a, b.device()) * b; }
+inline Tensor operator/(float a, const Tensor& b) { return Tensor::scalar(a, b.device()) / b; }
+inline Tensor operator-(const Tensor& x) { return x * -1.0F; }
+
+/// Elementwise, as in C. The sigmoid is 1 / (1 + exp(-x)).
+Tensor exp(const Tensor& x);
+Tensor log(const Tensor& x);
+Tensor sqrt(const Tensor& x);
+Tensor tanh(const Tensor& x);
+Tensor sigmoid(const Tensor& x);
 
 /// Of all elements, as a scalar; or along one axis, which is removed.
 Tensor sum(const Tensor& x);
@@ -34,7 +49,7 @@ Tensor sum(const Tensor& x, int axis);
 Tensor mean(const Tensor& x);
 Tensor mean(const Tensor& x, int axis);
 
-/// Over the last axis. Minus infinity masks an element.
+/// Over the last axis. Minus infinity masks an element; a row of nothing else gives NaN.
 Tensor softmax(const Tensor& x);
 
 struct MatmulOptions {
@@ -142,8 +157,8 @@ class KvCache {
 };
 
 struct AttentionOptions {
-  std::optional<float> scale;          ///< Of the scores; by default 1 / sqrt(head size).
-  std::optional<std::int64_t> window;  ///< A query sees this many of the latest keys, its own among them.
+  std::optional<float> scale{};          ///< Of the scores; by default 1 / sqrt(head size).
+  std::optional<std::int64_t> window{};  ///< A query sees this many of the latest keys, its own among them.
 };
 
 /// Causal grouped-query attention. Stores keys and values [tokens, cache heads, head size] in the cache at the i32

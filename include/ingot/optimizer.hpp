@@ -26,7 +26,7 @@ struct AdamWOptions {
   double weight_decay = 0.01;
   bool decays_vectors = true;    ///< If false, biases and the weights of norms do not decay.
   double max_gradient_norm = 0;  ///< If not 0, the gradients are scaled down together to at most this length.
-  Schedule schedule;
+  Schedule schedule{};
 };
 
 /// The last three are as for AdamW.
@@ -36,13 +36,13 @@ struct SgdOptions {
   double weight_decay = 0;
   bool decays_vectors = true;
   double max_gradient_norm = 0;
-  Schedule schedule;
+  Schedule schedule{};
 };
 
 /// f32 scalars.
 struct OptimizerStep {
-  Tensor gradient_norm;  ///< Before clipping.
-  Tensor learning_rate;
+  Tensor gradient_norm{};  ///< Before clipping.
+  Tensor learning_rate{};
 };
 
 /// Updates f32 tensors of one device as PyTorch's optimizer of the same name does. Copies share the state. For one

@@ -16,22 +16,22 @@ namespace ingot {
 /// Low-rank adaptation: a Linear adds `alpha / rank` times the product with two thin matrices, which alone train.
 struct LoraOptions {
   std::int64_t rank = 8;
-  std::optional<double> alpha;  ///< Twice the rank by default.
+  std::optional<double> alpha{};  ///< Twice the rank by default.
 };
 
 struct ParameterOptions {
   std::uint64_t seed = 0;
   /// If set, it replaces the deviation of every new matrix, and new vectors start at their mean, as in `transformers`.
-  std::optional<double> deviation;
+  std::optional<double> deviation{};
   /// If set, nothing trains and matrices are packed in this format. Otherwise every parameter is trainable and f32,
   /// with the name and layout that it has in a checkpoint.
-  std::optional<Weights> frozen;
-  ElementType precision = ElementType::f32;  ///< Of the trainable parameters: see TrainableOptions.
+  std::optional<Weights> frozen{};
+  ElementType precision = ElementType::f32;  ///< Of the trainable parameters: see TrainableTensorOptions.
   /// At most one of these two, with `frozen`: a new adapter for every Linear, under the names that `peft` gives them;
   /// or the folder of a LoRA adapter that `peft` or Ingot saved, which is frozen too.
-  std::optional<LoraOptions> lora;
-  std::optional<std::filesystem::path> adapter;
-  Monitor monitor;  ///< Stage "load", as parameters are asked for.
+  std::optional<LoraOptions> lora{};
+  std::optional<std::filesystem::path> adapter{};
+  Monitor monitor{};  ///< Stage "load", as parameters are asked for.
 };
 
 /// A new parameter's values: uniform around `mean`, with this standard deviation.
@@ -41,9 +41,9 @@ struct Initial {
 };
 
 struct MatrixOptions {
-  Initial initial;
-  bool transposed = false;  ///< Checkpoints hold it as [in, out], as GPT-2's do.
-  int least_bits = 0;       ///< See PackOptions.
+  std::optional<Initial> initial{};  ///< By default as for a Linear.
+  bool transposed = false;           ///< Checkpoints hold it as [in, out], as GPT-2's do.
+  int least_bits = 0;                ///< See PackOptions.
 };
 
 /// The named source that layers take their weights from: a checkpoint, or new values that depend on the seed and the
@@ -68,16 +68,17 @@ class Parameters {
   /// a model without a head, and then has `member` outside it.
   Parameters body(std::string_view name, std::string_view member) const;
 
+  /// This scope, for a checkpoint that holds it under another full name. New adapters keep the scope's own.
+  Parameters stored_as(std::string_view name) const;
+
   /// Whether the checkpoint has this tensor.
   bool contains(std::string_view name) const;
 
-  /// Whether the checkpoint has this tensor, and one with the same bytes under the same name in `other`.
-  bool is_copy(std::string_view name, const Parameters& other) const;
-
-  /// An f32 parameter in the plain layout.
+  /// An f32 parameter in the plain layout, for any op. A new one is zeros by default.
   Tensor tensor(std::string_view name, const Shape& shape, const Initial& initial = {}) const;
 
-  /// The weight of `linear` or the table of `embedding`. Frozen, it is packed and [out, in]. Otherwise it is as stored.
+  /// The weight of `linear` or the table of `embedding`, and for no other op. Frozen, it is packed and [out, in].
+  /// Otherwise it is as stored.
   Tensor matrix(std::string_view name, std::int64_t out, std::int64_t in, const MatrixOptions& options = {}) const;
 
   /// Says that a tensor which the checkpoint may have is not needed. A name that ends in a dot sets a whole scope
@@ -99,7 +100,7 @@ class Parameters {
 
   std::shared_ptr<State> state_;
   std::string prefix_;
-  std::string module_;  ///< The same, with any name that the checkpoint leaves out.
+  std::string module_;  ///< The same as the model names it, which the checkpoint may not.
 };
 
 }  // namespace ingot

@@ -12,3 +12,4 @@
 #include <ingot/monitor.hpp>
 #include <ingot/stream.hpp>
 #include <ingot/trace.hpp>
+#include <ingot/version.hpp>

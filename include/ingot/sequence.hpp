@@ -12,12 +12,13 @@ namespace ingot {
 /// What the model expects after one token, valid during its callback.
 struct Prediction {
   std::int64_t position = 0;  ///< Of that token.
-  std::span<const float> logits;
+  std::span<const float> logits{};
 };
 
 struct AppendOptions {
-  std::function<void(const Prediction&)> on_prediction;  ///< For every appended token, in order; it costs their logits.
-  Monitor monitor;                                       ///< Stage "prompt".
+  /// For every appended token, in order; it costs their logits.
+  std::function<void(const Prediction&)> on_prediction{};
+  Monitor monitor{};  ///< Stage "prompt", after each run of up to 512 tokens, or 2048 on a GPU.
 };
 
 /// The tokens that a model has read, with their KV cache. It keeps its model alive. For one thread at a time.
@@ -38,12 +39,13 @@ class Sequence {
   void append(TokenId token) { append(std::span<const TokenId>{&token, 1}); }
 
   /// Appends `tokens`, which may be none, and continues the sequence as LanguageModel::generate does a prompt. The
-  /// sequence gains all generated tokens but the last.
+  /// sequence gains the generated tokens, as far as the context holds them.
   Generation generate(std::span<const TokenId> tokens, const GenerateOptions& options = {},
                       const TokenCallback& on_token = {});
 
   /// For the token after the last; valid until the sequence changes. Throws Error (invalid_argument) if it is empty.
-  std::span<const float> logits();
+  /// The monitor watches any tokens that must be read first.
+  std::span<const float> logits(const Monitor& monitor = {});
 
   std::int64_t size() const noexcept;
 

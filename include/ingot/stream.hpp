@@ -40,11 +40,11 @@ class Event {
 
 /// What a function given to Stream::native may use, during the call.
 struct NativeCall {
-  NativeDevice device;
+  NativeDevice device{};
   /// A CUstream, whose context is current; an MTLCommandBuffer, to leave uncommitted and with no encoder open; or a
   /// cl_command_queue. Null for the CPU, where the function does the work itself.
   void* stream = nullptr;
-  std::span<const NativeBuffer> buffers;
+  std::span<const NativeBuffer> buffers{};
 };
 
 /// Work for one device, done in the order of submission, while the caller goes on. Copies of a Stream are the same
@@ -83,13 +83,24 @@ class Stream {
     download(std::as_writable_bytes(destination), source);
   }
 
+  /// The same two, for a vector.
+  template <class T>
+  void copy(const Buffer& destination, const std::vector<T>& source) const {
+    copy(destination, std::span{source});
+  }
+  template <class T>
+  void copy(std::vector<T>& destination, const Buffer& source) const {
+    copy(std::span{destination}, source);
+  }
+
   /// Between buffers of one size that do not overlap, of any devices and kinds of memory.
   void copy(const Buffer& destination, const Buffer& source) const;
 
   /// The buffer is of this device, or host memory.
   void fill(const Buffer& destination, std::byte value) const;
 
-  /// `parameters` is the struct, and `buffers` are the arguments, that the kernel declares.
+  /// `parameters` is the struct, and `buffers` are the arguments, that the kernel declares. The struct's size is
+  /// checked, and the buffers' number, device and kind of memory.
   template <class Parameters, std::same_as<Buffer>... Buffers>
     requires std::is_trivially_copyable_v<Parameters> && std::is_class_v<Parameters>
   void launch(const Kernel& kernel, const Grid& grid, const Parameters& parameters, const Buffers&... buffers) const {

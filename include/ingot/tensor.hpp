@@ -5,6 +5,7 @@
 #include <ingot/buffer.hpp>
 #include <ingot/element_type.hpp>
 #include <ingot/shape.hpp>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <ranges>
@@ -16,9 +17,10 @@ namespace ingot {
 
 /// An array on one device, dense and row-major. Copying a Tensor shares its elements.
 ///
-/// `reshape` and `trainable` give views, which share the elements too; every other op writes a new tensor. Elements
-/// change in place only through `write`, the tensor's buffer, or the classes of optimizer.hpp. Transfers use the
-/// calling thread's current stream. Using a null tensor throws Error (invalid_argument).
+/// `reshape` and `trainable` give views, which share the elements too; other ops write a new tensor, unless they have
+/// nothing to do, as `convert` to the same type. Elements change in place only through `write`, the tensor's buffer, or
+/// the classes of optimizer.hpp. Transfers use the calling thread's current stream. Using a null tensor throws Error
+/// (invalid_argument).
 class Tensor {
  public:
   /// The null tensor, which stands for an absent operand such as a bias.
@@ -30,12 +32,19 @@ class Tensor {
   static Tensor empty(const Shape& shape, ElementType type = ElementType::f32, Device device = Device::current());
   static Tensor zeros(const Shape& shape, ElementType type = ElementType::f32, Device device = Device::current());
 
-  /// A copy of host values, whose type is the tensor's.
+  /// A copy of host values, whose type is the tensor's. In the body of a Program it makes a constant.
   template <std::ranges::contiguous_range Values>
   static Tensor from(const Values& values, const Shape& shape, Device device = Device::current()) {
     constexpr ElementType type = element_type_of<std::ranges::range_value_t<Values>>();
     return from_bytes(std::as_bytes(std::span{values}), shape, type, device);
   }
+
+  template <class T>
+  static Tensor from(std::initializer_list<T> values, const Shape& shape, Device device = Device::current()) {
+    return from(std::span{values}, shape, device);
+  }
+
+  static Tensor scalar(float value, Device device = Device::current()) { return from({value}, {}, device); }
 
   explicit operator bool() const noexcept { return state_ != nullptr; }
 
@@ -90,17 +99,17 @@ using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
 /// The shape and type of a tensor that is yet to come.
 struct TensorSpec {
-  Shape shape;
+  Shape shape{};
   ElementType type = ElementType::f32;
 };
 
-struct TrainableOptions {
+struct TrainableTensorOptions {
   /// f32 or bf16. With bf16, the products that take this tensor, and those of their gradients, may round both operands
   /// to bf16. The tensor, the sums and the gradients stay f32.
   ElementType precision = ElementType::f32;
 };
 
 /// A view of `tensor` whose gradient a Tape reports under `name`.
-Tensor trainable(const Tensor& tensor, std::string name, const TrainableOptions& options = {});
+Tensor trainable(const Tensor& tensor, std::string name, const TrainableTensorOptions& options = {});
 
 }  // namespace ingot

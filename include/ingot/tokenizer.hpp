@@ -25,7 +25,7 @@ struct EncodeOptions {
   bool parse_special_tokens = true;  ///< If false, text that spells a special token stays ordinary text.
   /// Parts of the text, in order and disjoint, such as what a user typed. A special token that overlaps one stays
   /// ordinary text. They do not split the text.
-  std::vector<TextRange> plain;
+  std::vector<TextRange> plain{};
 };
 
 struct DecodeOptions {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <ingot/handle.hpp>
+#include <ingot/detail/handle.hpp>
 #include <memory>
 #include <string>
 

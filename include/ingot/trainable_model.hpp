@@ -10,14 +10,18 @@
 namespace ingot {
 
 struct TrainableModelOptions {
-  std::optional<Device> device;  ///< Device::current() by default.
+  std::optional<Device> device{};  ///< Device::current() by default.
   /// The precision of the products: by default bf16 for bf16 files, else f32. What trains is kept in f32 either way.
   /// With `lora` it is also the format of the frozen weights, and may be q8 or q4.
-  std::optional<Weights> weights;
-  std::optional<LoraOptions> lora;
-  std::uint64_t seed = 0;           ///< Of new weights.
-  std::optional<std::string> name;  ///< What a saved adapter calls this model; by default the folder's absolute path.
-  Monitor monitor;                  ///< Stage "load".
+  std::optional<Weights> weights{};
+  std::optional<LoraOptions> lora{};
+  std::uint64_t seed = 0;             ///< Of new weights.
+  std::optional<std::string> name{};  ///< What a saved adapter calls this model; by default the folder's absolute path.
+  Monitor monitor{};                  ///< Stage "load".
+};
+
+struct PassOptions {
+  Tensor seeds{};  ///< With u64 [sequences] the pass is a step of training, which has dropout.
 };
 
 /// A language model of any known family, with weights that an optimizer can change. Copies share them.
@@ -35,9 +39,9 @@ class TrainableModel {
   /// Those that train, under their names in the files.
   const NamedTensors& weights() const noexcept;
 
-  /// i32 [sequences, length] to [sequences, length, vocabulary]. With u64 `seeds` [sequences] it is a step of training,
-  /// which has dropout. Throws Error (context_full) for a length past the model's context.
-  Tensor logits(const Tensor& tokens, const Tensor& seeds = {}) const;
+  /// i32 [sequences, length] to [sequences, length, vocabulary].
+  /// Throws Error (context_full) for a length past the model's context.
+  Tensor logits(const Tensor& tokens, const PassOptions& options = {}) const;
 
   /// Writes a folder that `transformers` loads, with f32 weights; with LoRA, one that `peft` loads. It replaces
   /// what an earlier `save` wrote. Throws Error (bad_file), and changes nothing, for a run's folder or a foreign one.

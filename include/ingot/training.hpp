@@ -16,28 +16,29 @@ struct TrainingGroup {
   int rank = 0;  ///< Only rank 0 writes.
   int size = 1;
   /// Replaces the values by their sums over all members, which call it in the same order and get the same bits.
-  std::function<void(std::span<float>)> sum;
+  std::function<void(std::span<float>)> sum{};
 };
 
 struct TrainingOptions {
   /// UTF-8 text, or one JSON object a line with a "text". It is the latter if its name ends in .jsonl, .ndjson or
   /// .json, or has no extension and it starts with a brace.
-  std::filesystem::path data;
-  std::filesystem::path out;            ///< The folder for the model, the checkpoint and the loss curve.
-  std::optional<std::int64_t> steps;    ///< By default those of the run that it resumes, or one pass over the data.
+  std::filesystem::path data{};
+  std::filesystem::path out{};          ///< The folder for the model, the checkpoint and the loss curve.
+  std::optional<std::int64_t> steps{};  ///< By default those of the run that it resumes, or one pass over the data.
   std::int64_t batch = 4;               ///< Sequences that each member of the group takes at once.
   std::int64_t accumulate = 1;          ///< Batches in a step.
-  std::optional<std::int64_t> context;  ///< Tokens in a sequence: by default 512, or what the model and the data allow.
-  std::optional<double> learning_rate;  ///< By default 1e-3 for a new model, 3e-4 with LoRA, and otherwise 5e-5.
-  std::optional<std::int64_t> warmup_steps;  ///< By default a twentieth. The rate then falls to a tenth by a cosine.
-  double weight_decay = 0.01;                ///< Of matrices.
-  double max_gradient_norm = 1;              ///< 0 turns clipping off.
-  bool dropout = true;                       ///< At the model's own rates.
-  std::uint64_t seed = 0;                    ///< Of the data's order and of dropout.
-  std::int64_t save_every = 100;             ///< Steps between checkpoints, which also measure the held-out loss.
-  bool resume = false;                       ///< Goes on from the folder's checkpoint, if it has one.
-  TrainingGroup group;
-  Monitor monitor;  ///< Stages "data" and "train". A cancelled run saves all before it throws.
+  /// Tokens in a sequence: by default 512, or what the model and the data allow.
+  std::optional<std::int64_t> context{};
+  std::optional<double> learning_rate{};       ///< By default 1e-3 for a new model, 3e-4 with LoRA, and otherwise 5e-5.
+  std::optional<std::int64_t> warmup_steps{};  ///< By default a twentieth. The rate then falls to a tenth by a cosine.
+  double weight_decay = 0.01;                  ///< Of matrices.
+  double max_gradient_norm = 1;                ///< 0 turns clipping off.
+  bool dropout = true;                         ///< At the model's own rates.
+  std::uint64_t seed = 0;                      ///< Of the data's order and of dropout.
+  std::int64_t save_every = 100;               ///< Steps between checkpoints, which also measure the held-out loss.
+  bool resume = false;                         ///< Goes on from the folder's checkpoint, if it has one.
+  TrainingGroup group{};
+  Monitor monitor{};  ///< Stages "data" and "train". A cancelled run saves all before it throws.
 };
 
 /// Step 0 stands for the start, and has a held-out loss alone.
@@ -47,12 +48,12 @@ struct TrainingStep {
   std::int64_t tokens = 0;  ///< In this step, over the whole group.
   float loss = 0;           ///< Before the step's update.
   float learning_rate = 0;
-  std::optional<float> held_out_loss;  ///< After it.
+  std::optional<float> held_out_loss{};  ///< After it.
 };
 
 struct TrainingResult {
-  std::vector<TrainingStep> steps;           ///< From 1 on, with those of the run that it resumed.
-  std::optional<float> first_held_out_loss;  ///< Before any of them.
+  std::vector<TrainingStep> steps{};           ///< From 1 on, with those of the run that it resumed.
+  std::optional<float> first_held_out_loss{};  ///< Before any of them.
 };
 
 /// Trains the model with AdamW and saves it.

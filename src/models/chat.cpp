@@ -21,7 +21,13 @@ Chat::Chat(const LanguageModel& model, Conversation start) : Chat{model, own_tem
 Chat::Chat(const LanguageModel& model, ChatTemplate chat_template, Conversation start)
     : model_{model}, template_{std::move(chat_template)}, conversation_{std::move(start)}, sequence_{model} {}
 
-std::vector<TokenId> Chat::prompt() const { return template_.encode(model_.tokenizer(), messages(), options()); }
+std::vector<TokenId> Chat::prompt() const { return prompt_after(messages()); }
+
+std::vector<TokenId> Chat::prompt_after(std::span<const Message> messages) const {
+  ChatTemplateOptions opening = options();
+  opening.add_generation_prompt = true;
+  return template_.encode(model_.tokenizer(), messages, opening);
+}
 
 Generation Chat::reply(const GenerateOptions& options, const TokenCallback& on_token) {
   const std::vector<TokenId> tokens = prompt();
@@ -55,9 +61,7 @@ std::int64_t Chat::drop_old_turns(std::int64_t room) {
     kept.erase(kept.begin() + starts.front(), kept.begin() + start);
     return kept;
   };
-  const auto size_from = [&](std::int64_t start) {
-    return std::ssize(template_.encode(model_.tokenizer(), kept_from(start), options()));
-  };
+  const auto size_from = [&](std::int64_t start) { return std::ssize(prompt_after(kept_from(start))); };
   model_.info().require_fit(size_from(starts.back()), "the last turn");
 
   const auto is_too_long = [&](std::int64_t start) { return size_from(start) > model_.info().context - room; };

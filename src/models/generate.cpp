@@ -80,13 +80,19 @@ Generation LanguageModel::generate(std::string_view prompt, const GenerateOption
 Generation LanguageModel::generate(std::span<const TokenId> prompt, const GenerateOptions& options,
                                    const TokenCallback& on_token) const {
   Sequence sequence{*this};
-  return sequence.generate(prompt, options, on_token);
+  return models::generate(sequence, prompt, models::Text::continuation, options, on_token);
 }
 
 Generation Sequence::generate(std::span<const TokenId> tokens, const GenerateOptions& options,
                               const TokenCallback& on_token) {
   const std::vector<TokenId> copy{tokens.begin(), tokens.end()};  // They may be its own, which growing moves.
-  return models::generate(*this, copy, models::Text::continuation, options, on_token);
+  Generation result = models::generate(*this, copy, models::Text::continuation, options, on_token);
+  if (!result.tokens.empty() && size() < state_->owner.info().context) {
+    state_->forget_logits();
+    state_->tokens.push_back(result.tokens.back());
+    ++state_->unread;
+  }
+  return result;
 }
 
 Generation models::generate(Sequence& sequence, std::span<const TokenId> tokens, Text kind,

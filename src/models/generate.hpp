@@ -9,7 +9,7 @@ namespace ingot::models {
 /// longer.
 enum class Text { continuation, reply };
 
-/// Sequence::generate.
+/// Sequence::generate, except that the sequence does not gain the last token.
 Generation generate(Sequence& sequence, std::span<const TokenId> tokens, Text kind, const GenerateOptions& options,
                     const TokenCallback& on_token);
 

@@ -39,10 +39,10 @@ std::vector<std::string> ignored_settings(const Config& settings) {
   return keys;
 }
 
-/// Those of both files. Some models write -1 for none.
+/// Those of both files, and of the text part of a model that also reads images. Some models write -1 for none.
 std::vector<TokenId> token_ids(const Config& settings, const Config& config, std::string_view key) {
   std::vector<TokenId> tokens;
-  for (const Config& file : {settings, config}) {
+  for (const Config& file : {settings, config, config.section("text_config")}) {
     for (const std::int64_t id : file.integers(key)) {
       if (id >= 0 && id < Config::max_size) tokens.push_back(static_cast<TokenId>(id));
     }

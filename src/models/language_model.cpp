@@ -83,7 +83,9 @@ class Loader {
 std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const LoadOptions& options,
                                                    std::int64_t vocabulary) {
   try {
-    Tokenizer tokenizer = options.tokenizer ? *options.tokenizer : Tokenizer::load(folder);
+    const bool is_adapters = options.adapter && io::is_listed(*options.adapter / "tokenizer.json");
+    Tokenizer tokenizer =
+        options.tokenizer ? *options.tokenizer : Tokenizer::load(is_adapters ? *options.adapter : folder);
     // Models pad their vocabulary, and tokenizers gain a few tokens, but neither by this much.
     if (std::abs(tokenizer.size() - vocabulary) > vocabulary / 10) {
       options.monitor.warn(
@@ -96,9 +98,11 @@ std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const
   }
 }
 
-std::variant<std::optional<ChatTemplate>, Error> template_or_reason(const fs::path& folder) {
+std::variant<std::optional<ChatTemplate>, Error> template_or_reason(const fs::path& folder,
+                                                                    const LoadOptions& options) {
   try {
-    return ChatTemplate::load(folder);
+    const std::optional<ChatTemplate> own = options.adapter ? ChatTemplate::load(*options.adapter) : std::nullopt;
+    return own ? own : ChatTemplate::load(folder);
   } catch (const Error& error) {
     return error;
   }
@@ -122,7 +126,7 @@ LanguageModel LanguageModel::load(const fs::path& folder, const LoadOptions& opt
   return LanguageModel{
       std::make_shared<const State>(State{loader.info(), loader.cache_sizes(), loader.device(), loader.generation(),
                                           tokenizer_or_reason(folder, options, loader.info().vocabulary),
-                                          template_or_reason(folder), loader.load(options)})};
+                                          template_or_reason(folder, options), loader.load(options)})};
 }
 
 ModelInfo LanguageModel::inspect(const fs::path& folder, const LoadOptions& options) {

@@ -4,6 +4,7 @@
 #include "io/hub/model_files.hpp"
 #include "models/families/families.hpp"
 #include "nn/adapters.hpp"
+#include "nn/stored_parameters.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
@@ -15,6 +16,10 @@ Config read_config(const std::filesystem::path& folder) {
     fail(ErrorCode::bad_file, "{}: not a folder; a model is a folder with config.json and safetensors weights",
          folder.string());
   }
+  if (!io::is_listed(folder / hub::config_file) && io::is_listed(folder / nn::adapter_config_file)) {
+    fail(ErrorCode::bad_file, "{}: this is an adapter; load its model, with this folder as LoadOptions::adapter",
+         folder.string());
+  }
   return Config::load(folder / hub::config_file);
 }
 
@@ -23,7 +28,9 @@ Config read_config(const std::filesystem::path& folder) {
 ModelFolder::ModelFolder(const std::filesystem::path& path)
     : path_{path}, config_{read_config(path)}, family_{find_family(config_)} {
   if (config_.contains("quantization_config")) config_.refuse("quantization_config", "f32, f16 and bf16 checkpoints");
-  if (!config_.flag("is_causal", true)) config_.refuse("is_causal");
+  for (const Config& part : {config_, config_.section("text_config")}) {
+    if (!part.flag("is_causal", true)) part.refuse("is_causal");
+  }
   if (const std::string file = config_.text("transformers_weights", hub::weights_file);
       file != hub::weights_file && file != hub::index_file) {
     config_.refuse("transformers_weights", "weights under their usual names");
@@ -53,7 +60,7 @@ ModelFolder::Built ModelFolder::build(bool stored, Device device, ParameterOptio
   const Parameters parameters = stored ? Parameters::open(path_, device, options) : Parameters{device, options};
   std::unique_ptr<const Model> model = blaming_config([&] { return family_(config_, parameters); });
   require(model != nullptr, "the factory of \"{}\" returned no model", config_.text("model_type"));
-  nn::adapters_of(parameters).require_all_used();
+  nn::require_adapter_used(parameters);
 
   if (latest->done < latest->total) monitor.report({"load", latest->total, latest->total});  // Some were not needed.
   if (const auto unused = parameters.unused(); is_dry && !unused.empty()) {

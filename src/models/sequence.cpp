@@ -44,19 +44,20 @@ void Sequence::State::forget_logits() {
   logits_are_on_host = false;
 }
 
-void Sequence::State::read_lost(const Monitor& monitor) {
-  const std::int64_t total = lost;
-  while (lost > 0) {
-    monitor.report({"prompt", static_cast<std::uint64_t>(total - lost), static_cast<std::uint64_t>(total)});
-    const std::span run = std::span{tokens}.last(lost).first(std::min(lost, runner.max_run()));
-    runner.run(run, std::ssize(tokens) - lost);
-    lost -= std::ssize(run);
+void Sequence::State::catch_up(const Monitor& monitor) {
+  if (std::ssize(tokens) > runner.capacity()) grow_for(std::ssize(tokens));
+  const std::int64_t total = unread;
+  while (unread > 0) {
+    monitor.report({"prompt", static_cast<std::uint64_t>(total - unread), static_cast<std::uint64_t>(total)});
+    const std::span run = std::span{tokens}.last(unread).first(std::min(unread, runner.max_run()));
+    const Tensor after_run = runner.run(run, std::ssize(tokens) - unread).logits;
+    unread -= std::ssize(run);
+    if (unread == 0) logits = after_run;
   }
 }
 
 const Tensor& Sequence::State::device_logits() {
   require(!tokens.empty(), "logits: the sequence is empty");
-  read_lost({});
   if (!logits) logits = runner.run(std::span{tokens}.last(1), std::ssize(tokens) - 1).logits;
   return logits;
 }
@@ -97,10 +98,11 @@ void Sequence::append(std::span<const TokenId> tokens, const AppendOptions& opti
     state.grow_for(wanted);
   }
 
-  state.read_lost(options.monitor);
+  state.catch_up(options.monitor);
 
   // The runs have one length, so that one Program serves them all. To have it, the last may read a few tokens again.
   const std::int64_t count = std::ssize(tokens);
+  if (count == 0) return;
   for (std::int64_t done = 0;;) {
     options.monitor.report({"prompt", static_cast<std::uint64_t>(done), tokens.size()});
     if (done == count) return;
@@ -116,8 +118,9 @@ void Sequence::append(std::span<const TokenId> tokens, const AppendOptions& opti
   }
 }
 
-std::span<const float> Sequence::logits() {
+std::span<const float> Sequence::logits(const Monitor& monitor) {
   State& state = *state_;
+  state.catch_up(monitor);
   if (!state.logits_are_on_host) state.device_logits().read(std::span{state.host_logits});
   state.logits_are_on_host = true;
   return state.host_logits;
@@ -132,13 +135,13 @@ void Sequence::truncate(std::int64_t size) {
           size);
   if (size == this->size()) return;
   State& state = *state_;
-  state.furthest = std::max(state.furthest, this->size() - state.lost);
-  std::int64_t cached = std::min(size, this->size() - state.lost);
+  state.furthest = std::max(state.furthest, this->size() - state.unread);
+  std::int64_t cached = std::min(size, this->size() - state.unread);
   // The keys that a ring has replaced depend on all the tokens before them.
   if (!state.runner.caches().serves(cached - 1, state.furthest)) cached = state.furthest = 0;
   state.forget_logits();
   state.tokens.resize(size);
-  state.lost = size - cached;
+  state.unread = size - cached;
 }
 
 void Sequence::reserve(std::int64_t size) {

@@ -19,9 +19,10 @@ struct Sequence::State {
 
   void forget_logits();
 
-  void read_lost(const Monitor& monitor);
+  /// Reads the unread tokens.
+  void catch_up(const Monitor& monitor);
 
-  /// Sequence::logits, left on the model's device.
+  /// Sequence::logits, left on the model's device. No token may be unread.
   const Tensor& device_logits();
 
   /// For the last `count` tokens. The rows of `hidden` end with theirs.
@@ -31,7 +32,7 @@ struct Sequence::State {
   const Model& model;
   models::Runner runner;
   std::vector<TokenId> tokens;
-  std::int64_t lost = 0;      ///< How many of the last tokens the caches lack.
+  std::int64_t unread = 0;    ///< How many of the last tokens the caches lack.
   std::int64_t furthest = 0;  ///< The most tokens that the caches had taken when some were cut off.
   Tensor logits;              ///< Of the last token; null if they must be computed again.
   std::vector<float> host_logits;

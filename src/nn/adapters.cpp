@@ -14,6 +14,11 @@ namespace ingot::nn {
 namespace {
 
 constexpr std::int64_t max_rank = 4096;
+constexpr std::string_view peft_scope = "base_model.model.";
+
+std::string factor_name(const std::string& module, char letter) {
+  return fmt::format("{}{}lora_{}.weight", peft_scope, module, letter);
+}
 
 /// Settings that change what an adapter computes, and need not show in the names of its tensors.
 constexpr std::array other_methods{"alora_invocation_tokens",
@@ -80,14 +85,16 @@ void Adapters::open(const std::filesystem::path& folder) {
 
 Adapter Adapters::make(const std::string& module, const LinearOptions& linear) {
   if (rank_ == 0) return {};
-  const std::string in = fmt::format("base_model.model.{}lora_A.weight", module);
-  const std::string out = fmt::format("base_model.model.{}lora_B.weight", module);
-  if (!file_.empty() && !stored_.contains(in) && !stored_.contains(out)) return {};
+  if (!file_.empty() && !has_stored(module)) return {};
   const std::string path = module.substr(0, module.size() - 1);
   targets_.insert(path.substr(path.rfind('.') + 1));
   adapts_transposed_ |= linear.transposed;
-  return {matrix(in, {rank_, linear.in}, linear_values(linear.in)), matrix(out, {linear.out, rank_}, {}),
-          static_cast<float>(scale_)};
+  return {matrix(factor_name(module, 'A'), {rank_, linear.in}, linear_values(linear.in)),
+          matrix(factor_name(module, 'B'), {linear.out, rank_}, {}), static_cast<float>(scale_)};
+}
+
+bool Adapters::has_stored(const std::string& module) const {
+  return stored_.contains(factor_name(module, 'A')) || stored_.contains(factor_name(module, 'B'));
 }
 
 Tensor Adapters::matrix(const std::string& name, const Shape& shape, const Initial& initial) {
@@ -104,9 +111,9 @@ Tensor Adapters::matrix(const std::string& name, const Shape& shape, const Initi
   return made_[name] = pack(convert(found->second.read(device_), ElementType::f32), Weights::f32);
 }
 
-void Adapters::require_all_used() const {
+void Adapters::require_all_used(const std::function<bool(const std::string&)>& is_excused) const {
   for (const auto& [name, stored] : stored_) {
-    if (made_.contains(name)) continue;
+    if (made_.contains(name) || (name.starts_with(peft_scope) && is_excused(name.substr(peft_scope.size())))) continue;
     fail(ErrorCode::unsupported,
          "{}: \"{:.200}\" belongs to no linear layer of this model; merge such an adapter with peft first",
          file_.string(), name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <ingot/layers.hpp>
 #include <set>
 #include <string>
@@ -31,10 +32,13 @@ class Adapters {
   /// `module` is a Linear's scope, with its last dot.
   Adapter make(const std::string& module, const LinearOptions& linear);
 
+  bool has_stored(const std::string& module) const;
+
   const NamedTensors& tensors() const { return made_; }
 
   /// Throws Error (unsupported) if a stored tensor belongs to no Linear, since the model would be another without it.
-  void require_all_used() const;
+  /// `is_excused` gets its name within the model.
+  void require_all_used(const std::function<bool(const std::string&)>& is_excused) const;
 
   /// Into a folder that exists. `base` names the model that they adapt.
   void save(const std::filesystem::path& folder, const std::string& base) const;

@@ -24,6 +24,8 @@ Linear into_heads(const Parameters& parameters, const SelfAttentionOptions& opti
 
 const Tensor& Context::positions() const noexcept { return state_->positions; }
 
+std::int64_t Context::sequences() const noexcept { return state_->sequences; }
+
 bool Context::training() const noexcept { return static_cast<bool>(state_->seeds); }
 
 Tensor Context::dropout(const Tensor& x, float rate) {

@@ -1,10 +1,10 @@
-#include <array>
 #include <ingot/layers.hpp>
 #include <tuple>
 #include <utility>
 
 #include "nn/adapters.hpp"
 #include "nn/initial_values.hpp"
+#include "nn/stored_parameters.hpp"
 #include "ops/matmul.hpp"
 
 namespace ingot {
@@ -24,15 +24,14 @@ Linear mlp_part(const Parameters& parameters, const MlpOptions& options, std::in
 std::pair<Tensor, Tensor> norm_weight(const Parameters& parameters, const NormOptions& options) {
   const Tensor weight = parameters.tensor("weight", {options.width}, {.mean = options.adds_one ? 0.0 : 1.0});
   if (!options.adds_one) return {weight, {}};
-  const Tensor one = Tensor::from(std::array{1.0F}, {}, weight.device());
+  const Tensor one = Tensor::scalar(1, weight.device());
   return weight.name().empty() ? std::pair{weight + one, Tensor{}} : std::pair{weight, one};
 }
 
 }  // namespace
 
 Linear::Linear(const Parameters& parameters, const LinearOptions& options)
-    : weight_{parameters.matrix("weight", options.out, options.in,
-                                {nn::linear_values(options.in), options.transposed})},
+    : weight_{parameters.matrix("weight", options.out, options.in, {.transposed = options.transposed})},
       bias_{options.bias ? parameters.tensor("bias", {options.out}, nn::linear_values(options.in)) : Tensor{}},
       transposed_{options.transposed && !weight_.is_packed()} {
   const nn::Adapter adapter = nn::adapter_for(parameters, options);
@@ -57,7 +56,7 @@ TokenEmbedding::TokenEmbedding(const Parameters& input, const Parameters& head, 
   };
   const bool has_head = head.contains("weight");
   input_ = table(options.tied && has_head && !input.contains("weight") ? head : input);
-  const bool is_shared = options.tied && (!has_head || head.is_copy("weight", input));
+  const bool is_shared = options.tied && (!has_head || nn::is_copy("weight", head, input));
   head_ = is_shared ? input_ : table(head);
   if (is_shared) head.skip("weight");
 }

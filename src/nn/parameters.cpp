@@ -7,7 +7,7 @@
 #include "io/checkpoint.hpp"
 #include "nn/adapters.hpp"
 #include "nn/initial_values.hpp"
-#include "nn/set_aside.hpp"
+#include "nn/stored_parameters.hpp"
 #include "ops/packing.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"
@@ -145,15 +145,14 @@ Parameters Parameters::body(std::string_view name, std::string_view member) cons
   return inner;
 }
 
-bool Parameters::contains(std::string_view name) const {
-  return state_->lookup(prefix_ + std::string{name}) != nullptr;
+Parameters Parameters::stored_as(std::string_view name) const {
+  Parameters renamed = *this;
+  renamed.prefix_ = std::string{name} + '.';
+  return renamed;
 }
 
-bool Parameters::is_copy(std::string_view name, const Parameters& other) const {
-  const io::StoredTensor* copy = state_->lookup(prefix_ + std::string{name});
-  const io::StoredTensor* original = other.state_->lookup(other.prefix_ + std::string{name});
-  if (!copy || !original) return false;
-  return copy->equals(*original, tensor::DryRun::active() ? 1 : copy->bytes);  // A count may go by the start.
+bool Parameters::contains(std::string_view name) const {
+  return state_->lookup(prefix_ + std::string{name}) != nullptr;
 }
 
 Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initial& initial) const {
@@ -167,9 +166,10 @@ Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initi
 Tensor Parameters::matrix(std::string_view name, std::int64_t out, std::int64_t in,
                           const MatrixOptions& options) const {
   const Shape stored = options.transposed ? Shape{in, out} : Shape{out, in};
-  if (!state_->options.frozen) return tensor(name, stored, options.initial);
+  const Initial initial = options.initial.value_or(nn::linear_values(in));
+  if (!state_->options.frozen) return tensor(name, stored, initial);
   const Weights format = *state_->options.frozen;
-  const Request request{prefix_ + std::string{name}, stored, options.initial};
+  const Request request{prefix_ + std::string{name}, stored, initial};
   return state_->remember(request.name, {out, in}, [&] {
     const PackOptions packing{options.least_bits};
     return options.transposed ? pack(transpose(state_->whole(request)), format, packing)
@@ -201,6 +201,21 @@ std::vector<std::string> Parameters::unused() const {
   return names;
 }
 
+bool nn::is_copy(std::string_view name, const Parameters& scope, const Parameters& other) {
+  const auto stored_in = [name](const Parameters& place) {
+    return detail::Access::state(place)->lookup(detail::Access::prefix(place) + std::string{name});
+  };
+  const io::StoredTensor* copy = stored_in(scope);
+  const io::StoredTensor* original = stored_in(other);
+  if (!copy || !original) return false;
+  return copy->equals(*original, tensor::DryRun::active() ? 1 : copy->bytes);  // A count may go by the start.
+}
+
+void nn::require_adapter_used(const Parameters& parameters) {
+  const auto& state = *detail::Access::state(parameters);
+  state.adapters.require_all_used([&](const std::string& module) { return state.is_set_aside(module); });
+}
+
 NamedTensors nn::read_set_aside(const Parameters& parameters) {
   const auto& state = *detail::Access::state(parameters);
   NamedTensors tensors;
@@ -214,7 +229,9 @@ NamedTensors nn::read_set_aside(const Parameters& parameters) {
 nn::Adapters& nn::adapters_of(const Parameters& parameters) { return detail::Access::state(parameters)->adapters; }
 
 nn::Adapter nn::adapter_for(const Parameters& scope, const LinearOptions& linear) {
-  return adapters_of(scope).make(detail::Access::module(scope), linear);
+  Adapters& adapters = adapters_of(scope);
+  const std::string& as_stored = detail::Access::prefix(scope);  // As it was named when the checkpoint was written.
+  return adapters.make(adapters.has_stored(as_stored) ? as_stored : detail::Access::module(scope), linear);
 }
 
 }  // namespace ingot

@@ -63,8 +63,6 @@ Tensor fresh_zeros(const Shape& shape, Device device) {
   return dispatch({"zeros", Zeros{}, {}, {tensor::placeholder(shape, ElementType::f32, device)}});
 }
 
-Tensor constant(float value, Device device) { return Tensor::from(std::array{value}, {}, device); }
-
 Tensor duplicate(const Tensor& x) { return dispatch("duplicate", Convert{}, {x}, x.shape(), x.type()); }
 
 Recording::Recording(Device device) : device_{device} {

@@ -23,9 +23,6 @@ std::vector<Tensor> dispatch_several(std::string_view name, const Op& op, std::v
 /// Zeros that are made afresh at each run, so that ops may change them in place.
 Tensor fresh_zeros(const Shape& shape, Device device);
 
-/// An f32 scalar that never changes.
-Tensor constant(float value, Device device);
-
 /// The values of `x` in memory of their own.
 Tensor duplicate(const Tensor& x);
 

@@ -132,6 +132,17 @@ class Rules {
     pass_bias(2);
   }
 
+  void operator()(const Function& op) const {
+    const Tensor& y = node_.outputs[0];
+    switch (op.kind) {
+      case Function::Kind::exp: give(0, gradient_ * y); break;
+      case Function::Kind::log: give(0, gradient_ / inputs_[0]); break;
+      case Function::Kind::sqrt: give(0, gradient_ / (y + y)); break;
+      case Function::Kind::tanh: give(0, gradient_ * (1 - y * y)); break;
+      case Function::Kind::sigmoid: give(0, gradient_ * y * (1 - y)); break;
+    }
+  }
+
   void operator()(const Activate& op) const {
     const Tensor& x = inputs_[0];
     const Tensor& up = inputs_[1];

@@ -34,6 +34,12 @@ struct Binary {
   Strides b_strides;
 };
 
+/// x.
+struct Function {
+  enum class Kind { exp, log, sqrt, tanh, sigmoid };
+  Kind kind;
+};
+
 /// x, seen as [outer, length, inner] and summed along the middle.
 struct Sum {
   std::int64_t outer;
@@ -195,9 +201,9 @@ struct Update {
 };
 
 using Op =
-    std::variant<Binary, Sum, Reshape, Copy, Concatenate, Zeros, Matmul, Softmax, Convert, Pack, Linear, Embedding,
-                 Norm, Activate, RopeRotations, Rope, Attention, BatchAttention, Dropout, CrossEntropy, Custom,
-                 NormGradient, CrossEntropyGradient, BatchAttentionGradient, Squares, AddRuns, AddRows, Update>;
+    std::variant<Binary, Function, Sum, Reshape, Copy, Concatenate, Zeros, Matmul, Softmax, Convert, Pack, Linear,
+                 Embedding, Norm, Activate, RopeRotations, Rope, Attention, BatchAttention, Dropout, CrossEntropy,
+                 Custom, NormGradient, CrossEntropyGradient, BatchAttentionGradient, Squares, AddRuns, AddRows, Update>;
 
 struct Node {
   std::string_view name;  ///< The public op's, for messages.

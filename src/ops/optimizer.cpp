@@ -111,7 +111,7 @@ struct Optimizer::State {
         update{rule},
         decays_vectors{options.decays_vectors},
         settings{step_settings(options, rule.mean_takes, rule.square_takes)},
-        base_rate{ops::constant(checked_option("learning_rate", options.learning_rate), device)} {}
+        base_rate{Tensor::scalar(checked_option("learning_rate", options.learning_rate), device)} {}
 
   /// The StepControls, the norm and the rate. Unlike a user's op it changes two of its inputs, which no other op reads.
   std::vector<Tensor> begin_step(const Tensor& squared_norm) const {

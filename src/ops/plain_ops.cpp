@@ -48,7 +48,17 @@ Tensor subtract(const Tensor& a, const Tensor& b) { return binary("subtract", op
 
 Tensor divide(const Tensor& a, const Tensor& b) { return binary("divide", ops::Binary::Kind::divide, a, b); }
 
-Tensor operator*(const Tensor& x, float factor) { return x * ops::constant(factor, x.device()); }
+Tensor exp(const Tensor& x) { return dispatch("exp", ops::Function{ops::Function::Kind::exp}, {x}, x.shape()); }
+
+Tensor log(const Tensor& x) { return dispatch("log", ops::Function{ops::Function::Kind::log}, {x}, x.shape()); }
+
+Tensor sqrt(const Tensor& x) { return dispatch("sqrt", ops::Function{ops::Function::Kind::sqrt}, {x}, x.shape()); }
+
+Tensor tanh(const Tensor& x) { return dispatch("tanh", ops::Function{ops::Function::Kind::tanh}, {x}, x.shape()); }
+
+Tensor sigmoid(const Tensor& x) {
+  return dispatch("sigmoid", ops::Function{ops::Function::Kind::sigmoid}, {x}, x.shape());
+}
 
 Tensor sum(const Tensor& x) { return dispatch("sum", ops::Sum{1, x.shape().count(), 1}, {x}, {}); }
 
@@ -61,11 +71,11 @@ Tensor sum(const Tensor& x, int axis) {
   return dispatch("sum", op, {x}, Shape{sizes});
 }
 
-Tensor mean(const Tensor& x) { return sum(x) / ops::constant(static_cast<float>(x.shape().count()), x.device()); }
+Tensor mean(const Tensor& x) { return sum(x) / Tensor::scalar(static_cast<float>(x.shape().count()), x.device()); }
 
 Tensor mean(const Tensor& x, int axis) {
   const std::int64_t count = x.shape()[checked_axis("mean", x, axis)];
-  return sum(x, axis) / ops::constant(static_cast<float>(count), x.device());
+  return sum(x, axis) / Tensor::scalar(static_cast<float>(count), x.device());
 }
 
 Tensor softmax(const Tensor& x) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ingot/handle.hpp>
+#include <ingot/detail/handle.hpp>
 #include <utility>
 
 namespace ingot::detail {
@@ -18,6 +18,11 @@ struct Access {
   template <class Handle>
   static auto offset(const Handle& handle) {
     return handle.offset_;
+  }
+
+  template <class Handle>
+  static const auto& prefix(const Handle& handle) {
+    return handle.prefix_;
   }
 
   template <class Handle>

@@ -20,7 +20,7 @@ struct Tensor::State {
   bool packed = false;                  ///< The layout is the device's own.
   std::optional<quantized::Code> code;  ///< Of a quantized matrix.
   std::string name;
-  ElementType precision = ElementType::f32;  ///< See TrainableOptions.
+  ElementType precision = ElementType::f32;  ///< See TrainableTensorOptions.
 };
 
 namespace tensor {

@@ -119,7 +119,7 @@ void Tensor::read_bytes(std::span<std::byte> bytes, ElementType type) const {
   }
 }
 
-Tensor trainable(const Tensor& tensor, std::string name, const TrainableOptions& options) {
+Tensor trainable(const Tensor& tensor, std::string name, const TrainableTensorOptions& options) {
   require(!name.empty(), "trainable: the name is empty");
   require(!tensor.is_packed(), "trainable: \"{}\" is packed, and packed matrices are frozen", name);
   require(options.precision == ElementType::f32 || options.precision == ElementType::bf16,

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <csignal>
 #include <ingot/chat.hpp>
+#include <ingot/trainable_model.hpp>
 #include <sstream>
 #include <thread>
 
@@ -85,6 +86,32 @@ TEST_F(Talking, ChatFollowsLinesAndCommandsFromAPipe) {
   EXPECT_EQ(outcome.status, 0);
 }
 
+TEST_F(Talking, ChatTellsCommandsAndQuotesFromText) {
+  const Outcome outcome = chat_on(R"("""a""" b)"
+                                  "\n  \n\"\"\"\n/exit\n\"\"\"\n/quit \nmore\n",
+                                  {"--json"});
+  EXPECT_EQ(replies_in(outcome.out), (std::vector{send(R"("""a""" b)"), send("/exit")}));
+  EXPECT_EQ(chat_on("", {"--variables", "{bad"}).status, 2);
+}
+
+TEST_F(Talking, ChatAnswersTheLastOfItsEarlierMessages) {
+  const std::string file = saved("m.json", R"([{"role": "user", "content": "a"}])");
+  EXPECT_THAT(replies_in(chat_on("", {"--json", "--messages", file}).out), testing::ElementsAre(send("a")));
+}
+
+TEST_F(Talking, AnAdapterBringsItsOwnTemplate) {
+  const TemporaryFolder adapter;
+  TrainableModel::load(folder_.path(), {.lora = LoraOptions{2}}).save(adapter.path());
+  write_file(adapter / "chat_template.jinja", "the {{ messages[0].content }}");
+  const std::string file = saved("m.json", R"([{"role": "user", "content": "a"}])");
+  const Ids expected = model_.tokenizer().encode("the a");
+  EXPECT_EQ(ingot_json({"tokenize", adapter.path(), "--messages", file}).at("ids"), expected);
+  EXPECT_EQ((Chat{LanguageModel::load(folder_.path(), {.adapter = adapter.path()}),
+                  Conversation{.messages = {Message{"user", "a"}}}}
+                 .prompt()),
+            expected);
+}
+
 TEST_F(Talking, ChatSaysWhenItDropsOldTurns) {
   const Outcome outcome = chat_on("one\ntwo\nthree\nfour\nfive\n", {"--json", "--context", "80"});
   EXPECT_EQ(replies_in(outcome.out).size(), 5);
@@ -101,15 +128,15 @@ TEST_F(Talking, ChatEditsLinesKeepsHistoryAndOutlivesCtrlCAndALongMessageInATerm
   terminal.await_prompt();
   terminal.type("given up\x03");
   terminal.await_prompt();
-  enter("aféx\177\001c");  // Backspace, and Ctrl-A.
-  enter("\020");           // Ctrl-P.
+  enter("afé\tx\177\001c");  // Backspace, and Ctrl-A.
+  enter("\020");             // Ctrl-P.
   terminal.type(std::string(200, '#') + '\r');
   terminal.await("the conversation is as it was");
   terminal.await_prompt();
   enter("last");
   terminal.type("\x04");
   const Outcome outcome = process.wait();
-  EXPECT_EQ(replies_in(outcome.out), (std::vector{send("café"), send("café"), send("last")}));
+  EXPECT_EQ(replies_in(outcome.out), (std::vector{send("café\t"), send("café\t"), send("last")}));
   EXPECT_EQ(outcome.status, 0);
 }
 

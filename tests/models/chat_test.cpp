@@ -42,6 +42,7 @@ TEST_P(AChat, RepliesAsTheModelContinuesTheWholeConversationHoweverItIsEdited) {
     EXPECT_EQ(chat.messages().back(), (Message{"assistant", expected.text}));
   };
   chat.messages() = {{"user", "the first"}};
+  chat.options().add_generation_prompt = false;
   EXPECT_EQ(chat.prompt(), ids("<|im_start|>user\nthe first<|im_end|>\n<|im_start|>assistant\n"));
   expect_fresh_reply();
   chat.messages().push_back({"user", "the second"});

@@ -34,6 +34,16 @@ TEST(Family, RefusesASettingThatWouldChangeItsLogits) {
   }
 }
 
+TEST(Family, ReadsTheGeneralSettingsInTheTextPartOfAConfigToo) {
+  const ModelFolder folder{"gemma3_vision"};
+  std::filesystem::remove(folder / "generation_config.json");
+  const auto generate = [&] { return LanguageModel::load(folder.path()).generate("a", {.max_tokens = 2}); };
+  folder.patch("config.json", {{"text_config", {{"eos_token_id", generate().tokens[0]}}}});
+  EXPECT_EQ(generate().finish_reason, FinishReason::stop);
+  folder.patch("config.json", {{"text_config", {{"is_causal", false}}}});
+  EXPECT_THAT(generate, fails(ErrorCode::unsupported, "text_config.is_causal"));
+}
+
 TEST(Family, DoesNotWarnOfGemmasEncoderOfImages) {
   std::vector<std::string> warnings;
   const Monitor monitor{.on_warning = [&](const Warning& warning) { warnings.emplace_back(warning.message); }};

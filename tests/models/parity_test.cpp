@@ -62,7 +62,11 @@ class TinyModel : public testing::TestWithParam<std::tuple<std::string, Device>>
   ModelFolder folder{expected.at("model"), expected.at("changes")};
 };
 
-TEST_P(TinyModel, GivesTheLogitsOfTransformersInF32) { EXPECT_LT(error_of(load_f32(folder), name), f32_limit); }
+TEST_P(TinyModel, GivesTheLogitsOfTransformersInF32) {
+  const double error = error_of(load_f32(folder), name);
+  RecordProperty("error", testing::PrintToString(error));
+  EXPECT_LT(error, f32_limit);
+}
 
 TEST_P(TinyModel, ErrsAtMostTwiceAsMuchAsTransformersInBf16) {
   const auto model = LanguageModel::load(folder.path(), {.weights = Weights::bf16});

@@ -30,6 +30,19 @@ class ASequence : public OnEveryDevice {
 
 INSTANTIATE_ON_EVERY_DEVICE(ASequence);
 
+TEST_P(ASequence, GeneratesInPartsWhatItDoesAtOnceAlsoAtTheEndOfItsCache) {
+  const LanguageModel with_tokenizer = LanguageModel::load(ModelFolder{}.path(), {.weights = Weights::f32});
+  const std::vector<TokenId> prompt(254, 9);
+  std::vector<TokenId> expected = prompt;
+  for (const TokenId token : with_tokenizer.generate(prompt, {.max_tokens = 5}).tokens) expected.push_back(token);
+  sequence = Sequence{with_tokenizer};
+  sequence.generate(prompt, {.max_tokens = 3});
+  EXPECT_LT(distance_from({expected.begin(), expected.end() - 2}), rounding);
+  sequence.generate({}, {.max_tokens = 1});
+  sequence.generate({}, {.max_tokens = 1});
+  EXPECT_THAT(sequence.tokens(), testing::ElementsAreArray(expected));
+}
+
 TEST_P(ASequence, ForgetsWhatIsTruncated) {
   sequence.append({});
   sequence.append({5, 6, 7, 8, 9});

@@ -77,6 +77,11 @@ TEST_P(Trainable, HasTheGradientsOfPyTorch) {
   }
 }
 
+TEST_P(Trainable, RunsTheTextPartOfAnAdapterThatPeftSavedForGemmaWithImages) {
+  const LoadOptions options{.weights = Weights::f32, .adapter = data_path("training/gemma3_lora")};
+  EXPECT_LT(last_logits_error(data_path("models/gemma3_vision"), options, "gemma3_lora"), 1e-4);
+}
+
 TEST(TrainableWithVision, SavesTheTensorsThatItDoesNotTrainUnchanged) {
   const TemporaryFolder out;
   TrainableModel::load(data_path("models/gemma3_vision")).save(out.path());
@@ -178,7 +183,7 @@ TEST(TrainableModel, DropsOutOnlyInAStepOfTraining) {
   const TrainableModel model = TrainableModel::load(data_path("models/gpt2"));
   const Tensor tokens = Tensor::from(std::array{5, 6, 7}, {1, 3});
   const auto logits = [&](std::uint64_t seed) {
-    return model.logits(tokens, Tensor::from(std::array{seed}, {1})).to_vector();
+    return model.logits(tokens, {.seeds = Tensor::from({seed}, {1})}).to_vector();
   };
   EXPECT_EQ(logits(1), logits(1));
   EXPECT_NE(logits(1), logits(2));

@@ -4,13 +4,13 @@ import json
 
 import torch
 from quantized_quality import peer_figures
-from real_models import DATA, MODELS, ROOT, encode
+from real_models import DATA, MODELS, encode
 
 TOKENS = 384
 
 
 def case_of(name: str) -> dict[str, object]:
-    ids = encode(name, (ROOT / "docs" / "downloads.md").read_text())[:TOKENS]
+    ids = encode(name, (DATA / "prose.txt").read_text())[:TOKENS]
     figures = peer_figures(name, ids, TOKENS)
     return {"ids": ids} | {weights: {"kl": kl, "bytes": size} for weights, (kl, size) in figures.items()}
 

@@ -49,7 +49,7 @@ def ingot_logits(ingot: str, name: str, ids: list[int], weights: str) -> torch.T
 
 def compare(ingot: str) -> None:
     for name in MODELS:
-        ids = encode(name, (ROOT / "LICENSE").read_text() + (ROOT / "docs" / "downloads.md").read_text())[:1000]
+        ids = encode(name, (ROOT / "LICENSE").read_text() + (DATA / "prose.txt").read_text())[:1000]
         expected = logits_of(load_model(name, torch.float32), ids)
         theirs = centred_error(logits_of(load_model(name, torch.bfloat16), ids), expected)
         f32, bf16 = (centred_error(ingot_logits(ingot, name, ids, weights), expected) for weights in ("f32", "bf16"))

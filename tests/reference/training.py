@@ -17,6 +17,7 @@ ADAPTERS: dict[str, tuple[str, dict[str, Any]]] = {
     "llama_lora": ("llama", {"target_modules": "all-linear", "lora_alpha": 4}),
     "llama_rslora": ("llama", {"target_modules": ["q_proj", "v_proj"], "lora_alpha": 3, "use_rslora": True}),
     "gpt2_lora": ("gpt2", {"target_modules": ["c_attn", "c_fc", "c_proj"], "lora_alpha": 4, "fan_in_fan_out": True}),
+    "gemma3_lora": ("gemma3_vision", {"target_modules": ["q_proj", "v_proj"], "lora_alpha": 4}),  # The images' too.
 }
 
 
@@ -86,10 +87,11 @@ def main() -> None:
     for name in "qwen2", "qwen3", "mistral", "gemma3":
         with torch.random.fork_rng():
             results |= gradients_of(fresh(name), name, (inputs, labels))
-    for case in ADAPTERS:
+    for case in "llama_lora", "llama_rslora", "gpt2_lora":
         model = adapted(case)
         results[f"logits/{case}"] = model(inputs[:1]).logits[0, -1].detach().clone()
         results |= gradients_of(model, case, (inputs, labels))
+    results["logits/gemma3_lora"] = adapted("gemma3_lora")(inputs[:1]).logits[0, -1].detach().clone()
     save_file(results, DATA / "expected.safetensors")
 
 

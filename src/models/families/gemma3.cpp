@@ -68,10 +68,11 @@ std::unique_ptr<Model> make_gemma3(const Config& config, const Parameters& param
     parameters.skip(scope);
     parameters.scope("model").skip(scope);
   }
-  // The names are those of the published files, or else those of the modules in transformers.
-  const Parameters modules = parameters.scope("model.language_model");
-  if (modules.contains("norm.weight")) return make_decoder(modules, parameters.scope("lm_head"), settings);
-  return make_decoder(parameters.scope("language_model"), settings);
+  // The published files, and those that transformers saves, still have the names of its older modules.
+  const Parameters body = parameters.scope("model.language_model");
+  const Parameters head = parameters.scope("lm_head");
+  if (body.contains("norm.weight")) return make_decoder(body, head, settings);
+  return make_decoder(body.stored_as("language_model.model"), head.stored_as("language_model.lm_head"), settings);
 }
 
 }  // namespace ingot::models

@@ -40,7 +40,7 @@ Stepper::Stepper(const TrainableModel& model, const TrainingOptions& options, st
 Program Stepper::record_gradients(std::int64_t length) const {
   const auto body = [this](std::span<const Tensor> in) -> std::vector<Tensor> {
     const Tape tape;
-    const Tensor loss = cross_entropy(model_.logits(in[0], options_->dropout ? in[2] : Tensor{}), in[1]);
+    const Tensor loss = cross_entropy(model_.logits(in[0], {.seeds = options_->dropout ? in[2] : Tensor{}}), in[1]);
     if (!sum_) {
       const OptimizerStep step = optimizer_.step(tape.gradients(loss));
       return {loss, step.gradient_norm, step.learning_rate};

@@ -9,7 +9,7 @@
 #include "models/training/trainable_state.hpp"
 #include "nn/adapters.hpp"
 #include "nn/context.hpp"
-#include "nn/set_aside.hpp"
+#include "nn/stored_parameters.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/state.hpp"
@@ -70,6 +70,7 @@ TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModel
 
   models::ModelFolder::Built built = source.build(is_stored, device, parameters);
   NamedTensors weights = built.parameters.trainable();
+  require(!options.lora || !weights.empty(), "{}: the model has no Linear for LoRA to adapt", folder.string());
   return TrainableModel{
       std::make_shared<const State>(State{source, std::move(built), std::move(weights), format, options.lora,
                                           !is_stored, options.name.value_or(fs::absolute(folder).lexically_normal())})};
@@ -83,7 +84,8 @@ bool TrainableModel::is_new() const noexcept { return state_->is_new; }
 
 const NamedTensors& TrainableModel::weights() const noexcept { return state_->weights; }
 
-Tensor TrainableModel::logits(const Tensor& tokens, const Tensor& seeds) const {
+Tensor TrainableModel::logits(const Tensor& tokens, const PassOptions& options) const {
+  const Tensor& seeds = options.seeds;
   const Shape& shape = tokens.shape();
   require(shape.rank() == 2 && shape.count() > 0 && (!seeds || seeds.shape() == Shape{shape[0]}),
           "logits: the tokens are {} and the seeds {}, but they must be [sequences, length] and [sequences]", tokens,

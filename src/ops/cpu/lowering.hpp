@@ -26,6 +26,7 @@ void lower(const ops::Pack& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Embedding& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Linear& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Norm& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Function& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Activate& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::RopeRotations& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Rope& op, const ops::Node& node, Tasks& tasks);

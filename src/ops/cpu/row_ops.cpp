@@ -48,6 +48,24 @@ void lower(const ops::Dropout& op, const ops::Node& node, Tasks& tasks) {
   }));
 }
 
+void lower(const ops::Function& op, const ops::Node& node, Tasks& tasks) {
+  const auto value_at = [op](float x) {
+    switch (op.kind) {
+      case ops::Function::Kind::exp: return std::exp(x);
+      case ops::Function::Kind::log: return std::log(x);
+      case ops::Function::Kind::sqrt: return std::sqrt(x);
+      case ops::Function::Kind::tanh: return std::tanh(x);
+      case ops::Function::Kind::sigmoid: break;
+    }
+    return 1 / (1 + std::exp(-x));
+  };
+  const float* x = data_of(node.inputs[0]);
+  float* out = data_of(node.outputs[0]);
+  tasks.push_back(for_each_run(node.inputs[0].shape().count(), [=](Interval run) {
+    std::transform(x + run.begin, x + run.end, out + run.begin, value_at);
+  }));
+}
+
 void lower(const ops::Activate& op, const ops::Node& node, Tasks& tasks) {
   const float* x = data_of(node.inputs[0]);
   const float* factor = data_of(node.inputs[1]);

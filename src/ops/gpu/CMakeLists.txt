@@ -2,7 +2,7 @@ set(sources attention.cpp backend.cpp batches.cpp libraries.cpp network_ops.cpp 
             replacing.cpp samples.cpp softmax_ops.cpp steps.cpp tunings.cpp twin_check.cpp updates.cpp)
 target_sources(ingot PRIVATE ${sources})
 set_property(SOURCE ${sources} TARGET_DIRECTORY ingot PROPERTY COMPILE_DEFINITIONS
-             INGOT_VERSION="${PROJECT_VERSION}" $<$<BOOL:${INGOT_HAS_CUDA}>:INGOT_HAS_CUDA>)
+             $<$<BOOL:${INGOT_HAS_CUDA}>:INGOT_HAS_CUDA>)
 
 # The sets of defines that libraries.cpp asks for, by the bits of an element.
 foreach(bits 8 16 32 64)

@@ -53,6 +53,13 @@ void lower(const ops::Dropout& op, const ops::Node& node, Steps& steps) {
   steps.launch(kernel, kernel.groups_for(count), parameters, node.inputs[0], node.inputs[1], node.outputs[0]);
 }
 
+void lower(const ops::Function& op, const ops::Node& node, Steps& steps) {
+  static_assert(static_cast<int>(ops::Function::Kind::sigmoid) == FUNCTION_SIGMOID);
+  const FunctionParameters parameters{.count = node.outputs[0].shape().count(), .kind = static_cast<int>(op.kind)};
+  const SizedKernel kernel = steps.kernel(File::arithmetic, "apply_function");
+  steps.launch(kernel, kernel.groups_for(parameters.count), parameters, node.inputs[0], node.outputs[0]);
+}
+
 void lower(const ops::Activate& op, const ops::Node& node, Steps& steps) {
   const Tensor& factor = node.inputs[1];
   const ActivateParameters parameters{.count = node.outputs[0].shape().count(),

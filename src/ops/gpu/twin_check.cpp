@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <future>
+#include <ingot/version.hpp>
 #include <map>
 #include <mutex>
 #include <set>
@@ -76,8 +77,8 @@ Objection compare(const Tuning& tuning, Device device) {
 Objection examine(const Tuning& tuning, Device device) {
   const Capabilities& capabilities = device.capabilities();
   try {
-    const std::string key = fmt::format("twin {}\n{}\n{}\n{}\n{}", INGOT_VERSION, capabilities.name,
-                                        capabilities.driver, tuning.name(), tuning.load(device));
+    const std::string key = fmt::format("twin {}\n{}\n{}\n{}\n{}", version(), capabilities.name, capabilities.driver,
+                                        tuning.name(), tuning.load(device));
     if (const auto known = runtime::disk_cache::read(key)) return *known;
     const Objection objection = std::async(std::launch::async, [&] { return compare(tuning, device); }).get();
     runtime::disk_cache::write(key, objection);

@@ -89,6 +89,25 @@ INGOT_FULL_CHECK(GradientKernel, ReachesEachOperandOfLinear) {
   }
 }
 
+INGOT_CHECK(GradientKernel, FollowsEachFunction) {
+  const auto expect_follows = [&](Tensor (*op)(const Tensor&), double (*exact)(double)) {
+    expect_gradients({{19}}, [=]<class Kind>(const std::vector<Kind>& x) {
+      if constexpr (std::is_same_v<Kind, Tensor>) {
+        return op(1.5F - -x[0] / 2);
+      } else {
+        Array result = x[0];
+        for (double& value : result.values) value = exact(1.5 + value / 2);
+        return result;
+      }
+    });
+  };
+  expect_follows(ingot::exp, [](double x) { return std::exp(x); });
+  expect_follows(ingot::log, [](double x) { return std::log(x); });
+  expect_follows(ingot::sqrt, [](double x) { return std::sqrt(x); });
+  expect_follows(ingot::tanh, [](double x) { return std::tanh(x); });
+  expect_follows(ingot::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); });
+}
+
 INGOT_CHECK(GradientKernel, FollowsEachActivation) {
   const auto widened = [](const auto& x) { return add(add(x, x), add(x, x)); };
   for (const Activation kind : plain_activations) {

@@ -16,7 +16,7 @@ struct MatmulKernel : OpFixture {
     for (const int form : cases<int>({0, 1, 2, 3, 4, 5, 6, 7}, {0, 7})) {
       const Note note{fmt::format("{} in form {}", to_string(sizes), form)};
       const MatmulOptions options{form % 2 == 1, form / 2 % 2 == 1};
-      const TrainableOptions precision{form < 4 ? ElementType::f32 : ElementType::bf16};
+      const TrainableTensorOptions precision{form < 4 ? ElementType::f32 : ElementType::bf16};
       expect_exactly(matmul(options.transpose_a ? transpose(a) : a,
                             trainable(options.transpose_b ? transpose(b) : b, "b", precision), options),
                      expected);

@@ -34,6 +34,15 @@ INGOT_CHECK(PlainOps, AddAndMultiplyBroadcastAsInNumpy) {
   }
 }
 
+INGOT_CHECK(PlainOps, FunctionsReachTheirLimits) {
+  const Tensor far = floats({-infinity, -200, 200, infinity});
+  expect_equal(ingot::exp(far).to_vector(), {0, 0, infinity, infinity});
+  expect_equal(ingot::tanh(far).to_vector(), {-1, -1, 1, 1});
+  expect_equal(ingot::sigmoid(far).to_vector(), {0, 0, 1, 1});
+  expect_equal(ingot::log(floats({-1, 0, infinity})).to_vector(), {nan, -infinity, infinity});
+  expect_equal(ingot::sqrt(floats({-1, 0, infinity})).to_vector(), {nan, 0, infinity});
+}
+
 INGOT_CHECK(PlainOps, SumReducesEveryAxisOrOne) {
   const CpuThreads threads{3};
   for (const Shape& shape : cases<Shape>({Shape{}, {1}, {2, 0, 3}, {2, 3, 5}, {3, 43, 131}}, {{2, 0, 3}, {2, 3, 2}})) {

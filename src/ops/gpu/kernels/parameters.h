@@ -66,6 +66,18 @@ typedef struct {
   Format to;
 } ConvertParameters;
 
+#define FUNCTION_EXP 0
+#define FUNCTION_LOG 1
+#define FUNCTION_SQRT 2
+#define FUNCTION_TANH 3
+#define FUNCTION_SIGMOID 4
+
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  int32_t kind;
+} FunctionParameters;
+
 #define CURVE_NONE 0
 #define CURVE_GELU 1
 #define CURVE_GELU_TANH 2
