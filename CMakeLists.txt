@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(Ingot VERSION 0.1.0 DESCRIPTION "Neural networks on whichever processor a machine has" LANGUAGES CXX)
+
+file(STRINGS include/ingot/version.hpp ingot_version REGEX "^#define INGOT_VERSION_")
+list(TRANSFORM ingot_version REPLACE "[^0-9]" "")
+list(JOIN ingot_version "." ingot_version)
+project(Ingot VERSION ${ingot_version} DESCRIPTION "Neural networks on whichever processor a machine has" LANGUAGES CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/ingot/version.hpp)
 
 include(CMakeDependentOption)
 option(INGOT_RUNTIME_ONLY "Build Ingot::runtime alone, without the packages that the upper half needs" OFF)

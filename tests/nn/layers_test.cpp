@@ -96,7 +96,7 @@ TEST(Parameters, NewValuesHaveTheMeanAndDeviationAskedFor) {
 }
 
 TEST(Parameters, AMatrixPackedInSeveralRunsKeepsEveryRow) {
-  const MatrixOptions random{.initial = {.deviation = 1}};
+  const MatrixOptions random{.initial = Initial{.deviation = 1}};
   const Tensor plain = Parameters{}.matrix("w", 2100, 513, random);
   const TemporaryFolder folder;
   save_tensors(folder / "w", {{"w", plain}});

@@ -1,0 +1,6 @@
+#include <stdint.h>
+
+typedef struct {
+  uint32_t count;
+  float factor;
+} Scaling;
