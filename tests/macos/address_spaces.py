@@ -93,6 +93,7 @@ def check_kernels(compiler: str) -> bool:
     folders = ["apps", "bench", "examples", "src", "tests"]
     files = [file for folder in folders for file in sorted((ROOT / folder).rglob("*.kernel"))]
     files.remove(ROOT / "tests/runtime/kernels/gpu_only.kernel")  # It is not C++, on purpose.
+    files.remove(ROOT / "examples/heat/heat.kernel")  # Metal has no double.
     passed = bool(files)
     for file in files:
         text = with_headers(file)

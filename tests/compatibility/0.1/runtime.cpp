@@ -29,7 +29,8 @@ void use_devices() {
   CHECK(fails_with(ErrorCode::invalid_argument, [] { Device::get("cuda:1x"); }));
   const DeviceScope scope{cpu};
   CHECK(Device::current() == cpu && Device::current(DeviceType::cpu) == cpu);
-  CHECK(cpu.free_memory() > 0 && !cpu.native().handle && !cpu.native().context);
+  const NativeDevice native = cpu.native();
+  CHECK(cpu.free_memory() > 0 && !native.handle && !native.context);
 
   const DeviceRegistry& registry = DeviceRegistry::instance();
   for (const DeviceType type : {DeviceType::cpu, DeviceType::cuda, DeviceType::metal, DeviceType::opencl}) {
