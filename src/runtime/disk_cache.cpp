@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+
+#include "runtime/environment.hpp"
 
 // An entry is a header, the key and the value. Since it holds its whole key, two keys with one hash only evict each
 // other.
@@ -23,16 +24,11 @@ std::uint64_t hash(std::string_view bytes) {
   return state;
 }
 
-fs::path path_from(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value ? value : "";
-}
-
 /// Empty if the user has no home.
 fs::path cache_folder() {
-  if (fs::path chosen = path_from("INGOT_CACHE"); !chosen.empty()) return chosen;
-  if (const fs::path caches = path_from("XDG_CACHE_HOME"); caches.is_absolute()) return caches / "ingot";
-  if (const fs::path home = path_from("HOME"); home.is_absolute()) return home / ".cache" / "ingot";
+  if (fs::path chosen = environment("INGOT_CACHE"); !chosen.empty()) return chosen;
+  if (const fs::path caches = environment("XDG_CACHE_HOME"); caches.is_absolute()) return caches / "ingot";
+  if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache" / "ingot";
   return {};
 }
 

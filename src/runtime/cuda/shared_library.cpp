@@ -2,43 +2,23 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <vector>
 
 #include "runtime/cuda/api.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/open_library.hpp"
 
 namespace ingot::cuda {
-namespace {
-
-std::string environment(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value ? value : "";
-}
-
-void* open_first(std::string_view name, const char* variable, std::vector<std::string> files, std::string remedy) {
-  if (std::string chosen = environment(variable); !chosen.empty()) {
-    files = {std::move(chosen)};
-    remedy = fmt::format("{} names it", variable);
-  }
-  std::string first_reason;
-  for (const std::string& file : files) {
-    if (void* handle = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
-    if (first_reason.empty()) first_reason = ::dlerror();
-  }
-  fail(ErrorCode::unsupported, "no {} library ({}); {}", name, first_reason, remedy);
-}
-
-}  // namespace
 
 std::vector<std::string> toolkit_folders() {
-  std::vector<std::string> folders{environment("CUDA_HOME"), "/usr/local/cuda"};
+  std::vector<std::string> folders{runtime::environment("CUDA_HOME"), "/usr/local/cuda"};
   std::erase(folders, "");
   return folders;
 }
 
 SharedLibrary SharedLibrary::of_driver() {
-  return {"CUDA", open_first("CUDA", "INGOT_CUDA_LIBRARY", {"libcuda.so.1"}, "it comes with NVIDIA's driver")};
+  return {"CUDA",
+          runtime::open_library("CUDA", "INGOT_CUDA_LIBRARY", {"libcuda.so.1"}, "it comes with NVIDIA's driver")};
 }
 
 SharedLibrary SharedLibrary::of_toolkit(std::string_view name, std::string_view stem, const char* variable) {
@@ -48,8 +28,8 @@ SharedLibrary SharedLibrary::of_toolkit(std::string_view name, std::string_view 
   for (int major = cu.version / 1000; major >= least_driver_version / 1000; --major) {
     for (const std::string& folder : folders) files.push_back(fmt::format("{}{}.so.{}", folder, stem, major));
   }
-  return {name, open_first(name, variable, std::move(files),
-                           fmt::format("it comes with the CUDA toolkit, and {} can name it", variable))};
+  return {name, runtime::open_library(name, variable, std::move(files),
+                                      fmt::format("it comes with the CUDA toolkit, and {} can name it", variable))};
 }
 
 void SharedLibrary::open_beside(const void* function, std::string_view file) {

@@ -2,26 +2,18 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
-
 #include "runtime/fail.hpp"
+#include "runtime/open_library.hpp"
 
 namespace ingot::opencl {
 namespace {
 
-/// Never closed: drivers keep threads of their own.
-void* open_library() {
-  const char* chosen = std::getenv("INGOT_OPENCL_LIBRARY");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
+void* open_opencl() {
+  constexpr const char* variable = "INGOT_OPENCL_LIBRARY";
   // The OpenCL that the program links, or that a tool such as oclgrind preloads, is the one whose handles it has.
-  if (!is_chosen && ::dlsym(RTLD_DEFAULT, "clGetPlatformIDs")) return RTLD_DEFAULT;
-
-  void* library = ::dlopen(is_chosen ? chosen : "libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!library) {
-    fail(ErrorCode::unsupported, "no OpenCL library ({}); {}", ::dlerror(),
-         is_chosen ? "INGOT_OPENCL_LIBRARY names it" : "it comes with a GPU's driver");
-  }
-  return library;
+  const bool is_linked = ::dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr;
+  if (is_linked && runtime::environment(variable).empty()) return RTLD_DEFAULT;
+  return runtime::open_library("OpenCL", variable, {"libOpenCL.so.1"}, "it comes with a GPU's driver");
 }
 
 template <class Signature>
@@ -72,7 +64,7 @@ ErrorCode code_of(cl_int status) {
 }  // namespace
 
 void load_api() {
-  void* library = open_library();
+  void* library = open_opencl();
 #define INGOT_RESOLVE(member, symbol) resolve(cl.member, library, #symbol);
   INGOT_OPENCL_ENTRY_POINTS(INGOT_RESOLVE)
 #undef INGOT_RESOLVE
