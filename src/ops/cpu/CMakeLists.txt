@@ -1,6 +1,7 @@
 target_sources(ingot PRIVATE
   attention.cpp backend.cpp batch_attention.cpp kernels.cpp linear.cpp matmul.cpp packing.cpp plain_ops.cpp
-  plain_product.cpp portable_integers.cpp product.cpp quantizing.cpp row_ops.cpp softmax_ops.cpp updates.cpp)
+  plain_product.cpp portable_integers.cpp product.cpp quantizing.cpp row_ops.cpp softmax_ops.cpp updates.cpp
+  workloads.cpp)
 
 find_package(hwy 1.0 REQUIRED)
 
