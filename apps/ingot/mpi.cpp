@@ -55,7 +55,8 @@ MpiJob::MpiJob()
   void* world = mpi_symbol(library_, "ompi_mpi_comm_world");
   call_mpi(library_, "MPI_Comm_rank", world, &group_.rank);
   call_mpi(library_, "MPI_Comm_size", world, &group_.size);
-  group_.sum = [library = library_, world](std::span<float> values) {
+  group_.sum = [library = library_, world](const GroupSum& sum) {
+    const std::span<float> values = sum.values;
     const std::vector own(values.begin(), values.end());
     call_mpi<const void*, void*>(library, "MPI_Allreduce", own.data(), values.data(), static_cast<int>(values.size()),
                                  mpi_symbol(library, "ompi_mpi_float"), mpi_symbol(library, "ompi_mpi_op_sum"), world);

@@ -7,7 +7,7 @@
 
 namespace ingot {
 
-/// What one pass through a model knows beyond its tokens, and its state for each layer. Valid during the pass only.
+/// What one pass through a model knows beyond its tokens, and each layer's KV cache. Valid during the pass only.
 class Context {
  public:
   Context(const Context&) = delete;

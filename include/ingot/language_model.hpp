@@ -7,6 +7,7 @@
 #include <ingot/generation.hpp>
 #include <ingot/monitor.hpp>
 #include <ingot/tokenizer.hpp>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -70,6 +71,10 @@ class LanguageModel {
                       const TokenCallback& on_token = {}) const;
   Generation generate(std::span<const TokenId> prompt, const GenerateOptions& options = {},
                       const TokenCallback& on_token = {}) const;
+  Generation generate(std::initializer_list<TokenId> prompt, const GenerateOptions& options = {},
+                      const TokenCallback& on_token = {}) const {
+    return generate(std::span{prompt}, options, on_token);
+  }
 
  private:
   friend struct detail::Access;

@@ -31,7 +31,7 @@ struct ParameterOptions {
   /// or the folder of a LoRA adapter that `peft` or Ingot saved, which is frozen too.
   std::optional<LoraOptions> lora{};
   std::optional<std::filesystem::path> adapter{};
-  Monitor monitor{};  ///< Stage "load", as parameters are asked for.
+  Monitor monitor{};  ///< Stage "load", as parameters are asked for: what it refers to must last until then.
 };
 
 /// A new parameter's values: uniform around `mean`, with this standard deviation.

@@ -11,12 +11,17 @@
 
 namespace ingot {
 
+/// One member's share of a sum, valid during its callback.
+struct GroupSum {
+  std::span<float> values{};
+};
+
 /// The processes, or threads, that train one model together. Each has its own copy of it and sees the same folders.
 struct TrainingGroup {
   int rank = 0;  ///< Only rank 0 writes.
   int size = 1;
   /// Replaces the values by their sums over all members, which call it in the same order and get the same bits.
-  std::function<void(std::span<float>)> sum{};
+  std::function<void(const GroupSum&)> sum{};
 };
 
 struct TrainingOptions {

@@ -55,9 +55,18 @@ void io::write_safetensors(const fs::path& path, const NamedTensors& tensors, co
   file.commit();
 }
 
-NamedTensors load_tensors(const fs::path& path, Device device) {
+NamedTensors load_tensors(const fs::path& path, Device device, const Monitor& monitor) {
+  const io::Checkpoint checkpoint = io::open_checkpoint(path);
+  Progress progress{"load"};
+  for (const auto& [name, stored] : checkpoint) progress.total += stored.bytes;
+  monitor.report(progress);
+
   NamedTensors tensors;
-  for (const auto& [name, stored] : io::open_checkpoint(path)) tensors.emplace(name, stored.read(device));
+  for (const auto& [name, stored] : checkpoint) {
+    tensors.emplace(name, stored.read(device));
+    progress.done += stored.bytes;
+    monitor.report(progress);
+  }
   return tensors;
 }
 

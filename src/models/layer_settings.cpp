@@ -10,7 +10,8 @@ Activation read_activation(const Config& config, std::string_view key, std::stri
   if (name == "gelu_new" || name == "gelu_pytorch_tanh" || name == "gelu_fast") {
     return gated ? Activation::geglu_tanh : Activation::gelu_tanh;
   }
-  config.refuse(key, "silu, gelu, gelu_new and gelu_pytorch_tanh");
+  if (name == "relu" && !gated) return Activation::relu;
+  config.refuse(key, "silu, gelu, gelu_new, gelu_pytorch_tanh and, without a gate, relu");
 }
 
 RopeOptions read_rope(const Config& config, std::int64_t head_size) {

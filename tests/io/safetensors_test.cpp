@@ -48,6 +48,22 @@ TEST_F(Safetensors, ReadsTensorsWhereTheHeaderPutsThem) {
   EXPECT_EQ(tensors.at("c").shape(), Shape{0});
 }
 
+TEST_F(Safetensors, ReportsTheBytesReadAndCanBeCancelled) {
+  const std::string header = "{" + entry("a", "U8", "[1]", "[0, 1]") + ", " + entry("b", "I16", "[2]", "[1, 5]") + "}";
+  write_file(path, safetensors_file(header, "12345"));
+  std::vector<std::string> reports;
+  Cancellation cancellation;
+  const auto keep = [&](const Progress& now) {
+    reports.push_back(fmt::format("{} {}/{}", now.stage, now.done, now.total));
+  };
+  const Monitor monitor{.on_progress = keep, .cancellation = &cancellation};
+  load_tensors(path, Device::cpu(), monitor);
+  EXPECT_THAT(reports, ElementsAre("load 0/5", "load 1/5", "load 5/5"));
+
+  cancellation.cancel();
+  EXPECT_THAT([&] { load_tensors(path, Device::cpu(), monitor); }, fails(ErrorCode::cancelled, "load"));
+}
+
 TEST_F(Safetensors, WritesTheBytesThatThePythonPackageWrote) {
   const auto original = data_path("models/llama/model.safetensors");
   save_tensors(path, load_tensors(original));

@@ -66,6 +66,11 @@ TEST_F(Generate, RefusesAPromptLongerThanTheContextBeforeAnyToken) {
   EXPECT_THAT(run, fails(ErrorCode::context_full, "7 tokens", "holds 6"));
 }
 
+TEST_F(Generate, TakesABracedPromptForTokens) {
+  // A std::string_view would take these two for a null pointer and a length.
+  EXPECT_EQ(load().generate({0, 5}, {.max_tokens = 3}).tokens, load().generate(Tokens{0, 5}, {.max_tokens = 3}).tokens);
+}
+
 TEST_F(Generate, AnEmptyPromptStartsFromTheStartToken) {
   EXPECT_EQ(load().generate("", {.max_tokens = 5}).tokens, load().generate(Tokens{0}, {.max_tokens = 5}).tokens);
   for (const char* file : {"config.json", "generation_config.json"}) folder.patch(file, {{"bos_token_id", nullptr}});

@@ -23,10 +23,17 @@ TEST(Load, KeepsBf16AndRunsOtherTypesInF32) {
   EXPECT_EQ(LanguageModel::load(data_path("models/gpt2")).info().weights, Weights::f32);
 }
 
+TEST(Load, ReadsReluWhereThereIsNoGate) {
+  const ModelFolder folder{"gpt2", {{"activation_function", "relu"}}};
+  const Config config = Config::load(folder.path() / "config.json");
+  EXPECT_EQ(read_activation(config, "activation_function", "gelu", /*gated=*/false), Activation::relu);
+}
+
 TEST(Load, NamesWhatIsNotSupported) {
   for (const auto& [change, named] : std::vector<std::pair<Json, std::string>>{
            {{{"model_type", "mamba"}}, "\"mamba\", which is not supported; Ingot supports the architectures"},
            {{{"hidden_act", "relu2"}}, "relu2"},
+           {{{"hidden_act", "relu"}}, "without a gate"},
            {{{"rope_parameters", {{"rope_type", "yarn"}}}}, R"("rope_parameters.rope_type" is "yarn")"},
            {{{"rope_scaling", {{"type", "dynamic"}, {"factor", 2}}}}, "dynamic"},
            {{{"partial_rotary_factor", 0.5}}, "partial_rotary_factor"},

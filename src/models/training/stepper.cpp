@@ -89,7 +89,7 @@ void Stepper::sum_over_group(const Gradients& sums) const {
       const std::span part = std::span{staging}.first(std::min(staging.size(), count - done));
       const Buffer place = total.buffer().slice(done * sizeof(float), part.size_bytes());
       stream.copy(part, place);
-      options_->group.sum(part);
+      options_->group.sum({part});
       stream.copy(place, std::span<const float>{part});
     }
   }

@@ -131,7 +131,7 @@ class Run {
   }
 
   float summed(float value) const {
-    if (options_.group.size > 1) options_.group.sum({&value, 1});
+    if (options_.group.size > 1) options_.group.sum({std::span{&value, 1}});
     return value;
   }
 
@@ -237,7 +237,7 @@ TrainingResult train(const TrainableModel& model, const TrainingOptions& options
   const auto& state = *detail::Access::state(model);
   std::optional<training::OutputFolder> folder;
   if (options.group.rank == 0) training::refuse_earlier_run(folder.emplace(options.out), options.resume);
-  if (std::array<float, 1> meeting{}; options.group.size > 1) options.group.sum(meeting);  // Now the folder exists.
+  if (std::array<float, 1> meeting{}; options.group.size > 1) options.group.sum({meeting});  // Now the folder exists.
 
   training::TokenStore tokens{options.out};
   training::tokenize_data(state, options, tokens);

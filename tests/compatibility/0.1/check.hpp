@@ -8,7 +8,10 @@
 #include <string>
 #include <vector>
 
-#define CHECK(...) check(static_cast<bool>(__VA_ARGS__), #__VA_ARGS__, __LINE__)
+#define CHECK(...) frozen::check(static_cast<bool>(__VA_ARGS__), #__VA_ARGS__, __LINE__)
+
+// Apart from the names that later releases may add to `ingot`.
+namespace frozen {
 
 inline void check(bool holds, const char* text, int line) {
   if (!holds) throw std::logic_error{"line " + std::to_string(line) + ": " + text};
@@ -40,3 +43,5 @@ int status_of(const Body& body) {
     return 1;
   }
 }
+
+}  // namespace frozen

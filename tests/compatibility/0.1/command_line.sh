@@ -40,12 +40,13 @@ gives "prompt_tokens_per_second generated_tokens_per_second sampled_tokens_per_s
   --trace trace.json "${common[@]}"
 gives "weight_bytes cache_bytes workspace_bytes" inspect "$model" "${common[@]}"
 gives "version device name driver passed failed skipped" \
-  selftest --device cpu --only ops.PlainOps --quick --verbose --trace trace.json --json
+  selftest --device cpu --only dialect. --quick --verbose --trace trace.json --json
 gives "losses first_held_out_loss held_out_loss" train "$model" --data "$text" --out out --steps 2 --batch 1 \
   --accumulate 2 --learning-rate 0.01 --warmup 1 --weight-decay 0 --clip 1 --no-dropout --seed 1 --lora 2 \
   --save-every 1 --resume "${common[@]}"
 ends_with 0 run out a --max-tokens 1 --weights q8
 ends_with 0 run "$model" a --max-tokens 1 --weights bf16
+ends_with 0 chat "$model" <<</quit
 ends_with 0 --version
 ends_with 1 pull "not a name" --revision main --update --json
 ends_with 2 run --no-such-flag

@@ -11,6 +11,8 @@
 namespace {
 
 using namespace ingot;
+using frozen::fails_with;
+using frozen::near;
 
 constexpr Device cpu = Device::cpu();
 
@@ -116,8 +118,8 @@ void use_streams(const std::filesystem::path& scratch) {
   const Event start = first.record();
   first.copy(x, std::span{values});
   second.wait(first.record());
-  second.launch(scale, cover(2), Scaling{2, 2}, x, x);
-  const Graph graph{cpu, [&] { second.launch(scale, cover({2, 1}, 32), Scaling{2, 10}, x, x); }};
+  second.launch(scale, cover(2), FrozenScaling{2, 2}, x, x);
+  const Graph graph{cpu, [&] { second.launch(scale, cover({2, 1}, 32), FrozenScaling{2, 10}, x, x); }};
   second.run(graph);
   bool was_called = false;
   second.call([&] { was_called = true; });
@@ -135,7 +137,11 @@ void use_streams(const std::filesystem::path& scratch) {
   CHECK(fails_with(ErrorCode::unsupported, [] { Stream::wrap(cpu, nullptr); }));
   for (const KernelLanguage language : {KernelLanguage::portable, KernelLanguage::native}) {
     const KernelSource source{.text = "", .name = "empty", .language = language};
-    CHECK(fails_with(ErrorCode::unsupported, [&] { Library::compile(cpu, source, LibraryOptions{}); }));
+    try {
+      CHECK(Library::compile(cpu, source, LibraryOptions{}).kernel_names().empty());
+    } catch (const Error& error) {  // This release compiles for GPUs alone.
+      CHECK(error.code() == ErrorCode::unsupported);
+    }
   }
   trace.save(scratch / "trace.json");
   CHECK(trace.json().find("scale") != std::string::npos && exists(scratch / "trace.json"));
@@ -153,8 +159,9 @@ void use_dialect(Device device) {
   const Buffer counts = holding(0U);
   constexpr Size3 group{64, 1, 1};
   static_assert(group == Size3{64} && group.x * group.y * group.z == 64);
-  stream.launch(Library::load(device, frozen::sample_kernels()).kernel("gather"), Grid{1, group}, Scaling{0, 0.5F},
-                holding(1.0F), holding(1.0F, Memory::constant), holding(9U), reals, signs, counts);
+  stream.launch(Library::load(device, frozen::sample_kernels()).kernel("gather"), Grid{1, group},
+                FrozenScaling{0, 0.5F}, holding(1.0F), holding(1.0F, Memory::constant), holding(9U), reals, signs,
+                counts);
   CHECK(near(contents(stream, reals), {32, 2 * (1 + 1 + 64), 32 + 31 + 5, 1}));
   CHECK(contents<std::int32_t>(stream, signs) == std::vector{-64, -31, 31, 32 + 7 - 64 + 128});
   CHECK(contents<std::uint32_t>(stream, counts) == std::vector{64U, 0U, 65U, 9U});
@@ -186,7 +193,7 @@ void use_errors() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  return status_of([&] {
+  return frozen::status_of([&] {
     use_devices();
     use_capabilities();
     use_memory();

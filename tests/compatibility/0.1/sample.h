@@ -3,4 +3,4 @@
 typedef struct {
   uint32_t count;
   float factor;
-} Scaling;
+} FrozenScaling;

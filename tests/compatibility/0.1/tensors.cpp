@@ -11,6 +11,7 @@
 namespace {
 
 using namespace ingot;
+using frozen::near;
 
 Tensor floats(const std::vector<float>& values, const Shape& shape) { return Tensor::from(values, shape); }
 Tensor integers(const std::vector<std::int32_t>& values) { return Tensor::from(values, {std::ssize(values)}); }
@@ -46,6 +47,7 @@ void use_tensors(const std::filesystem::path& scratch) {
   CHECK(!Tensor{} && x && !x.is_packed() && x.name().empty() && holds(Tensor::zeros({1}), {0}));
   save_tensors(scratch / "tensors.safetensors", NamedTensors{{"ids", integers({7})}});
   CHECK(load_tensors(scratch / "tensors.safetensors", Device::cpu()).at("ids").to_vector<std::int32_t>()[0] == 7);
+  CHECK(load_tensors(scratch / "tensors.safetensors", Device::cpu(), Monitor{}).size() == 1);
 }
 
 void use_plain_ops() {
@@ -106,7 +108,7 @@ void use_attention() {
 }
 
 Tensor tripled(const Tensor& x) {
-  const Scaling all{static_cast<std::uint32_t>(x.shape().count()), 3};
+  const FrozenScaling all{static_cast<std::uint32_t>(x.shape().count()), 3};
   const Kernel scale = Library::load(x.device(), frozen::sample_kernels()).kernel("scale");
   const auto launch = [=](const OpLaunch& call) {
     call.stream.launch(scale, cover(all.count), all, call.inputs[0], call.outputs[0]);
@@ -141,6 +143,7 @@ void use_programs_and_tapes() {
   };
   Program recorded{{TensorSpec{{2}}}, body, Device::cpu()};
   Program program = std::move(recorded);
+  program = Program{{TensorSpec{{2}}}, body};
   const std::vector inputs{floats({5, 6}, {2})};
   CHECK(holds(program.run(inputs)[0], {15, 18}) && holds(program.run({floats({1, 0}, {2})})[0], {3, 0}));
 
@@ -151,7 +154,7 @@ void use_programs_and_tapes() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  return status_of([&] {
+  return frozen::status_of([&] {
     const DeviceScope scope{Device::cpu()};
     use_types();
     use_tensors(argv[1]);

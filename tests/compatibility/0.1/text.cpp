@@ -2,12 +2,15 @@
 #include <algorithm>
 #include <ingot/ingot.hpp>
 #include <limits>
+#include <utility>
 
 #include "check.hpp"
 
 namespace {
 
 using namespace ingot;
+using frozen::fails_with;
+using frozen::near;
 namespace fs = std::filesystem;
 using Tokens = std::vector<TokenId>;
 
@@ -17,6 +20,7 @@ void use_tokenizer(const Tokenizer& tokenizer) {
   const Tokens tokens = tokenizer.encode("aé", options);
   CHECK(tokens.size() == 3 && tokenizer.find("a") == tokens[0] && tokenizer.bytes(tokens[0]) == "a");
   CHECK(!tokenizer.is_special(tokens[0]) && tokenizer.size() == 256 && tokenizer.decode(tokens) == "aé");
+  CHECK(tokenizer.decode(tokens, {.skip_special_tokens = true}) == "aé");
   TokenDecoder decoder{tokenizer, DecodeOptions{.skip_special_tokens = true, .continues = true}};
   CHECK(decoder.push(tokens[1]).empty() && decoder.push(tokens[2]) == "é" && decoder.finish().empty());
 }
@@ -57,6 +61,7 @@ void use_generation(const LanguageModel& model) {
 void use_sequence(const LanguageModel& model) {
   Sequence first{model};
   Sequence sequence = std::move(first);
+  sequence = Sequence{model};
   sequence.reserve(8);
   sequence.append({1, 2});
   std::int64_t position = 0;
@@ -68,7 +73,7 @@ void use_sequence(const LanguageModel& model) {
   Sampler sampler{
       SamplerOptions{.repetition_penalty = 1, .temperature = 0, .top_k = 0, .top_p = 1, .min_p = 0, .seed = 1}};
   sequence.append(sampler.sample(sequence.logits(Monitor{}), sequence.tokens()));
-  const Tokens greedy = model.generate(Tokens{1, 2, 3}, {.max_tokens = 2}).tokens;
+  const Tokens greedy = model.generate({1, 2, 3}, {.max_tokens = 2}).tokens;
   CHECK(position == 3 && sequence.size() == 4 && sequence.tokens().back() == greedy[0]);
   CHECK(sequence.generate({}, {.max_tokens = 1}).tokens[0] == greedy[1]);
 }
@@ -88,6 +93,7 @@ void use_chat(const LanguageModel& model, const fs::path& folder) {
   chat.options().add_generation_prompt = true;
   const Generation reply = chat.send("one", {.max_tokens = 2}, [](const Token& /*token*/) {});
   CHECK(chat.messages().back() == Message{"assistant", reply.text});
+  CHECK(std::as_const(chat).messages().size() == 3 && std::as_const(chat).options().tools.empty());
   chat.messages().pop_back();
   CHECK(chat.reply({.max_tokens = 2}).tokens == reply.tokens);
   chat.messages().push_back({"user", "two"});
@@ -110,7 +116,7 @@ void use_saved_weights(const fs::path& saved) {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  return status_of([&] {
+  return frozen::status_of([&] {
     const DeviceScope scope{Device::cpu()};
     const fs::path folder = fs::path{argv[2]} / "model";
     const LoadOptions options{.device = Device::cpu(),
@@ -130,6 +136,6 @@ int main(int /*argc*/, char** argv) {
     use_chat(model, folder);
     use_saved_weights(argv[2]);
     const PullOptions pulling{.revision = "main", .weights = false, .update = false, .monitor = {}};
-    CHECK(fails_with(ErrorCode::invalid_argument, [&] { pull("not a name", pulling); }));
+    CHECK(frozen::fails_with(ErrorCode::invalid_argument, [&] { pull("not a name", pulling); }));
   });
 }

@@ -9,6 +9,8 @@
 namespace {
 
 using namespace ingot;
+using frozen::fails_with;
+using frozen::near;
 namespace fs = std::filesystem;
 
 void use_parameters(const fs::path& scratch) {
@@ -22,8 +24,8 @@ void use_parameters(const fs::path& scratch) {
         scope.device() == Device::cpu());
 
   save_tensors(scratch / "parameters.safetensors", parameters.tensors());
-  const ParameterOptions frozen{.frozen = Weights::f32, .lora = std::nullopt, .adapter = std::nullopt};
-  const Parameters opened = Parameters::open(scratch / "parameters.safetensors", Device::cpu(), frozen);
+  const ParameterOptions fixed{.frozen = Weights::f32, .lora = std::nullopt, .adapter = std::nullopt};
+  const Parameters opened = Parameters::open(scratch / "parameters.safetensors", Device::cpu(), fixed);
   CHECK(opened.body("absent", "part.0.vector").contains("part.0.matrix") && opened.unused().size() == 2);
   CHECK(opened.scope("other").stored_as("part.0").contains("matrix"));
   opened.skip("part.0.vector");
@@ -149,8 +151,9 @@ void use_own_family(const fs::path& scratch, const fs::path& saved) {
                                 .seed = 1,
                                 .save_every = 2,
                                 .resume = false,
-                                .group = TrainingGroup{.rank = 0, .size = 1, .sum = [](std::span<float> /*values*/) {}},
+                                .group = TrainingGroup{.rank = 0, .size = 1, .sum = [](const GroupSum& /*sum*/) {}},
                                 .monitor = {}};
+  CHECK(GroupSum{.values = {}}.values.empty());
   TrainingStep last;
   const TrainingResult result = train(model, options, [&](const TrainingStep& step) { last = step; });
   CHECK(last.step == 4 && last.steps == 4 && last.tokens == 16 && last.learning_rate > 0 && last.loss > 0);
@@ -188,7 +191,7 @@ void resume_saved_run(const fs::path& scratch, const fs::path& saved, const std:
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  return status_of([&] {
+  return frozen::status_of([&] {
     const DeviceScope scope{Device::cpu()};
     const Schedule schedule{.warmup_steps = 1, .total_steps = 10, .final_share = 0.1};
     use_parameters(argv[1]);
