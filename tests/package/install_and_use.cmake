@@ -81,7 +81,11 @@ if(OPENCL)
   endif()
 endif()
 
+build(${examples}/heat heat-build)
+run(${SCRATCH}/heat cpu:0 2)  # It fails if it differs from its plain loop.
+
 if(MODELS)
+  build(${examples}/worker worker-build)
   build(${examples}/variant variant-build)
   learn_on(cpu)
   if(OPENCL)
