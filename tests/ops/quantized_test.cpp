@@ -102,6 +102,25 @@ TEST_P(QuantizingKernel, KeepsEveryStrandShortEnoughFor16BitSums) {
   }
 }
 
+// x86 adds the products of two neighbours in 16 bits. Those of one sign must share a byte's range; others each have it.
+TEST_P(QuantizingKernel, MultipliesNeighbouringLevelsWithoutSaturatingOrLosingBits) {
+  const Tensor packed = quantized(random.reals({rows, depth}));
+  const Reader reader = reader_of(packed);
+  for (const auto& [first, second] : {std::pair{64, 63}, {-64, -63}, {127, -125}, {-42, 127}}) {
+    std::vector<float> x(depth);  // H(x * spread) is the pair, and then zeros.
+    for (std::int64_t i = 0; i < 64; ++i) {
+      x[i] = static_cast<float>((i % 2 == 0 ? first + second : first - second) / (64 * reader.bf16_at(4 * i)));
+    }
+    Expected product{Shape{rows}};
+    for (std::int64_t row = 0; row < rows; ++row) {
+      for (std::int64_t i = 0; i < 64; ++i) product.value[row] += x[i] * reader.weight(row, i);
+      const double scale = reader.bf16_at(reader.panel(row) + 2 * (row % 16));
+      product.tolerance[row] = 0.02 * 127 * std::abs(scale);  // In steps of 64 / 127, 63 is 0.008 from a level.
+    }
+    EXPECT_TRUE(is_close(linear(Tensor::from(x, {depth}), packed), product)) << first << " and " << second;
+  }
+}
+
 TEST_P(QuantizingKernel, DoesNotLetOneHugeRowSpoilTheOthers) {
   std::vector<float> weights = random.reals({rows, depth}).to_vector();
   for (float& weight : std::span{weights}.last(depth)) weight *= 1000;

@@ -14,8 +14,8 @@ static_assert(quantized::panel_rows == panel_rows && quantized::line_bytes == li
 
 /// A group of a row of x, for one matrix: H(x * spread) is about scale * levels.
 ///
-/// Where a path sums in 16 bits, the levels keep to quantized::longest_strand. On x86 the sizes of those in places 2i
-/// and 2i + 1 then add up to 128 at most, since their products with unsigned bytes would otherwise saturate.
+/// Where a path sums in 16 bits, the levels keep to quantized::longest_strand. On x86 the sum of those in places 2i
+/// and 2i + 1 then lies within ±128, since their products with unsigned bytes would otherwise saturate.
 struct InputGroup {
   std::array<std::int8_t, quantized::group_size> levels;
   float scale;

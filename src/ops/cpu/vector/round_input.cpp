@@ -24,11 +24,13 @@ HWY_INLINE void total_by_strand(Floats (&sums)[period_vectors]) {
 
 /// For each lane, the square of the least scale that keeps the levels which it has seen within InputGroup's bounds.
 HWY_INLINE Floats squared_scales(const Floats (&group)[group_vectors]) {
-  Floats sizes[group_vectors];
-  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) sizes[v] = hn::Abs(group[v]);
   Floats largest = hn::Zero(floats);
   INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) {
-    largest = hn::Max(largest, has_short_sums && takes_unsigned ? hn::Add(sizes[v], partners<1>(sizes, v)) : sizes[v]);
+    Floats size = hn::Abs(group[v]);
+    if constexpr (has_short_sums && takes_unsigned) {
+      size = hn::Max(size, hn::Abs(hn::Add(group[v], partners<1>(group, v))));
+    }
+    largest = hn::Max(largest, size);
   }
   largest = hn::Mul(largest, hn::Set(floats, 1.0F / 127));
   Floats most = hn::MulAdd(largest, largest, hn::Set(floats, least_square));
