@@ -37,6 +37,15 @@ double error_of(const LanguageModel& model, const std::string& name, std::size_t
   return centred_error(logits, expected.to_vector(), expected.shape()[1]);
 }
 
+std::vector<float> all_logits(const LanguageModel& model) {
+  std::vector<float> logits;
+  const auto keep = [&](const Prediction& next) {
+    logits.insert(logits.end(), next.logits.begin(), next.logits.end());
+  };
+  Sequence{model}.append(reference().at("ids").get<std::vector<TokenId>>(), {.on_prediction = keep});
+  return logits;
+}
+
 LanguageModel load_f32(const ModelFolder& folder) {
   return LanguageModel::load(folder.path(), {.weights = Weights::f32});
 }
@@ -112,13 +121,19 @@ TEST(Parity, FailsWhenAWindowIsDroppedOrOffByOne) {
 using Families = OnEveryDevice;
 INSTANTIATE_ON_EVERY_DEVICE(Families);
 
+// The reference's errors are over every position, since a few positions carry much of the whole. The logits in f32
+// stand in for those of transformers, of which only some are kept.
 TEST_P(Families, ErrAtMostTwiceAsMuchAsPlainRoundingWhenQuantized) {
   for (const std::string name : {"qwen2", "qwen3", "mistral", "gemma3_loud_with_vision"}) {
     const Json& expected = reference().at("cases").at(name);
     const auto folder = data_path("models") / expected.at("model").get<std::string>();
+    const auto exact = LanguageModel::load(folder, {.weights = Weights::f32});
+    const std::vector<float> wanted = all_logits(exact);
     for (const Weights format : {Weights::q8, Weights::q4}) {
-      const double limit = 2 * expected.at(std::string{to_string(format)} + "_error").get<double>();
-      EXPECT_LT(error_of(LanguageModel::load(folder, {.weights = format}), name), limit) << name;
+      const std::string label{to_string(format)};
+      const std::vector<float> logits = all_logits(LanguageModel::load(folder, {.weights = format}));
+      const double error = centred_error(logits, wanted, exact.info().vocabulary);
+      EXPECT_LT(error, 2 * expected.at(label + "_error").get<double>()) << name << " in " << label;
     }
   }
 }
