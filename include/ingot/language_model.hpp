@@ -26,6 +26,8 @@ struct LoadOptions {
   /// The folder of a LoRA adapter for this model. A tokenizer or chat template in it replaces the model's.
   std::optional<std::filesystem::path> adapter{};
   Monitor monitor{};  ///< Stage "load".
+  /// Applies the adapter even if it records that it was trained on other weights, which is otherwise Error (bad_file).
+  bool any_base = false;
 };
 
 /// A model as it would be, or was, loaded.
