@@ -20,12 +20,15 @@ struct PullOptions {
 /// tokenizer and safetensors weights, all from one commit. A cached model needs no network. Otherwise what is missing
 /// is downloaded and checked against its digest; if that is interrupted, the next call resumes it.
 ///
+/// The name of a LoRA adapter gives a folder with adapter_config.json and the adapter's weights, whatever `weights`
+/// says, and with any tokenizer and templates of its own. Its base is not downloaded.
+///
 /// Any number of threads and processes may pull at once. Each call reads HF_HOME, HF_TOKEN, HF_HUB_OFFLINE and the
 /// other variables in docs/downloads.md. Throws Error:
 /// - invalid_argument: a malformed name, revision or variable;
 /// - network: the hub is unreachable, has no such model or denies access, or offline mode forbids asking it;
 /// - bad_file: a file is damaged, or the cache cannot be written;
-/// - unsupported: the model has no config.json or no safetensors, or Ingot was built without downloads;
+/// - unsupported: the repository has no configuration or no safetensors, or Ingot was built without downloads;
 /// - cancelled.
 std::filesystem::path pull(std::string_view name, const PullOptions& options = {});
 

@@ -5,6 +5,7 @@
 
 #include "io/hub/cache_file.hpp"
 #include "io/hub/names.hpp"
+#include "io/hub/settings.hpp"
 #include "io/json.hpp"
 #include "runtime/fail.hpp"
 
@@ -17,6 +18,14 @@ std::string folder_name(std::string_view name) {
   std::string folder = fmt::format("models--{}", name);
   if (const auto slash = folder.find('/'); slash != std::string::npos) folder.replace(slash, 1, "--");
   return folder;
+}
+
+/// Under a second name where the file system has those, and otherwise as a copy.
+void duplicate_blob(const fs::path& blob, const fs::path& duplicate, std::error_code& error) {
+  const fs::path contents = fs::canonical(blob, error);  // A blob may be a link into a store that models share.
+  if (error) return;
+  fs::create_hard_link(contents, duplicate, error);
+  if (error) fs::copy_file(contents, duplicate, error);
 }
 
 }  // namespace
@@ -66,7 +75,9 @@ void Cache::link(std::string_view commit, std::string_view file, std::string_vie
   const fs::path temporary = temporary_path();
   create_parents(path);
   std::error_code error;
-  fs::create_symlink(blob(digest).lexically_relative(path.parent_path()), temporary, error);
+  const bool is_symbolic = allows_symbolic_links();
+  if (is_symbolic) fs::create_symlink(blob(digest).lexically_relative(path.parent_path()), temporary, error);
+  if (error || !is_symbolic) duplicate_blob(blob(digest), temporary, error);
   if (!error) fs::rename(temporary, path, error);
   check_written(path, error);
 }

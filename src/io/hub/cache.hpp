@@ -16,7 +16,7 @@ std::optional<std::uint64_t> size_on_disk(const std::filesystem::path& path);
 ///
 ///     models--OWNER--NAME/blobs/DIGEST               a file's contents
 ///                         blobs/DIGEST.incomplete    the part that has arrived
-///                         snapshots/COMMIT/FILE      a relative link to a blob
+///                         snapshots/COMMIT/FILE      a relative link to a blob, or without links its contents
 ///                         .no_exist/COMMIT/FILE      empty: the commit has no such file
 ///                         trees/COMMIT.json          the commit's files, if a Python tool listed them
 ///                         refs/REVISION              the commit that a branch or tag last named

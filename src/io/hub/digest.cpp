@@ -16,15 +16,15 @@ void check(bool succeeded) {
 
 }  // namespace
 
-Digest::Digest(std::string expected, std::uint64_t file_size) : expected_{std::move(expected)}, file_size_{file_size} {
+Digest::Digest(std::string expected, std::uint64_t file_size) : expected_{std::move(expected)} {
   check(context_ != nullptr);
-  restart();
+  restart(file_size);
 }
 
-void Digest::restart() {
+void Digest::restart(std::uint64_t file_size) {
   const bool is_git_blob = is_sha1(expected_);
   check(EVP_DigestInit_ex(context_.get(), is_git_blob ? EVP_sha1() : EVP_sha256(), nullptr) == 1);
-  if (is_git_blob) add(fmt::format("blob {}{}", file_size_, '\0'));
+  if (is_git_blob) add(fmt::format("blob {}{}", file_size, '\0'));
 }
 
 void Digest::add(std::string_view bytes) { check(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1); }

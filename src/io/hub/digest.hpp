@@ -14,14 +14,13 @@ class Digest {
  public:
   Digest(std::string expected, std::uint64_t file_size);
 
-  void restart();
+  void restart(std::uint64_t file_size);
   void add(std::string_view bytes);
   /// Only restart() may follow.
   bool matches();
 
  private:
   std::string expected_;
-  std::uint64_t file_size_;
   std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(), &EVP_MD_CTX_free};
 };
 

@@ -26,13 +26,18 @@ class Download {
   Download(const Cache& cache, std::string_view name, const PullOptions& options)
       : cache_{cache}, name_{name}, options_{options}, remote_{network_settings(), name, options.monitor} {}
 
-  fs::path run() {
-    const RemoteFile config = find_config();
-    commit_ = config.commit;
+  fs::path run(const std::optional<std::string>& cached_commit) {
+    const bool stays = cached_commit && remote_.still_has(*cached_commit, description_in(*cached_commit));
+    const RemoteFile description = find_description(stays ? *cached_commit : options_.revision);
+    commit_ = description.commit;
     for (const char* file : occasional_files) plan(file);
     for (const char* file : usual_files) plan(file);
-    if (options_.weights && !plan(weights_file)) plan_shards();
-    files_.push_back(config);
+    if (const auto adapter = find_adapter(description)) {
+      plan_adapter(*adapter);
+    } else {
+      if (options_.weights && !plan(weights_file)) plan_shards();
+      files_.push_back(description);
+    }
 
     check_space();
     fetch_all();
@@ -41,15 +46,39 @@ class Download {
   }
 
  private:
-  RemoteFile find_config() {
-    if (auto config = remote_.find(options_.revision, config_file)) return *std::move(config);
-    fail(ErrorCode::unsupported, "{}: the repository has no {}; Ingot needs a model in the format of transformers",
-         name_, config_file);
+  const char* description_in(const std::string& commit) const {
+    return size_on_disk(cache_.snapshot(commit) / config_file) ? config_file : adapter_config_file;
+  }
+
+  /// The file that says what the repository holds.
+  RemoteFile find_description(std::string_view revision) {
+    if (auto found = remote_.find(revision, {config_file, adapter_config_file})) return *std::move(found);
+    fail(ErrorCode::unsupported,
+         "{}: the repository has no {} and no {}; Ingot needs a model in the format of transformers, or an adapter in "
+         "that of peft",
+         name_, config_file, adapter_config_file);
+  }
+
+  /// Some adapters come with their base's config.json, and some merged models with the adapter that they were made of.
+  std::optional<RemoteFile> find_adapter(const RemoteFile& description) {
+    if (description.name == adapter_config_file) return description;
+    if (remote_.find(commit_, {weights_file, index_file})) return std::nullopt;
+    return remote_.find(commit_, {adapter_config_file});
+  }
+
+  void plan_adapter(const RemoteFile& adapter_config) {
+    if (!plan(adapter_weights_file)) {
+      fail(ErrorCode::unsupported,
+           "{}: the repository has no {}; Ingot reads only safetensors, so convert the adapter with save_pretrained in "
+           "peft",
+           name_, adapter_weights_file);
+    }
+    files_.push_back(adapter_config);
   }
 
   /// Notes the file as one to have, or as absent. True if the commit has it.
   bool plan(const std::string& name) {
-    const auto file = remote_.find(commit_, name);
+    const auto file = remote_.find(commit_, {name});
     if (file) {
       files_.push_back(*file);
     } else {
@@ -74,23 +103,29 @@ class Download {
     }
   }
 
-  // Where links are not possible, the Python tools put the file itself in the snapshot and keep no blob.
-  bool is_in_snapshot(const RemoteFile& file) const {
-    return size_on_disk(cache_.snapshot(commit_) / file.name) == file.size;
+  static bool is_whole(const RemoteFile& file, const fs::path& path) {
+    const auto size = size_on_disk(path);
+    return size && size == file.size.value_or(*size);
   }
+
+  // Where links are not possible, the Python tools put the file itself in the snapshot and keep no blob.
+  bool is_in_snapshot(const RemoteFile& file) const { return is_whole(file, cache_.snapshot(commit_) / file.name); }
 
   bool is_cached(const RemoteFile& file) const {
-    return is_in_snapshot(file) || size_on_disk(cache_.blob(file.digest)) == file.size;
+    return is_in_snapshot(file) || is_whole(file, cache_.blob(file.digest));
   }
 
+  /// A file of unknown size counts for nothing, in the space that is needed and in the progress.
+  static std::uint64_t counted_size(const RemoteFile& file) { return file.size.value_or(0); }
+
   std::uint64_t bytes_held(const RemoteFile& file) const {
-    if (is_cached(file)) return file.size;
-    return std::min(size_on_disk(cache_.partial_blob(file.digest)).value_or(0), file.size);
+    if (is_cached(file)) return counted_size(file);
+    return std::min(size_on_disk(cache_.partial_blob(file.digest)).value_or(0), counted_size(file));
   }
 
   void check_space() const {
     std::uint64_t needed = 0;
-    for (const RemoteFile& file : files_) needed += file.size - bytes_held(file);
+    for (const RemoteFile& file : files_) needed += counted_size(file) - bytes_held(file);
     create_parents(cache_.folder() / "blobs");
     std::error_code error;
     const fs::space_info space = fs::space(cache_.folder(), error);
@@ -108,17 +143,18 @@ class Download {
       const bool cached = is_cached(file);
       const std::uint64_t held = bytes_held(file);
       progress.done += held;
-      progress.total += file.size;
+      progress.total += counted_size(file);
       if (!cached) missing.emplace_back(file, held);
     }
     for (auto& [file, counted] : missing) {
       const OnBytes report = [&](std::uint64_t held) {
+        held = std::min(held, counted_size(file));
         if (held > counted) progress.done += held - std::exchange(counted, held);
         options_.monitor.report(progress);
       };
       report(0);
       fetch(file, report);
-      report(file.size);
+      report(counted_size(file));
     }
   }
 
@@ -137,7 +173,7 @@ class Download {
          file.name, file.digest);
   }
 
-  // The order keeps the cache truthful wherever the process dies. Occasional files, whose lack goes unnoticed, come
+  // The order keeps the cache truthful wherever the process dies. Occasional files, whose lack may go unnoticed, come
   // before all that find_missing_file() insists on, and the revision leaves its old snapshot only for a complete one.
   void publish() const {
     for (const RemoteFile& file : files_) {
@@ -158,12 +194,12 @@ class Download {
 
 }  // namespace
 
-fs::path download(const Cache& cache, std::string_view name, const PullOptions& options, std::string_view need) {
+fs::path download(const Cache& cache, std::string_view name, const PullOptions& options, const Need& need) {
   if (is_offline()) {
     fail(ErrorCode::network, "{}: {}, and offline mode is on; unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE", name,
-         need);
+         need.reason);
   }
-  return Download{cache, name, options}.run();
+  return Download{cache, name, options}.run(need.commit);
 }
 
 }  // namespace ingot::hub

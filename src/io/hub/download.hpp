@@ -2,15 +2,22 @@
 
 #include <filesystem>
 #include <ingot/hub.hpp>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "io/hub/cache.hpp"
 
 namespace ingot::hub {
 
-/// Completes the snapshot of the commit that the hub now gives for the revision, and returns its folder.
-/// `need` says why the cache is not enough, for the error when downloading is not allowed.
-std::filesystem::path download(const Cache& cache, std::string_view name, const PullOptions& options,
-                               std::string_view need);
+/// Why the cache is not enough.
+struct Need {
+  std::string reason;                   ///< For the error when downloading is not allowed.
+  std::optional<std::string> commit{};  ///< Of a snapshot that is worth completing, though there may be a newer one.
+};
+
+/// Completes the snapshot of that commit, or else of the one that the hub now gives for the revision, and returns its
+/// folder.
+std::filesystem::path download(const Cache& cache, std::string_view name, const PullOptions& options, const Need& need);
 
 }  // namespace ingot::hub

@@ -4,10 +4,10 @@
 namespace ingot::hub {
 
 std::filesystem::path download(const Cache& /*cache*/, std::string_view name, const PullOptions& /*options*/,
-                               std::string_view need) {
+                               const Need& need) {
   fail(ErrorCode::unsupported,
        "{0}: {1}, and downloads are off in this build; run `hf download {0}`, or build with -DINGOT_DOWNLOADS=ON", name,
-       need);
+       need.reason);
 }
 
 }  // namespace ingot::hub

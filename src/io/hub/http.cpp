@@ -38,7 +38,7 @@ class Exchange {
 
     const CURLcode result = curl_easy_perform(handle_);
     if (exception_) std::rethrow_exception(exception_);
-    if (result != CURLE_OK) throw_failure(result);
+    if (result != CURLE_OK && !has_hung_up_) throw_failure(result);
     curl_easy_getinfo(handle_, CURLINFO_RESPONSE_CODE, &response_.status);
     const char* redirect = nullptr;
     curl_easy_getinfo(handle_, CURLINFO_REDIRECT_URL, &redirect);
@@ -56,7 +56,7 @@ class Exchange {
   void set_request() {
     set(CURLOPT_URL, request_.url.c_str());
     set(CURLOPT_USERAGENT, "ingot");
-    set(CURLOPT_NOBODY, request_.on_body ? 0L : 1L);
+    set(CURLOPT_NOBODY, request_.on_body || request_.peeks ? 0L : 1L);
     set(CURLOPT_ACCEPT_ENCODING, "identity");  // Sizes and ranges must be those of the file itself.
     if (request_.first_byte > 0) set(CURLOPT_RANGE, fmt::format("{}-", request_.first_byte).c_str());
     if (!request_.token.empty()) {
@@ -95,7 +95,7 @@ class Exchange {
   template <void (Exchange::*take)(std::string_view)>
   static std::size_t on_data(char* data, std::size_t /*always_one*/, std::size_t size, void* self) noexcept {
     auto& exchange = *static_cast<Exchange*>(self);
-    return exchange.attempt([&] { (exchange.*take)({data, size}); }) ? size : 0;
+    return exchange.attempt([&] { (exchange.*take)({data, size}); }) && !exchange.has_hung_up_ ? size : 0;
   }
 
   /// libcurl calls this at least once a second, also while nothing arrives.
@@ -116,7 +116,12 @@ class Exchange {
 
   void take_body(std::string_view bytes) {
     curl_easy_getinfo(handle_, CURLINFO_RESPONSE_CODE, &response_.status);
-    if (response_.succeeded()) request_.on_body(response_, bytes);
+    if (!response_.succeeded()) return;
+    if (request_.peeks) {
+      has_hung_up_ = true;
+    } else {
+      request_.on_body(response_, bytes);
+    }
   }
 
   [[noreturn]] void throw_failure(CURLcode result) const {
@@ -132,6 +137,7 @@ class Exchange {
   const Monitor& monitor_;
   Response response_;
   std::exception_ptr exception_;
+  bool has_hung_up_ = false;
   std::array<char, CURL_ERROR_SIZE> failure_{};
 };
 

@@ -6,6 +6,7 @@
 #include <ingot/monitor.hpp>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -29,12 +30,16 @@ struct Request {
   std::uint64_t first_byte = 0;
   /// Takes the body of a response that succeeded, piece by piece, and may throw. Without it, the request is a HEAD.
   std::function<void(const Response&, std::string_view)> on_body;
+  bool peeks = false;  ///< In place of that HEAD, sends a GET and hangs up when the body starts.
 };
 
 /// A failure that another attempt may not meet. It is no Error, so that nothing a caller's callback throws is retried.
 class TransientFailure : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+
+  bool is_rate_limit = false;
+  std::optional<std::chrono::seconds> wait;  ///< What the server asked for.
 };
 
 /// Sends one request at a time, reusing connections. It follows no redirect.

@@ -1,5 +1,8 @@
 #include "io/hub/model_files.hpp"
 
+#include <algorithm>
+#include <vector>
+
 #include "io/hub/names.hpp"
 #include "io/json.hpp"
 #include "runtime/fail.hpp"
@@ -7,13 +10,64 @@
 namespace ingot::hub {
 namespace {
 
-std::optional<std::string> find_missing_weights(const std::filesystem::path& snapshot) {
+bool has_model_weights(const std::filesystem::path& snapshot) {
+  return size_on_disk(snapshot / weights_file) || size_on_disk(snapshot / index_file);
+}
+
+std::optional<MissingFile> find_missing_weights(const std::filesystem::path& snapshot) {
+  if (!has_model_weights(snapshot)) return MissingFile{weights_file};
   if (size_on_disk(snapshot / weights_file)) return std::nullopt;
-  if (!size_on_disk(snapshot / index_file)) return weights_file;
   for (const std::string& shard : shard_names(snapshot / index_file)) {
-    if (!size_on_disk(snapshot / shard)) return shard;
+    if (!size_on_disk(snapshot / shard)) return MissingFile{shard};
   }
   return std::nullopt;
+}
+
+bool has_setting(const std::filesystem::path& file, const char* key) {
+  try {
+    return !io::read_json_object(file)[key].is_null();
+  } catch (const Error&) {
+    return false;  // Loading names the fault.
+  }
+}
+
+bool has_chat_template(const std::filesystem::path& snapshot) {
+  return size_on_disk(snapshot / "chat_template.jinja") ||
+         has_setting(snapshot / "tokenizer_config.json", "chat_template");
+}
+
+/// Whether a snapshot is unfinished without a file that its commit may or may not have. Older Python tools record
+/// nothing of a file that they did not ask for, so only the hub can tell.
+bool needs_record_of(std::string_view file, const std::filesystem::path& snapshot) {
+  if (std::ranges::count(usual_files, file) > 0) return true;
+  // Every repository has this file, and only a download of all files takes it.
+  if (size_on_disk(snapshot / ".gitattributes")) return false;
+  // transformers lists this folder, and takes what it finds.
+  if (file.starts_with("additional_chat_templates/")) return false;
+  if (!file.starts_with("chat_template.")) return true;
+  if (has_chat_template(snapshot)) return false;
+  // Only the processors of models with images write the other form.
+  return file == "chat_template.jinja" || has_setting(snapshot / config_file, "vision_config");
+}
+
+/// Among the files of the tokenizer, the templates and the settings of generation.
+std::optional<MissingFile> find_missing_companion(const Cache& cache, std::string_view commit) {
+  const auto snapshot = cache.snapshot(commit);
+  const auto listing = cache.listing(commit);
+  std::vector<std::string> files{usual_files.begin(), usual_files.end()};
+  files.insert(files.end(), occasional_files.begin(), occasional_files.end());
+  std::optional<MissingFile> unrecorded;
+  for (const std::string& file : files) {
+    if (size_on_disk(snapshot / file) || cache.is_marked_absent(commit, file)) continue;
+    if (std::error_code ignored; is_symlink(snapshot / file, ignored)) return MissingFile{file};  // Its blob is gone.
+    if (listing) {
+      const bool is_superseded = file == "chat_template.json" && has_chat_template(snapshot);
+      if (listing->contains(file) && !is_superseded) return MissingFile{file};
+    } else if (!unrecorded && needs_record_of(file, snapshot)) {
+      unrecorded = MissingFile{file, /*may_not_exist=*/true};
+    }
+  }
+  return unrecorded;
 }
 
 }  // namespace
@@ -35,24 +89,21 @@ std::set<std::string> shard_names(const std::filesystem::path& index) {
   return names;
 }
 
-std::optional<std::string> find_missing_file(const Cache& cache, std::string_view commit, bool weights) {
-  const auto snapshot = cache.snapshot(commit);
-  if (!size_on_disk(snapshot / config_file)) return config_file;
+bool has_weights(const std::filesystem::path& snapshot) {
+  return has_model_weights(snapshot) || size_on_disk(snapshot / adapter_weights_file);
+}
 
-  const auto listing = cache.listing(commit);
-  const auto is_missing = [&](const char* file, bool presumed_to_exist) {
-    if (size_on_disk(snapshot / file) || cache.is_marked_absent(commit, file)) return false;
-    if (listing) return listing->contains(file);
-    std::error_code ignored;
-    return presumed_to_exist || std::filesystem::is_symlink(snapshot / file, ignored);  // Its blob was deleted.
-  };
-  for (const char* file : usual_files) {
-    if (is_missing(file, true)) return file;
+std::optional<MissingFile> find_missing_file(const Cache& cache, std::string_view commit, bool weights) {
+  const auto snapshot = cache.snapshot(commit);
+  const bool has_config = size_on_disk(snapshot / config_file).has_value();
+  if (size_on_disk(snapshot / adapter_config_file) && !(has_config && has_model_weights(snapshot))) {
+    if (!size_on_disk(snapshot / adapter_weights_file)) return MissingFile{adapter_weights_file};
+  } else if (!has_config) {
+    return MissingFile{config_file};
+  } else if (weights) {
+    if (auto missing = find_missing_weights(snapshot)) return missing;
   }
-  for (const char* file : occasional_files) {
-    if (is_missing(file, false)) return file;
-  }
-  return weights ? find_missing_weights(snapshot) : std::nullopt;
+  return find_missing_companion(cache, commit);
 }
 
 }  // namespace ingot::hub

@@ -8,10 +8,6 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
 bool is_name_part(std::string_view text) {
   constexpr std::size_t max_length = 96;
   if (text.empty() || text.size() > max_length) return false;
@@ -28,6 +24,10 @@ bool is_path_part(std::string_view text) {
 bool is_hexadecimal(std::string_view text) { return text.find_first_not_of("0123456789abcdef") == npos; }
 
 }  // namespace
+
+bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
 
 bool is_model_name(std::string_view text) {
   const auto slash = text.find('/');

@@ -5,6 +5,9 @@
 // Whatever becomes part of a path in the cache passes one of these checks first, whether a user or a server gave it.
 namespace ingot::hub {
 
+/// An ASCII letter or digit, or the underscore.
+bool is_word_character(char c);
+
 /// "owner/name", or "name" alone, as the hub allows them.
 bool is_model_name(std::string_view text);
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <ingot/monitor.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,8 +16,9 @@ namespace ingot::hub {
 /// The caller holds the blob's lock.
 class PartialBlob {
  public:
-  /// Takes over what an earlier download left at `path`. Reading that back can be cancelled.
-  PartialBlob(const std::filesystem::path& path, const std::string& digest, std::uint64_t full_size,
+  /// Takes over what an earlier download left at `path`. Reading that back can be cancelled. `monitor` outlives
+  /// this object.
+  PartialBlob(const std::filesystem::path& path, const std::string& digest, std::optional<std::uint64_t> full_size,
               const Monitor& monitor);
 
   std::uint64_t size() const { return size_; }
@@ -28,6 +30,11 @@ class PartialBlob {
   bool finish(const std::filesystem::path& destination);
 
  private:
+  /// Adds the file to the digest, and returns how many bytes that were.
+  std::uint64_t read_back();
+
+  const Monitor& monitor_;
+  std::optional<std::uint64_t> full_size_;
   CacheFile file_;
   Digest digest_;
   std::uint64_t size_ = 0;

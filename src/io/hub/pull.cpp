@@ -8,6 +8,25 @@
 #include "runtime/fail.hpp"
 
 namespace ingot {
+namespace {
+
+std::filesystem::path complete_snapshot(const hub::Cache& cache, std::string_view name, const PullOptions& options,
+                                        const std::string& commit) {
+  std::filesystem::path snapshot = cache.snapshot(commit);
+  const auto missing = hub::find_missing_file(cache, commit, options.weights);
+  if (!missing) return snapshot;
+  const hub::Need need{.reason = fmt::format("{} is missing from {}", missing->name, snapshot.string()),
+                       .commit = hub::has_weights(snapshot) ? std::optional{commit} : std::nullopt};
+  try {
+    return hub::download(cache, name, options, need);
+  } catch (const Error& error) {
+    if (!missing->may_not_exist || error.code() == ErrorCode::cancelled) throw;
+    fail(error.code(), "{}. Only the hub can tell whether the model has a {}; if it has none, load the folder {}",
+         error.what(), missing->name, snapshot.string());
+  }
+}
+
+}  // namespace
 
 std::filesystem::path pull(std::string_view name, const PullOptions& options) {
   require(hub::is_model_name(name), "{}: not a Hugging Face name, which has the form \"owner/name\"", name);
@@ -15,17 +34,11 @@ std::filesystem::path pull(std::string_view name, const PullOptions& options) {
           options.revision);
   const hub::Cache cache{hub::cache_folder(), name};
 
-  std::string need;
-  if (options.update) {
-    need = "an update needs the hub";
-  } else if (const auto commit = cache.find_commit(options.revision)) {
-    const auto missing = hub::find_missing_file(cache, *commit, options.weights);
-    if (!missing) return cache.snapshot(*commit);
-    need = fmt::format("{} is missing from {}", *missing, cache.snapshot(*commit).string());
-  } else {
-    need = fmt::format("revision {} is not in the cache at {}", options.revision, cache.folder().string());
-  }
-  return hub::download(cache, name, options, need);
+  if (options.update) return hub::download(cache, name, options, {"an update needs the hub"});
+  if (const auto commit = cache.find_commit(options.revision)) return complete_snapshot(cache, name, options, *commit);
+  return hub::download(
+      cache, name, options,
+      {fmt::format("revision {} is not in the cache at {}", options.revision, cache.folder().string())});
 }
 
 }  // namespace ingot

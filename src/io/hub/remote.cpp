@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <iterator>
 #include <utility>
 
 #include "io/hub/names.hpp"
+#include "io/hub/rate_limit.hpp"
 #include "io/hub/waiting.hpp"
 #include "runtime/fail.hpp"
 
@@ -16,7 +18,12 @@ constexpr int max_redirects = 10;
 constexpr int max_attempts = 5;
 constexpr std::chrono::milliseconds first_delay{250};
 
+/// The hub renews its quotas every five minutes.
+constexpr std::chrono::seconds longest_wait{600};
+
 bool may_pass(long status) { return status == 408 || status == 429 || status >= 500; }
+
+bool is_denial(long status) { return status == 401 || status == 403; }
 
 /// Without the quotes, and the mark of a weak tag.
 std::string unquote(std::string etag) {
@@ -38,33 +45,56 @@ std::string status_text(const Response& response) {
   return fmt::format("HTTP {}{}{}", response.status, words.empty() ? "" : ": ", words);
 }
 
+TransientFailure failure_of(const Response& response) {
+  TransientFailure failure{status_text(response)};
+  failure.is_rate_limit = response.status == 429;
+  failure.wait = requested_wait(response);
+  return failure;
+}
+
+/// The length of a redirect is that of its own text.
+std::optional<std::uint64_t> announced_size(const Response& response) {
+  if (response.headers.contains("x-linked-size")) return parse_size(response.header("x-linked-size"));
+  return response.succeeded() ? parse_size(response.header("content-length")) : std::nullopt;
+}
+
 }  // namespace
 
 Remote::Remote(NetworkSettings settings, std::string_view name, const Monitor& monitor)
     : settings_{std::move(settings)}, name_{name}, monitor_{monitor}, client_{settings_.certificates, monitor} {}
 
-std::optional<RemoteFile> Remote::find(std::string_view revision, const std::string& file) {
-  std::optional<Response> response;
-  for (int failures = 0; !response;) {
+std::optional<RemoteFile> Remote::find(std::string_view revision, std::initializer_list<std::string> files) {
+  for (const std::string& file : files) {
+    const Response response = ask(revision, file);
+    if (response.succeeded() || !response.redirect.empty()) return describe(response, revision, file);
+
+    // Mirrors give no code. Once the repository has answered, their 404 can only be about the file.
+    const std::string code = response.header("x-error-code");
+    const bool may_exist = exists_ || &file != std::prev(files.end());
+    if (response.status == 404 && (code == "EntryNotFound" || (code.empty() && may_exist))) continue;
+    fail(ErrorCode::network, "{}: {} ({})", name_, explain_refusal(response, revision, file), status_text(response));
+  }
+  return std::nullopt;
+}
+
+bool Remote::still_has(std::string_view commit, const std::string& file) { return ask(commit, file).status != 404; }
+
+Response Remote::ask(std::string_view revision, const std::string& file, bool peeks) {
+  for (int failures = 0;;) {
     try {
-      response = follow({.url = url(revision, file), .timeout = settings_.metadata_timeout});
+      return follow({.url = url(revision, file), .timeout = settings_.metadata_timeout, .peeks = peeks});
     } catch (const TransientFailure& failure) {
       back_off(file, failure, ++failures);
     }
   }
-  if (response->succeeded() || !response->redirect.empty()) return describe(*response, revision, file);
-
-  // Mirrors give no code. Once the repository has answered, their 404 can only be about the file.
-  const std::string code = response->header("x-error-code");
-  if (response->status == 404 && (code == "EntryNotFound" || (code.empty() && exists_))) return std::nullopt;
-  fail(ErrorCode::network, "{}: {} ({})", name_, explain_refusal(*response, revision, file), status_text(*response));
 }
 
 void Remote::read(const RemoteFile& file, PartialBlob& blob, const std::function<void(std::uint64_t)>& on_bytes) {
   std::uint64_t furthest = blob.size();
-  for (int failures = 0; blob.size() < file.size;) {
+  for (int failures = 0; blob.size() != file.size;) {
     try {
       read_once(file, blob, on_bytes);
+      return;
     } catch (const TransientFailure& failure) {
       if (blob.size() > furthest) failures = 0;  // A poor line gets as many attempts as bring the end nearer.
       furthest = std::max(furthest, blob.size());
@@ -77,9 +107,9 @@ void Remote::read_once(const RemoteFile& file, PartialBlob& blob, const std::fun
   bool started = false;
   const auto on_body = [&](const Response& response, std::string_view bytes) {
     if (!std::exchange(started, true) && response.status == 200) blob.clear();  // The server sends the whole file.
-    if (bytes.size() > file.size - blob.size()) {
+    if (file.size && bytes.size() > *file.size - blob.size()) {
       blob.clear();
-      throw TransientFailure{fmt::format("the server sent more than the {} bytes that it announced", file.size)};
+      throw TransientFailure{fmt::format("the server sent more than the {} bytes that it announced", *file.size)};
     }
     blob.append(bytes);
     on_bytes(blob.size());
@@ -96,7 +126,9 @@ void Remote::read_once(const RemoteFile& file, PartialBlob& blob, const std::fun
     fail(ErrorCode::network, "{}: the download of {} was refused ({}); check that no firewall or proxy blocks it",
          name_, file.name, status_text(response));
   }
-  if (blob.size() < file.size) throw TransientFailure{fmt::format("cut off at {} of {} bytes", blob.size(), file.size)};
+  if (file.size && blob.size() < *file.size) {
+    throw TransientFailure{fmt::format("cut off at {} of {} bytes", blob.size(), *file.size)};
+  }
 }
 
 std::string Remote::url(std::string_view revision, std::string_view file) const {
@@ -106,17 +138,19 @@ std::string Remote::url(std::string_view revision, std::string_view file) const 
 }
 
 // The hub describes a file in the headers of its redirect. They are kept, since the store behind it knows no commit and
-// has tags of its own; a HEAD that has learnt the size from them goes no further.
+// has tags of its own; a HEAD that has learnt the size from them, or all else before the store, goes no further.
 Response Remote::follow(Request request) {
   std::map<std::string, std::string> description;
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
-    request.token = has_origin_of(request.url, settings_.endpoint) ? settings_.token : "";
-    Response response = client_.send(request);
-    if (may_pass(response.status)) throw TransientFailure{status_text(response)};
+    Response response = send(request);
+    if (may_pass(response.status)) throw failure_of(response);
     for (const char* name : {"x-repo-commit", "x-linked-etag", "x-linked-size"}) {
       if (response.headers.contains(name)) description.emplace(name, response.header(name));
     }
-    if (response.redirect.empty() || (!request.on_body && description.contains("x-linked-size"))) {
+    const bool is_described = description.contains("x-linked-size") ||
+                              (description.contains("x-repo-commit") && description.contains("x-linked-etag") &&
+                               !has_origin_of(response.redirect, settings_.endpoint));
+    if (response.redirect.empty() || (is_described && !request.on_body && !request.peeks)) {
       for (const auto& [name, value] : description) response.headers[name] = value;
       return response;
     }
@@ -129,33 +163,64 @@ Response Remote::follow(Request request) {
   fail(ErrorCode::network, "{}: more than {} redirects; check HF_ENDPOINT and any proxy", name_, max_redirects);
 }
 
+// The hub refuses an expired or revoked token even for a file that needs none.
+Response Remote::send(Request request) {
+  request.token = sends_token_ && has_origin_of(request.url, settings_.endpoint) ? settings_.token : "";
+  Response response = client_.send(request);
+  if (request.token.empty() || !is_denial(response.status)) return response;
+
+  request.token.clear();
+  Response anonymous = client_.send(request);
+  if (is_denial(anonymous.status) || anonymous.header("x-error-code") == "RepoNotFound") return response;
+  if (may_pass(anonymous.status)) return anonymous;
+  sends_token_ = false;
+  monitor_.warn(fmt::format("{}: {} refused the token in HF_TOKEN or the token file ({}); going on without it", name_,
+                            settings_.endpoint, status_text(response)));
+  return anonymous;
+}
+
 void Remote::back_off(std::string_view file, const TransientFailure& failure, int failures) const {
   const std::string problem =
       fmt::format("{}: cannot get {} from {}: {}", name_, file, settings_.endpoint, failure.what());
-  if (failures == max_attempts) {
-    fail(ErrorCode::network, "{}; check the connection and HF_ENDPOINT, then try again", problem);
+  const char* later = failure.is_rate_limit && (settings_.token.empty() || !sends_token_)
+                          ? "try again later, or raise the limit on requests with a valid token in HF_TOKEN"
+                          : "try again later";
+  const std::chrono::seconds wait = failure.wait.value_or(std::chrono::seconds{0});
+  if (wait > longest_wait) {
+    fail(ErrorCode::network, "{}; it asks for a wait of {} seconds, and Ingot waits at most {}; {}", problem,
+         wait.count(), longest_wait.count(), later);
   }
-  if (failures == 1) monitor_.warn(problem + "; retrying");
-  wait_for(first_delay * (1 << (failures - 1)), monitor_);
+  if (failures == max_attempts) {
+    fail(ErrorCode::network, "{}; {}", problem,
+         failure.is_rate_limit ? later : "check the connection and HF_ENDPOINT, then try again");
+  }
+  std::chrono::milliseconds delay = first_delay * (1 << (failures - 1));
+  if (wait.count() > 0) {
+    monitor_.warn(fmt::format("{}; waiting {} seconds, as it asks", problem, wait.count()));
+    delay = wait + std::chrono::seconds{1};  // The server may have rounded down.
+  } else if (failures == 1) {
+    monitor_.warn(problem + "; retrying");
+  }
+  wait_for(delay, monitor_);
 }
 
 RemoteFile Remote::describe(const Response& response, std::string_view revision, const std::string& file) {
-  const auto linked_or = [&](const char* linked, const char* own) {
-    return response.header(response.headers.contains(linked) ? linked : own);
-  };
   const std::string commit = response.header("x-repo-commit");
-  const std::string digest = unquote(linked_or("x-linked-etag", "etag"));
-  const auto size = parse_size(linked_or("x-linked-size", "content-length"));
-  if (!is_sha1(commit) || !(is_sha1(digest) || is_sha256(digest)) || !size) {
-    fail(ErrorCode::network, "{}: {} gave no valid commit, digest and size for {}; check HF_ENDPOINT and any proxy",
-         name_, settings_.endpoint, file);
+  const std::string digest =
+      unquote(response.header(response.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag"));
+  if (!is_sha1(commit) || !(is_sha1(digest) || is_sha256(digest))) {
+    fail(ErrorCode::network, "{}: {} gave no valid commit and digest for {}; check HF_ENDPOINT and any proxy", name_,
+         settings_.endpoint, file);
   }
   if (is_sha1(revision) && commit != revision) {
     fail(ErrorCode::network, "{}: {} gave {} from commit {} in place of {}; try again, or check HF_ENDPOINT", name_,
          settings_.endpoint, file, commit, revision);
   }
   exists_ = true;
-  return {.name = file, .commit = commit, .digest = digest, .size = *size};
+  std::optional<std::uint64_t> size = announced_size(response);
+  // For a HEAD, some mirrors give no length, or that of its empty body.
+  if (size.value_or(0) == 0) size = announced_size(ask(commit, file, /*peeks=*/true));
+  return {.name = file, .commit = commit, .digest = digest, .size = size};
 }
 
 std::string Remote::explain_refusal(const Response& response, std::string_view revision, std::string_view file) const {
@@ -163,6 +228,7 @@ std::string Remote::explain_refusal(const Response& response, std::string_view r
   const bool has_token = !settings_.token.empty();
   const char* access = has_token ? "check that the token in HF_TOKEN or the token file is valid and may read it"
                                  : "set HF_TOKEN or run `hf auth login`";
+  if (settings_.withholds_token) access = "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, which keeps any token from being sent";
   if (code == "RevisionNotFound") return fmt::format("no branch, tag or commit is named \"{}\"", revision);
   if (code == "GatedRepo") {
     return fmt::format("the model is gated; accept its terms at {}/{}, and {}", settings_.endpoint, name_, access);

@@ -9,6 +9,7 @@
 #include <initializer_list>
 
 #include "io/hub/names.hpp"
+#include "io/hub/path_expansion.hpp"
 #include "runtime/fail.hpp"
 
 namespace ingot::hub {
@@ -24,25 +25,25 @@ std::string variable(std::initializer_list<const char*> names) {
   return {};
 }
 
-/// Expands "~", which stays as typed when a variable comes from a Dockerfile or a service file.
-fs::path path_variable(std::initializer_list<const char*> names) {
-  const std::string value = variable(names);
-  return value == "~" || value.starts_with("~/") ? variable({"HOME"}) + value.substr(1) : value;
+bool is_on(std::initializer_list<const char*> names) {
+  std::string value = variable(names);
+  std::ranges::transform(value, value.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 
-/// Empty if no variable leads to it.
+fs::path path_variable(std::initializer_list<const char*> names, const fs::path& fallback) {
+  const std::string value = variable(names);
+  return expand_path(value.empty() ? fallback.native() : value);
+}
+
 fs::path hub_home() {
-  if (auto home = path_variable({"HF_HOME"}); !home.empty()) return home;
-  if (const auto caches = path_variable({"XDG_CACHE_HOME"}); !caches.empty()) return caches / "huggingface";
-  if (const auto home = path_variable({"HOME"}); !home.empty()) return home / ".cache" / "huggingface";
-  return {};
+  const fs::path caches = variable({"XDG_CACHE_HOME"});
+  return path_variable({"HF_HOME"}, (caches.empty() ? "~/.cache" : caches) / "huggingface");
 }
 
 std::string stored_token() {
-  fs::path path = path_variable({"HF_TOKEN_PATH"});
-  if (path.empty() && !hub_home().empty()) path = hub_home() / "token";
   std::string token;
-  std::ifstream{path} >> token;
+  std::ifstream{path_variable({"HF_TOKEN_PATH"}, hub_home() / "token")} >> token;
   return token;
 }
 
@@ -77,26 +78,23 @@ std::chrono::seconds timeout(const char* name) {
 }  // namespace
 
 fs::path cache_folder() {
-  fs::path folder = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"});
-  if (folder.empty()) {
-    require(!hub_home().empty(), "pull: HOME is not set; set HF_HOME to a folder for the cache");
-    folder = hub_home() / "hub";
-  }
+  const fs::path folder = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, hub_home() / "hub");
+  require(!folder.native().starts_with("~/"), "pull: HOME is not set; set HF_HOME to a folder for the cache");
   std::error_code error;
   fs::path absolute = fs::absolute(folder, error);
   if (error) fail(ErrorCode::bad_file, "{}: {}", folder.string(), error.message());
   return absolute;
 }
 
-bool is_offline() {
-  std::string value = variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"});
-  std::ranges::transform(value, value.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return value == "1" || value == "on" || value == "yes" || value == "true";
-}
+bool is_offline() { return is_on({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}); }
+
+bool allows_symbolic_links() { return !is_on({"HF_HUB_DISABLE_SYMLINKS"}); }
 
 NetworkSettings network_settings() {
+  const bool withholds_token = is_on({"HF_HUB_DISABLE_IMPLICIT_TOKEN"});
   return {.endpoint = endpoint(),
-          .token = token(),
+          .token = withholds_token ? "" : token(),
+          .withholds_token = withholds_token,
           .certificates = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),
           .metadata_timeout = timeout("HF_HUB_ETAG_TIMEOUT"),
           .download_timeout = timeout("HF_HUB_DOWNLOAD_TIMEOUT")};

@@ -6,8 +6,13 @@ if(INGOT_DOWNLOADS)
     pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
     add_library(httplib::httplib ALIAS PkgConfig::httplib)
   endif()
-  ingot_add_test(hub SOURCES cache_test.cpp download_test.cpp interruption_test.cpp mock_hub.cpp
-                     LIBRARIES ingot httplib::httplib Threads::Threads)
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+  add_library(mock_hub STATIC mock_hub.cpp)
+  ingot_configure_target(mock_hub)
+  target_link_libraries(mock_hub PUBLIC ingot_test_support PRIVATE fmt::fmt httplib::httplib OpenSSL::Crypto Threads::Threads)
+
+  ingot_add_test(hub SOURCES cache_test.cpp completion_test.cpp download_test.cpp interruption_test.cpp servers_test.cpp
+                     LIBRARIES ingot mock_hub)
 
   add_executable(killed_update killed_update.cpp)
   ingot_configure_target(killed_update)

@@ -1,3 +1,5 @@
+#include <pwd.h>
+
 #include "io/hub/fixture.hpp"
 
 namespace ingot::test {
@@ -11,7 +13,9 @@ class HubCache : public HubFixture {
   HubCache() {
     set("HF_HUB_OFFLINE", "1");
     write_file(repository / "refs/main", first_commit);
-    for (const char* file : {"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"}) add(file);
+    for (const char* file :
+         {"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors", ".gitattributes"})
+      add(file);
   }
 
   void add(const std::string& file, std::string_view contents = "{}") {
@@ -55,6 +59,26 @@ TEST_F(HubCache, EachVariableOverridesTheOnesBeforeIt) {
   expect_found_in(home / "b/hub");
 }
 
+// The expected folders are those of huggingface_hub.constants.HF_HUB_CACHE.
+TEST_F(HubCache, ExpandsPathsAsThePythonToolsDo) {
+  const auto expect_cache = [&](const char* variable, const std::string& value, const fs::path& folder) {
+    set(variable, value);
+    EXPECT_THAT(pulling({}, "acme/other"), fails(cannot_download, "at " + (folder / "models--acme--other").string()))
+        << value;
+    set(variable, std::nullopt);
+  };
+  set("SCRATCH", home / "scratch");
+  set("NOTHING", "");
+  set("UNSET", std::nullopt);
+  expect_cache("HF_HOME", "$SCRATCH/hf", home / "scratch/hf/hub");
+  expect_cache("XDG_CACHE_HOME", "${SCRATCH}2", home / "scratch2/huggingface/hub");
+  expect_cache("HF_HUB_CACHE", "~/a$NOTHING.b", home / "a.b");
+  expect_cache("HUGGINGFACE_HUB_CACHE", "$HOME/$UNSET/${UNSET}/$/${x/~", home / "$UNSET/${UNSET}/$/${x/~");
+  const passwd* root = ::getpwuid(0);
+  ASSERT_NE(root, nullptr);
+  expect_cache("HF_HUB_CACHE", std::string{"~"} + root->pw_name + "/no cache", fs::path{root->pw_dir} / "no cache");
+}
+
 TEST_F(HubCache, ASnapshotWithoutWeightsServesOnlyThoseWhoWantNone) {
   fs::remove(snapshot / "model.safetensors");
   EXPECT_THAT(pulling(), fails(cannot_download, "model.safetensors is missing"));
@@ -75,6 +99,29 @@ TEST_F(HubCache, TheTokenizerMustBeThereOrKnownNotToExist) {
   EXPECT_THAT(pulling(), fails(cannot_download, "tokenizer.json is missing"));
   write_file(repository / ".no_exist" / first_commit / "tokenizer.json", "");
   EXPECT_EQ(pull(model_name), snapshot);
+}
+
+TEST_F(HubCache, APartialSnapshotServesOnlyIfEachFileThatItLacksIsKnownNotToExist) {
+  fs::remove(snapshot / ".gitattributes");
+  write_file(repository / "blobs/config.json", R"({"vision_config": {"hidden_size": 8}})");
+  for (const char* file : {"generation_config.json", "special_tokens_map.json", "added_tokens.json",
+                           "chat_template.jinja", "chat_template.json"}) {
+    EXPECT_THAT(pulling(),
+                fails(cannot_download, std::string{file} + " is missing", "load the folder " + snapshot.string()));
+    write_file(repository / ".no_exist" / first_commit / file, "");
+  }
+  EXPECT_EQ(pull(model_name), snapshot);
+}
+
+TEST_F(HubCache, ASnapshotWithATemplateNeedsNoOther) {
+  fs::remove(snapshot / ".gitattributes");
+  for (const char* file : {"generation_config.json", "special_tokens_map.json", "added_tokens.json"}) add(file);
+  write_file(repository / "blobs/tokenizer_config.json", R"({"chat_template": "{{ messages }}"})");
+  EXPECT_EQ(pull(model_name), snapshot);
+  write_listing(R"({"format_version": 1, "files": {"chat_template.json": {}}})");
+  EXPECT_EQ(pull(model_name), snapshot);
+  write_file(repository / "blobs/tokenizer_config.json", "{}");
+  EXPECT_THAT(pulling(), fails(cannot_download, "chat_template.json is missing"));
 }
 
 TEST_F(HubCache, AListingOfTheCommitDecidesWhichFilesAreNeeded) {

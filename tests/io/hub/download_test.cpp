@@ -48,6 +48,8 @@ TEST_F(HubDownload, TakesEveryFileThatAModelNeedsAndNoOther) {
     hub.files[name] = tokenizer;
   }
   hub.files["added_tokens.json"] = empty_file;
+  hub.files["chat_template.json"] = tokenizer;
+  hub.files["additional_chat_templates/default.jinja"] = chat_template;
   hub.files["additional_chat_templates/tool_use.jinja"] = chat_template;
   const auto needed = hub.files;
   hub.files["pytorch_model.bin"] = other_weights;
@@ -68,6 +70,44 @@ TEST_F(HubDownload, TakesTheShardsThatAnIndexNames) {
   EXPECT_THAT(pulling(), fails(ErrorCode::bad_file, "more/2.safetensors", "lacks"));
   hub.files["more/2.safetensors"] = other_weights;
   expect_model(pull(model_name));
+}
+
+TEST_F(HubDownload, TakesAnAdapterWithItsWeightsAndTokenizerAndFindsItOffline) {
+  hub.files.erase("config.json");
+  hub.files.erase("model.safetensors");
+  hub.files["adapter_config.json"] = config;
+  EXPECT_THAT(pulling(), fails(ErrorCode::unsupported, "no adapter_model.safetensors"));
+  hub.files["adapter_model.safetensors"] = weights;
+  for (const bool is_mirror : {false, true}) {
+    fs::remove_all(cache);
+    hub.redirects = !is_mirror;
+    set("HF_HUB_OFFLINE", "0");
+    expect_model(pull(model_name, {.weights = false}));
+    set("HF_HUB_OFFLINE", "1");
+    EXPECT_EQ(pull(model_name), snapshot);
+  }
+  fs::remove(weights_blob);
+  EXPECT_THAT(pulling({.weights = false}), fails(ErrorCode::network, "adapter_model.safetensors is missing"));
+}
+
+TEST_F(HubDownload, ARepositoryWithAConfigurationIsAnAdapterUnlessItHasAModelsWeights) {
+  hub.files["adapter_config.json"] = config;
+  hub.files["adapter_model.safetensors"] = other_weights;
+  EXPECT_FALSE(fs::exists(pull(model_name, {.weights = false}) / "adapter_config.json"));
+  EXPECT_TRUE(read_file(pull(model_name) / "model.safetensors") == weights.contents);
+
+  fs::remove_all(cache);
+  hub.files.erase("model.safetensors");
+  pull(model_name, {.weights = false});
+  hub.files.erase("config.json");
+  expect_model(snapshot);
+}
+
+TEST_F(HubDownload, MakesNoSymbolicLinkWhenThoseAreDisabled) {
+  set("HF_HUB_DISABLE_SYMLINKS", "1");
+  hub.files["tokenizer_config.json"] = tokenizer;
+  expect_model(pull(model_name));
+  for (const auto& entry : fs::recursive_directory_iterator{cache}) EXPECT_FALSE(entry.is_symlink()) << entry;
 }
 
 TEST_F(HubDownload, ARevisionMayHoldSlashes) {
@@ -144,6 +184,11 @@ TEST_F(HubDownload, TheTokenGoesToTheHubAndNotToTheStore) {
   expect_token("stored");
   set("HF_TOKEN", "given\n");
   expect_token("given");
+  set("HF_TOKEN", std::nullopt);
+  set("SECRETS", "secrets");
+  set("HF_TOKEN_PATH", "~/$SECRETS/hub");
+  write_file(home / "secrets/hub", "elsewhere");
+  expect_token("elsewhere");
 }
 
 TEST_F(HubDownload, TheTokenStaysBehindWhenTheStoresAddressStartsLikeTheHubs) {
@@ -205,7 +250,7 @@ TEST_F(HubDownload, ARepositoryInAnotherFormatIsRefusedBeforeAnyDownload) {
 TEST_F(HubDownload, NothingThatAServerSaysLeadsOutsideTheCache) {
   for (const char* header : {"X-Repo-Commit", "X-Linked-ETag"}) {
     replace_header("config.json", header, "../../../../escaped/aaaaaaaaaaaaaaaaaaaa");
-    EXPECT_THAT(pulling(), fails(ErrorCode::network, "no valid commit, digest")) << header;
+    EXPECT_THAT(pulling(), fails(ErrorCode::network, "no valid commit and digest")) << header;
   }
   hub.tamper = nullptr;
   replace_weights(escaping_index);

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 #include <httplib.h>
+#include <openssl/sha.h>
 
+#include <array>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 #include <utility>
+
+#include "support/files.hpp"
 
 namespace ingot::test {
 namespace {
@@ -41,14 +45,39 @@ void send(const MockReply& reply, httplib::Response& response) {
   response.status = reply.status;
   for (const auto& [name, value] : reply.headers) response.set_header(name, value);
   if (reply.body.empty()) return;
-  const auto write = [reply](std::size_t, std::size_t, httplib::DataSink& sink) {
+  const auto write = [reply](httplib::DataSink& sink) {
     sink.write(reply.body.data(), std::min(reply.body.size(), reply.cut_after.value_or(reply.body.size())));
+    if (!reply.tells_length && !reply.cut_after) sink.done();
     return !reply.cut_after;
   };
-  response.set_content_provider(reply.body.size(), "application/octet-stream", write);
+  constexpr auto type = "application/octet-stream";
+  if (reply.tells_length) {
+    response.set_content_provider(reply.body.size(), type,
+                                  [write](std::size_t, std::size_t, httplib::DataSink& sink) { return write(sink); });
+  } else {
+    response.set_chunked_content_provider(type, [write](std::size_t, httplib::DataSink& sink) { return write(sink); });
+  }
+}
+
+std::string sha256_of(const std::string& bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
+  std::string text;
+  for (const unsigned char byte : digest) text += fmt::format("{:02x}", byte);
+  return text;
 }
 
 }  // namespace
+
+MockFiles mock_files_of(const std::filesystem::path& folder) {
+  MockFiles files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator{folder}) {
+    if (entry.is_directory()) continue;
+    const std::string contents = read_file(entry.path());
+    files[entry.path().lexically_relative(folder)] = {contents, sha256_of(contents)};
+  }
+  return files;
+}
 
 class MockHub::Servers {
  public:
@@ -68,51 +97,59 @@ class MockHub::Servers {
   }
 
  private:
+  static constexpr auto own_model = "acme/tiny";
+
   enum class Route { resolve, small_file, store };
 
   httplib::Server::Handler handler(Route route) {
     return [this, route](const httplib::Request& raw, httplib::Response& response) {
       const_cast<httplib::Request&>(raw).ranges.clear();  // Or httplib would apply them, whatever the test wants.
       const MockRequest request{.method = raw.method,
-                                .file = raw.matches[2],
+                                .file = raw.matches[3],
                                 .range = raw.get_header_value("Range"),
                                 .authorization = raw.get_header_value("Authorization"),
                                 .at_store = route == Route::store};
       std::unique_lock lock{mutex_};
       requests_.push_back(request);
-      MockReply reply = route == Route::resolve ? resolve(request, raw.matches[1]) : contents(request);
+      const std::string model = raw.matches[1];
+      MockReply reply = route == Route::resolve ? resolve(model, raw.matches[2], request) : contents(model, request);
       if (hub_.tamper) hub_.tamper(request, reply);
       if (reply.stall) closed_.wait(lock, [this] { return closing_; });
       send(reply, response);
     };
   }
 
-  MockReply resolve(const MockRequest& request, const std::string& revision) const {
+  const MockFiles& files_of(const std::string& model) const {
+    return model == own_model ? hub_.files : hub_.other_models.at(model);
+  }
+
+  MockReply resolve(const std::string& model, const std::string& revision, const MockRequest& request) const {
+    if (model != own_model && !hub_.other_models.contains(model)) return not_found("RepoNotFound");
     if (revision != hub_.branch && revision != hub_.commit) return not_found("RevisionNotFound");
-    if (!hub_.files.contains(request.file)) return not_found("EntryNotFound");
-    const MockFile& file = hub_.files.at(request.file);
+    if (!files_of(model).contains(request.file)) return not_found("EntryNotFound");
+    const MockFile& file = files_of(model).at(request.file);
     const std::string etag = '"' + file.digest + '"';
 
     MockReply reply{.body = "Redirecting"};
     if (!hub_.redirects) {
-      reply = contents(request);
+      reply = contents(model, request);
       reply.headers["ETag"] = etag;
     } else if (file.digest.size() == 64) {
       reply.status = 302;
-      reply.headers = {{"Location", fmt::format("{}/{}/{}", store_.url, hub_.commit, request.file)},
+      reply.headers = {{"Location", fmt::format("{}/{}/{}/{}", store_.url, model, hub_.commit, request.file)},
                        {"X-Linked-ETag", etag},
                        {"X-Linked-Size", std::to_string(file.contents.size())}};
     } else {
       reply.status = 307;
-      reply.headers = {{"Location", fmt::format("/api/resolve-cache/{}/{}", hub_.commit, request.file)},
+      reply.headers = {{"Location", fmt::format("/api/resolve-cache/{}/{}/{}", model, hub_.commit, request.file)},
                        {"X-Linked-ETag", etag}};
     }
     reply.headers["X-Repo-Commit"] = hub_.commit;
     return reply;
   }
 
-  MockReply contents(const MockRequest& request) const {
-    MockReply reply{.headers = {{"ETag", "\"a tag of the store\""}}, .body = hub_.files.at(request.file).contents};
+  MockReply contents(const std::string& model, const MockRequest& request) const {
+    MockReply reply{.headers = {{"ETag", "\"a tag of the store\""}}, .body = files_of(model).at(request.file).contents};
     if (request.range.empty() || !hub_.honours_ranges) return reply;
     const std::size_t first = std::stoul(request.range.substr(std::string_view{"bytes="}.size()));
     reply.status = 206;
@@ -132,9 +169,9 @@ class MockHub::Servers {
   std::condition_variable closed_;
   bool closing_ = false;
   std::vector<MockRequest> requests_;
-  Listener store_{{{"/([^/]+)/(.+)", handler(Route::store)}}};
-  Listener front_{{{"/acme/tiny/resolve/(refs/pr/1|[^/]+)/(.+)", handler(Route::resolve)},
-                   {"/api/resolve-cache/([^/]+)/(.+)", handler(Route::small_file)}}};
+  Listener store_{{{"/([^/]+/[^/]+)/([^/]+)/(.+)", handler(Route::store)}}};
+  Listener front_{{{"/([^/]+/[^/]+)/resolve/(refs/pr/1|[^/]+)/(.+)", handler(Route::resolve)},
+                   {"/api/resolve-cache/([^/]+/[^/]+)/([^/]+)/(.+)", handler(Route::small_file)}}};
 };
 
 MockHub::MockHub() : servers_{std::make_unique<Servers>(*this)} {}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -15,6 +16,11 @@ struct MockFile {
   std::string digest;  ///< 64 digits make it an LFS file.
 };
 
+using MockFiles = std::map<std::string, MockFile>;
+
+/// What a folder holds, as LFS files.
+MockFiles mock_files_of(const std::filesystem::path& folder);
+
 struct MockRequest {
   std::string method;
   std::string file;
@@ -28,6 +34,7 @@ struct MockReply {
   std::map<std::string, std::string> headers;
   std::string body;
   std::optional<std::size_t> cut_after;  ///< Closes the connection after this many bytes of the body.
+  bool tells_length = true;              ///< If false, the body comes in chunks.
   bool stall = false;                    ///< Sends nothing while the hub lives.
 };
 
@@ -45,7 +52,8 @@ class MockHub {
 
   std::string commit;
   std::string branch = "main";
-  std::map<std::string, MockFile> files;
+  MockFiles files;
+  std::map<std::string, MockFiles> other_models;  ///< By name. They have the same commit and branch.
   /// Redirects as huggingface.co does. If false, answers as a mirror does: directly, and with no error codes.
   bool redirects = true;
   bool honours_ranges = true;
