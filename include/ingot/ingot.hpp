@@ -23,6 +23,7 @@
 #include <ingot/sequence.hpp>
 #include <ingot/tape.hpp>
 #include <ingot/tensor.hpp>
+#include <ingot/text_file.hpp>
 #include <ingot/tokenizer.hpp>
 #include <ingot/trainable_model.hpp>
 #include <ingot/training.hpp>

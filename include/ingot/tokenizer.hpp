@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <ingot/detail/handle.hpp>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +19,8 @@ using TokenId = std::int32_t;
 struct TextRange {
   std::size_t begin = 0;
   std::size_t end = 0;
+
+  bool operator==(const TextRange&) const = default;
 };
 
 struct EncodeOptions {
@@ -26,6 +29,9 @@ struct EncodeOptions {
   /// Parts of the text, in order and disjoint, such as what a user typed. A special token that overlaps one stays
   /// ordinary text. They do not split the text.
   std::vector<TextRange> plain{};
+  /// The most tokens that are of any use. A text of megabytes whose start alone has far more is then refused, with
+  /// Error (context_full), before the rest is read. Any other text is encoded whole.
+  std::optional<std::int64_t> context{};
 };
 
 struct DecodeOptions {
@@ -40,8 +46,17 @@ class Tokenizer {
   /// Throws Error: bad_file, or unsupported with the name of the part.
   static Tokenizer load(const std::filesystem::path& folder);
 
+  /// The ids of transformers, which adds its special tokens even to a text that has them.
   /// Throws Error (invalid_argument), with the byte's offset, if `text` is not UTF-8, or for a wrong range.
   std::vector<TokenId> encode(std::string_view text, const EncodeOptions& options = {}) const;
+
+  /// The same for a text that a model is to read and go on from. It gets the start tokens unless it begins with them,
+  /// and none of the closing tokens.
+  std::vector<TokenId> encode_prompt(std::string_view text, const EncodeOptions& options = {}) const;
+
+  /// What `encode` puts before a text, and what after it. They live as long as the tokenizer.
+  std::span<const TokenId> start_tokens() const noexcept;
+  std::span<const TokenId> closing_tokens() const noexcept;
 
   /// Always valid UTF-8: bytes that form no character become U+FFFD.
   std::string decode(std::span<const TokenId> tokens, const DecodeOptions& options = {}) const;
@@ -62,6 +77,7 @@ class Tokenizer {
  private:
   struct State;
   friend class TokenDecoder;
+  friend struct detail::Access;
 
   explicit Tokenizer(std::shared_ptr<const State> state);
   std::size_t longest_token() const noexcept;

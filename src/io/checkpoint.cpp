@@ -76,7 +76,7 @@ std::uint64_t read_header_length(const InputFile& file) {
          file.path().string(), length, max_json_bytes);
   }
   if (length > file.size() - sizeof length) {
-    fail(ErrorCode::bad_file, "{}: the file is cut off within its header; download it again", file.path().string());
+    fail(ErrorCode::bad_file, "{}: the file is cut off within its header", file.path().string());
   }
   return length;
 }
@@ -126,8 +126,8 @@ std::vector<StoredTensor> read_header(const fs::path& path, HeaderTotals& totals
     end += stored.bytes;
   }
   if (end != file->size()) {
-    fail(ErrorCode::bad_file, "{}: the file is {}: it has {} bytes but its header describes {}; download it again",
-         path.string(), end > file->size() ? "cut off" : "too long", file->size(), end);
+    fail(ErrorCode::bad_file, "{}: the file is {}: it has {} bytes but its header describes {}", path.string(),
+         end > file->size() ? "cut off" : "too long", file->size(), end);
   }
   return tensors;
 }

@@ -57,7 +57,7 @@ void InputFile::read(std::uint64_t offset, std::span<std::byte> destination) con
     const auto count = ::pread(descriptor_, destination.data(), wanted, static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail_with_errno(path_);
-    if (count == 0) fail(ErrorCode::bad_file, "{}: the file is cut off; download it again", path_.string());
+    if (count == 0) fail(ErrorCode::bad_file, "{}: the file is cut off", path_.string());
     destination = destination.subspan(static_cast<std::size_t>(count));
     offset += static_cast<std::uint64_t>(count);
   }

@@ -4,6 +4,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "runtime/byte_order_mark.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/fail.hpp"
 
@@ -35,10 +36,7 @@ bool skip(std::string_view& text, std::string_view word) {
 /// Readies the text for a compiler, and tells whether it still includes a file. Portable text never does: a shared
 /// header's <stdint.h> is dropped, as the build drops it, and a quoted include becomes an error on its own line.
 bool settle_includes(KernelSource& source) {
-  std::string_view rest = source.text;
-  if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; rest.starts_with(byte_order_mark)) {
-    rest.remove_prefix(byte_order_mark.size());
-  }
+  std::string_view rest = without_byte_order_mark(source.text);
   std::string text;
   bool includes = false;
   while (!rest.empty()) {

@@ -1,7 +1,9 @@
 #include "text/pre_tokenizer.hpp"
 
+#include <optional>
 #include <string>
 
+#include "text/byte_level.hpp"
 #include "text/json_fields.hpp"
 #include "text/oniguruma.hpp"
 #include "text/pattern.hpp"
@@ -85,6 +87,31 @@ Split read_digits(const Json& step) {
   return {digit, step.at("individual_digits").get<bool>() ? Behavior::isolated : Behavior::contiguous};
 }
 
+Split read_punctuation(const Json& step) {
+  const Pattern mark{
+      fmt::format(R"((?![{}])[\p{{P}}{}])", class_members(later_punctuation), class_members(other_punctuation))};
+  return {mark, read_behavior(field_or<std::string>(step, "behavior", "Isolated"))};
+}
+
+/// After ByteLevel, a step sees the bytes as the vocabulary spells them.
+struct SplitSpelling {
+  Split split;
+
+  void operator()(std::string_view bytes, bool is_first, const Sink& sink) const {
+    std::string spelling;
+    append_byte_level_spelling(spelling, bytes);
+    split(spelling, is_first, [&](std::string_view part) { sink(byte_level_bytes(part)); });
+  }
+};
+
+std::optional<Split> read_splitting_step(const Json& step) {
+  const std::string type = type_of(step);
+  if (type == "Split") return read_split(step);
+  if (type == "Digits") return read_digits(step);
+  if (type == "Punctuation") return read_punctuation(step);
+  return std::nullopt;
+}
+
 void add_prefix_space(std::string_view text, bool /*is_first*/, const Sink& sink) {
   sink(text.starts_with(' ') ? text : fmt::format(" {}", text));
 }
@@ -97,12 +124,10 @@ PreTokenizer::PreTokenizer(const Json& settings, const TokenizerConfig& config) 
   if (count_steps(steps, "Metaspace") > 1) fail(ErrorCode::unsupported, "a second Metaspace is not supported");
   for (const Json& step : steps) {
     const std::string type = type_of(step);
-    // Such a step would have to see the bytes as the vocabulary spells them.
-    if (byte_level) fail(ErrorCode::unsupported, "the pre-tokenizer {} after ByteLevel is not supported", type);
-    if (type == "Split") {
-      steps_.emplace_back(read_split(step));
-    } else if (type == "Digits") {
-      steps_.emplace_back(read_digits(step));
+    if (const std::optional<Split> split = read_splitting_step(step)) {
+      byte_level ? steps_.emplace_back(SplitSpelling{*split}) : steps_.emplace_back(*split);
+    } else if (byte_level) {
+      fail(ErrorCode::unsupported, "the pre-tokenizer {} after ByteLevel is not supported", type);
     } else if (type == "Metaspace") {
       add_metaspace(step);
     } else if (type == "ByteLevel") {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ingot/bytes.hpp>
 #include <ingot/tokenizer.hpp>
 #include <system_error>
 #include <utility>
@@ -58,7 +59,47 @@ Tokenizer::State::State(const io::Json& settings, const text::TokenizerConfig& c
       pre_tokenizer{text::optional_field(settings, "pre_tokenizer"), config},
       decoder{text::optional_field(settings, "decoder"), model.vocabulary(), added_tokens, normalizer},
       post_processor{text::read_post_processor(text::optional_field(settings, "post_processor"), decoder.size())},
-      splits_special_tokens{config.splits_special_tokens()} {}
+      splits_special_tokens{config.splits_special_tokens()} {
+  for (const char* role : {"bos_token", "eos_token", "eot_token", "eom_token"}) {
+    if (const std::string spelling = config.spelling_of(role); !spelling.empty()) named_tokens[role] = spelling;
+  }
+}
+
+// A cut changes only the few tokens next to it, so a start with twice as many as fit settles the matter.
+std::vector<TokenId> Tokenizer::State::encode(std::string_view text, const EncodeOptions& options,
+                                              std::vector<text::Cut>* cuts) const {
+  const std::size_t invalid = text::find_invalid_utf8(text);
+  require(invalid == std::string_view::npos, "encode: the text is not UTF-8 at byte {}", invalid);
+  const std::string marks = plain_marks(options.plain, text.size());
+  const text::MarkedView source{text, marks};
+  const bool find_special = options.parse_special_tokens && !splits_special_tokens;
+
+  constexpr std::size_t first_trial_bytes = std::size_t{1} << 20;
+  for (std::size_t size = first_trial_bytes; options.context && 2 * size < text.size(); size *= 2) {
+    while (text::ends_within_character(text.substr(0, size))) ++size;
+    const std::int64_t count = std::ssize(encode_marked(source.part(0, size), find_special, nullptr));
+    if (count / 2 <= *options.context) continue;
+    fail(ErrorCode::context_full, "the text has {} tokens in the first {} of its {}, but the context holds {}", count,
+         format_bytes(size), format_bytes(text.size()), *options.context);
+  }
+  return encode_marked(source, find_special, cuts);
+}
+
+std::vector<TokenId> Tokenizer::State::encode_marked(text::MarkedView source, bool find_special,
+                                                     std::vector<text::Cut>* cuts) const {
+  std::vector<TokenId> tokens;
+  text::Bpe::Workspace workspace;
+  raw_finder.encode(source, find_special, tokens, [&](text::MarkedView raw) {
+    const auto start = static_cast<std::size_t>(raw.text.data() - source.text.data());
+    const text::MarkedText normalized = normalizer.normalize(raw);
+    normalized_finder.encode(normalized.part(0), find_special, tokens, [&](text::MarkedView rest) {
+      const bool is_first = start == 0 && rest.text.data() == normalized.text.data();
+      pre_tokenizer.split(rest.text, is_first, [&](std::string_view word) { model.encode(word, workspace, tokens); });
+    });
+    if (cuts) cuts->push_back({start + raw.text.size(), tokens.size()});
+  });
+  return tokens;
+}
 
 Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_{std::move(state)} {}
 
@@ -82,29 +123,24 @@ Tokenizer Tokenizer::load(const std::filesystem::path& folder) {
 }
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {
-  const std::size_t invalid = text::find_invalid_utf8(text);
-  require(invalid == std::string_view::npos, "encode: the text is not UTF-8 at byte {}", invalid);
-  const std::string marks = plain_marks(options.plain, text.size());
-
-  const State& state = *state_;
-  const bool find_special = options.parse_special_tokens && !state.splits_special_tokens;
-  std::vector<TokenId> tokens;
-  text::Bpe::Workspace workspace;
-
-  if (options.add_special_tokens) tokens = state.post_processor.before;
-  state.raw_finder.encode({text, marks}, find_special, tokens, [&](text::MarkedView raw) {
-    const text::MarkedText normalized = state.normalizer.normalize(raw);
-    state.normalized_finder.encode(normalized.part(0), find_special, tokens, [&](text::MarkedView rest) {
-      const bool is_first = raw.text.data() == text.data() && rest.text.data() == normalized.text.data();
-      state.pre_tokenizer.split(rest.text, is_first,
-                                [&](std::string_view word) { state.model.encode(word, workspace, tokens); });
-    });
-  });
-  if (options.add_special_tokens) {
-    tokens.insert(tokens.end(), state.post_processor.after.begin(), state.post_processor.after.end());
-  }
+  std::vector<TokenId> tokens = state_->encode(text, options);
+  if (!options.add_special_tokens) return tokens;
+  tokens.insert(tokens.begin(), start_tokens().begin(), start_tokens().end());
+  tokens.insert(tokens.end(), closing_tokens().begin(), closing_tokens().end());
   return tokens;
 }
+
+std::vector<TokenId> Tokenizer::encode_prompt(std::string_view text, const EncodeOptions& options) const {
+  std::vector<TokenId> tokens = state_->encode(text, options);
+  const std::span start = options.add_special_tokens ? start_tokens() : std::span<const TokenId>{};
+  const auto [missing, rest] = std::ranges::mismatch(start, tokens);
+  tokens.insert(rest, missing, start.end());
+  return tokens;
+}
+
+std::span<const TokenId> Tokenizer::start_tokens() const noexcept { return state_->post_processor.before; }
+
+std::span<const TokenId> Tokenizer::closing_tokens() const noexcept { return state_->post_processor.after; }
 
 std::string Tokenizer::decode(std::span<const TokenId> tokens, const DecodeOptions& options) const {
   TokenDecoder decoder{*this, options};

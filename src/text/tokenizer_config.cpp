@@ -154,6 +154,13 @@ void TokenizerConfig::add_tokens(AddedTokens& tokens, const Vocabulary& vocabula
   });
 }
 
+std::string TokenizerConfig::spelling_of(std::string_view role) const {
+  const Json& own = optional_field(settings_, role);
+  const Json& token = own.is_null() ? optional_field(optional_field(settings_, "extra_special_tokens"), role) : own;
+  const Json& content = token.is_object() ? optional_field(token, "content") : token;
+  return content.is_string() ? content.get<std::string>() : "";
+}
+
 // Which of the two files wins is up to the Python class.
 bool TokenizerConfig::adds_prefix_space(bool in_tokenizer_file) const {
   const std::string& name = class_settings_.class_name;

@@ -26,6 +26,9 @@ class TokenizerConfig {
   /// Whether ByteLevel puts a space before the text, given what tokenizer.json says.
   bool adds_prefix_space(bool in_tokenizer_file) const;
 
+  /// Of the token with a role such as "eos_token"; empty if there is none.
+  std::string spelling_of(std::string_view role) const;
+
   bool splits_special_tokens() const noexcept { return splits_special_tokens_; }
 
  private:

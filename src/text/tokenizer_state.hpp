@@ -1,6 +1,9 @@
 #pragma once
 
 #include <ingot/tokenizer.hpp>
+#include <map>
+#include <string>
+#include <vector>
 
 #include "io/json.hpp"
 #include "text/added_tokens.hpp"
@@ -12,9 +15,23 @@
 #include "text/tokenizer_config.hpp"
 
 namespace ingot {
+namespace text {
+
+/// A place in a text before an added token, or at its end. What follows is encoded as if the text began there.
+struct Cut {
+  std::size_t offset = 0;
+  std::size_t tokens = 0;  ///< Before it.
+};
+
+}  // namespace text
 
 struct Tokenizer::State {
   State(const io::Json& settings, const text::TokenizerConfig& config, text::Bpe bpe, text::AddedTokens added);
+
+  /// Tokenizer::encode without the tokens around the text. It appends the text's cuts to `cuts`, if that is given.
+  std::vector<TokenId> encode(std::string_view text, const EncodeOptions& options,
+                              std::vector<text::Cut>* cuts = nullptr) const;
+  std::vector<TokenId> encode_marked(text::MarkedView source, bool find_special, std::vector<text::Cut>* cuts) const;
 
   text::Bpe model;
   text::AddedTokens added_tokens;
@@ -25,6 +42,8 @@ struct Tokenizer::State {
   text::Decoder decoder;
   text::PostProcessor post_processor;
   bool splits_special_tokens;
+  /// By their roles: `bos_token`, whether the post-processor adds it or not, `eos_token`, `eot_token` and `eom_token`.
+  std::map<std::string, std::string> named_tokens;
 };
 
 }  // namespace ingot

@@ -56,6 +56,22 @@ inline constexpr auto numbers_of_unicode_15_and_16 = std::to_array<CodePointRang
 
 inline constexpr auto numbers_of_unicode_17 = std::to_array<CodePointRange>({{0x11DE0, 0x11DE9}, {0x16FF4, 0x16FF6}});
 
+/// What Unicode has added to the category P, from the tables of `Punctuation` up to version 16.
+inline constexpr auto later_punctuation = std::to_array<CodePointRange>({
+    {0x61D, 0x61D},     {0x9FD, 0x9FD},     {0xA76, 0xA76},     {0xC77, 0xC77},     {0xC84, 0xC84},
+    {0x1B4E, 0x1B4F},   {0x1B7D, 0x1B7F},   {0x2E43, 0x2E4F},   {0x2E52, 0x2E5D},   {0x10D6E, 0x10D6E},
+    {0x10EAD, 0x10EAD}, {0x10F55, 0x10F59}, {0x10F86, 0x10F89}, {0x113D4, 0x113D8}, {0x1144B, 0x1144F},
+    {0x1145A, 0x1145B}, {0x1145D, 0x1145D}, {0x11660, 0x1166C}, {0x116B9, 0x116B9}, {0x1183B, 0x1183B},
+    {0x11944, 0x11946}, {0x119E2, 0x119E2}, {0x11A3F, 0x11A46}, {0x11A9A, 0x11A9C}, {0x11A9E, 0x11AA2},
+    {0x11B00, 0x11B09}, {0x11BE1, 0x11BE1}, {0x11C41, 0x11C45}, {0x11C70, 0x11C71}, {0x11EF7, 0x11EF8},
+    {0x11F43, 0x11F4F}, {0x11FFF, 0x11FFF}, {0x12FF1, 0x12FF2}, {0x16D6D, 0x16D6F}, {0x16E97, 0x16E9A},
+    {0x16FE2, 0x16FE2}, {0x1E5FF, 0x1E5FF}, {0x1E95E, 0x1E95F},
+});
+
+/// What `Punctuation` takes besides: all of ASCII's, and two characters that have left the category.
+inline constexpr auto other_punctuation = std::to_array<CodePointRange>(
+    {{'!', '/'}, {':', '@'}, {'[', '`'}, {'{', '~'}, {0x166D, 0x166D}, {0x111C9, 0x111C9}});
+
 /// Characters that came after Unicode 9 and that decompose, compose or are reordered. Also U+11A7, which utf8proc
 /// wrongly drops after a Hangul syllable.
 inline constexpr auto never_normalized = std::to_array<CodePointRange>({

@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -45,6 +46,13 @@ std::size_t find_invalid_utf8(std::string_view bytes) noexcept {
     offset += prefix.length;
   }
   return std::string_view::npos;
+}
+
+bool ends_within_character(std::string_view bytes) noexcept {
+  for (std::size_t length = 1; length <= std::min<std::size_t>(bytes.size(), 3); ++length) {
+    if (scan_utf8(bytes.substr(bytes.size() - length)).kind == Utf8Prefix::Kind::unfinished) return true;
+  }
+  return false;
 }
 
 std::string_view first_character(std::string_view text) noexcept { return text.substr(0, scan_utf8(text).length); }

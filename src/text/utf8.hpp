@@ -21,6 +21,9 @@ Utf8Prefix scan_utf8(std::string_view bytes) noexcept;
 /// The offset of the first byte that is no part of a whole character, or npos.
 std::size_t find_invalid_utf8(std::string_view bytes) noexcept;
 
+/// Whether the last bytes are the start of a character, and not all of it.
+bool ends_within_character(std::string_view bytes) noexcept;
+
 // The rest take valid UTF-8 that is not empty.
 
 std::string_view first_character(std::string_view text) noexcept;

@@ -94,7 +94,7 @@ TEST_F(Safetensors, AFailedSaveLeavesTheOldFileAndNoOther) {
 TEST_F(Safetensors, AFileCutOffAnywhereSaysSo) {
   const std::string whole = safetensors_file('{' + entry("a", "F32", "[2]", "[0, 8]") + '}', "12345678");
   for (std::size_t length = 0; length < whole.size(); ++length) {
-    EXPECT_THAT(loading(whole.substr(0, length)), fails(ErrorCode::bad_file, path, "cut off", "download it again"));
+    EXPECT_THAT(loading(whole.substr(0, length)), fails(ErrorCode::bad_file, path, "cut off"));
   }
   EXPECT_THAT(loading(whole + '9'), fails(ErrorCode::bad_file, "too long"));
 }
