@@ -8,6 +8,7 @@
 #include <ingot/error.hpp>
 #include <ingot/graph.hpp>
 #include <ingot/kernel.hpp>
+#include <ingot/memory_limit.hpp>
 #include <ingot/memory_pool.hpp>
 #include <ingot/monitor.hpp>
 #include <ingot/stream.hpp>

@@ -1,6 +1,7 @@
 #include "runtime/pool.hpp"
 
 #include <ingot/bytes.hpp>
+#include <ingot/memory_limit.hpp>
 #include <ranges>
 #include <utility>
 
@@ -21,6 +22,11 @@ constexpr std::uint64_t tolerated_bytes = std::uint64_t{32} << 20;
 
 /// A first look at the cache tries this many of the newest blocks of each size.
 constexpr std::size_t quick_tries = 4;
+
+std::string describe_free_memory(Device device) {
+  const std::string limit = device.type() == DeviceType::cpu ? describe_memory_limit() : "";
+  return fmt::format("{} is free{}{}", format_bytes(device.free_memory()), limit.empty() ? "" : ", since ", limit);
+}
 
 }  // namespace
 
@@ -183,8 +189,8 @@ void Pool::fail_out_of_memory(std::uint64_t bytes, Lock& lock) {
     bound += fmt::format("; one buffer holds at most {}", format_bytes(most));
   }
   lock.unlock();
-  fail(ErrorCode::out_of_memory, "{}: out of memory: a buffer needs {} ({} bytes) and {} is free{}",
-       record_->device.id(), format_bytes(bytes), bytes, format_bytes(record_->device.free_memory()), bound);
+  fail(ErrorCode::out_of_memory, "{}: out of memory: a buffer needs {} ({} bytes) and {}{}", record_->device.id(),
+       format_bytes(bytes), bytes, describe_free_memory(record_->device), bound);
 }
 
 template <class Select>
@@ -250,9 +256,9 @@ Pool& DeviceRecord::pool(Memory memory) {
 }
 
 void require_free_memory(Device device, std::uint64_t bytes, std::string_view purpose) {
-  if (const std::uint64_t free = device.free_memory(); bytes > free) {
-    fail(ErrorCode::out_of_memory, "{}: out of memory: {} needs {} ({} bytes) and {} is free", device.id(), purpose,
-         format_bytes(bytes), bytes, format_bytes(free));
+  if (bytes > device.free_memory()) {
+    fail(ErrorCode::out_of_memory, "{}: out of memory: {} needs {} ({} bytes) and {}", device.id(), purpose,
+         format_bytes(bytes), bytes, describe_free_memory(device));
   }
 }
 

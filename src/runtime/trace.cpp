@@ -1,9 +1,11 @@
 // In the trace a device is a process and a stream is a thread. Process 0 is the host, with the waits of its threads.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <ingot/trace.hpp>
 #include <map>
@@ -174,9 +176,18 @@ std::string Trace::json() const {
 
 void Trace::save(const std::filesystem::path& path) const {
   const std::string text = json();
-  if (!(std::ofstream{path, std::ios::binary} << text << std::flush)) {
-    fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.string(), std::generic_category().message(errno));
+  std::error_code error;
+  const bool is_device = exists(path, error) && !is_regular_file(path, error);
+  // An older file is replaced only by a whole one.
+  const std::filesystem::path target = is_device ? path : weakly_canonical(path, error);
+  const std::string partial = is_device ? path.string() : fmt::format("{}.{}.partial", target.string(), ::getpid());
+  if (!target.empty() && std::ofstream{partial, std::ios::binary} << text << std::flush &&
+      (is_device || std::rename(partial.c_str(), target.c_str()) == 0)) {
+    return;
   }
+  const std::string reason = std::generic_category().message(errno);
+  if (!is_device) std::remove(partial.c_str());
+  fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.string(), reason);
 }
 
 }  // namespace ingot

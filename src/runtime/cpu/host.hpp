@@ -23,8 +23,11 @@ int usable_cores(const std::filesystem::path& root = "/");
 /// Physical memory, within the container's limit.
 std::uint64_t usable_memory();
 
-/// What the system could give now without swapping.
+/// What the system could give now without swapping; on Linux, within the limits of the process.
 std::uint64_t available_memory();
+
+/// The value of a limit such as RLIMIT_AS, if it is set.
+std::optional<std::uint64_t> resource_limit(int resource);
 
 struct ContainerLimits {
   std::optional<int> cores;  ///< The quota rounded down, and at least 1.

@@ -1,5 +1,6 @@
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,11 @@ std::optional<std::string> read_field(const char* path, std::string_view key) {
     if (start != std::string::npos) return line.substr(start, line.find_last_not_of(' ') + 1 - start);
   }
   return std::nullopt;
+}
+
+std::optional<std::uint64_t> read_bytes(const char* path, std::string_view key) {
+  const auto kibibytes = read_field(path, key);
+  return kibibytes ? std::optional{std::stoull(*kibibytes) * 1024} : std::nullopt;
 }
 
 int cores_in_affinity_mask() {
@@ -52,8 +58,14 @@ std::uint64_t usable_memory() {
 }
 
 std::uint64_t available_memory() {
-  const auto kibibytes = read_field("/proc/meminfo", "MemAvailable");
-  return kibibytes ? std::stoull(*kibibytes) * 1024 : physical_memory();
+  std::uint64_t available = read_bytes("/proc/meminfo", "MemAvailable").value_or(physical_memory());
+  for (const auto& [limit, usage] : {std::pair{container_limits().memory, "RssAnon"},
+                                     {resource_limit(RLIMIT_DATA), "VmData"},
+                                     {resource_limit(RLIMIT_AS), "VmSize"}}) {
+    if (!limit) continue;
+    available = std::min(available, *limit - std::min(*limit, read_bytes("/proc/self/status", usage).value_or(0)));
+  }
+  return available;
 }
 
 }  // namespace ingot::cpu
