@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <ingot/chat_template.hpp>
 #include <ingot/sequence.hpp>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@ class Chat {
   /// With the model's own template. Throws Error (unsupported) if it has none, or the reason why that is unusable.
   explicit Chat(const LanguageModel& model, Conversation start = {});
   Chat(const LanguageModel& model, ChatTemplate chat_template, Conversation start = {});
+  ~Chat();
+  Chat(Chat&& other) noexcept;
+  Chat& operator=(Chat&& other) noexcept;
 
   /// The caller may change both between replies. To have another reply, remove the last message and call `reply`.
   std::vector<Message>& messages() noexcept { return conversation_.messages; }
@@ -23,9 +27,11 @@ class Chat {
   const ChatTemplateOptions& options() const noexcept { return conversation_.options; }
 
   /// The tokens that the next reply would follow. They open the assistant's turn, whatever the options say.
+  /// Throws as ChatTemplate::encode does with the model's context; unsupported if the template leaves out a message.
   std::vector<TokenId> prompt() const;
 
-  /// Generates the assistant's message and adds it. If that throws, as when it is cancelled, the messages are as
+  /// Generates the assistant's message and adds it, with any special tokens that it has. It also ends at the token
+  /// with which the template closes such a message. If that throws, as when it is cancelled, the messages are as
   /// before; to keep a partial reply, set a Token's `stop`.
   /// Throws Error (context_full), with both numbers, if the prompt is longer than the context.
   Generation reply(const GenerateOptions& options = {}, const TokenCallback& on_token = {});
@@ -39,12 +45,10 @@ class Chat {
   std::int64_t drop_old_turns(std::int64_t room);
 
  private:
-  std::vector<TokenId> prompt_after(std::span<const Message> messages) const;
+  struct State;
 
-  LanguageModel model_;
-  ChatTemplate template_;
   Conversation conversation_;
-  Sequence sequence_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace ingot

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <ingot/generation.hpp>
 #include <ingot/tokenizer.hpp>
 #include <memory>
 #include <optional>
@@ -18,6 +19,9 @@ struct Message {
   /// Empty, or a JSON object with the message's other members, such as "tool_calls". A "content" in it, which may be
   /// null or a list of parts, replaces the text above.
   std::string fields{};
+  /// Where `content` spells special tokens that are meant as such, in order, as when a model wrote them. All other
+  /// spellings stay text. A range that does not fit the content is ignored.
+  std::vector<TextRange> special_tokens{};
 
   bool operator==(const Message&) const = default;
 };
@@ -28,15 +32,19 @@ struct ChatTemplateOptions {
   std::string variables{};            ///< Empty, or a JSON object for the template, such as {"enable_thinking": false}.
   /// For `encode`. If true, as in transformers, a message that spells a special token gets that token.
   bool parse_special_tokens = false;
+  std::optional<std::int64_t> context{};  ///< For `encode`, as in EncodeOptions.
+
+  bool operator==(const ChatTemplateOptions&) const = default;
 };
 
 /// Messages with the options that go with them.
 struct Conversation {
   std::vector<Message> messages{};
   ChatTemplateOptions options{};
+  GenerateOptions generation{};  ///< A Chat takes from these the limit, sampling and stop strings that a call lacks.
 
-  /// From a JSON list of messages, or an object with "messages" and perhaps "tools" and "chat_template_kwargs".
-  /// Throws Error (bad_file), starting with `origin`.
+  /// From a JSON list of messages, or an object with "messages" and other members of a request, such as "tools" and
+  /// "stop". Throws Error, starting with `origin`: bad_file, or unsupported with a member that it cannot follow.
   static Conversation parse(std::string_view json, std::string_view origin = "the conversation");
 };
 
@@ -47,11 +55,12 @@ class ChatTemplate {
   /// Throws Error: bad_file, or unsupported with the construct and its line.
   static std::optional<ChatTemplate> load(const std::filesystem::path& folder);
 
-  /// From Jinja source. Variables such as `bos_token` then come from the options. Throws as `load` does.
+  /// From Jinja source. Variables such as `bos_token` then come from the options, or in `encode` from the tokenizer.
+  /// Throws as `load` does.
   explicit ChatTemplate(std::string_view source);
 
   /// The text of `apply_chat_template`. Throws Error: invalid_argument if the template refuses the messages, with its
-  /// own words; unsupported; or bad_file if it fails or passes a limit.
+  /// own words; unsupported, also for tools that it leaves out; or bad_file if it fails or passes a limit.
   std::string render(std::span<const Message> messages, const ChatTemplateOptions& options = {}) const;
 
   /// That text's tokens. The tokenizer adds none of its own, since the template writes them.
@@ -59,6 +68,7 @@ class ChatTemplate {
                               const ChatTemplateOptions& options = {}) const;
 
  private:
+  friend struct detail::Access;
   struct State;
 
   explicit ChatTemplate(std::shared_ptr<const State> state) : state_{std::move(state)} {}

@@ -48,6 +48,7 @@ class Config {
   [[noreturn]] void refuse(std::string_view key, std::string_view supported = {}) const;
 
  private:
+  friend struct detail::Access;
   struct State;
 
   explicit Config(std::shared_ptr<const State> state) : state_{std::move(state)} {}

@@ -15,8 +15,9 @@ namespace ingot {
 /// A generated token, valid during its callback.
 struct Token {
   TokenId id = 0;
-  std::string_view text{};  ///< Whole UTF-8 characters; empty for a special token, or while a character is unfinished.
-  bool stop = false;        ///< The callback may set it, to make this token the last.
+  /// Whole UTF-8 characters. What may yet become a character or a stop string comes with a later token.
+  std::string_view text{};
+  bool stop = false;  ///< The callback may set it, to make this token the last.
 };
 
 using TokenCallback = std::function<void(Token&)>;
@@ -29,7 +30,8 @@ struct TokenChoice {
 
 /// What is not set comes from the model's generation_config.json, and else is as in transformers: greedy, and with a
 /// top_k of 50 when sampling. Setting a temperature above 0, top_k, top_p or min_p turns sampling on.
-/// SamplerOptions describes the sampling.
+/// SamplerOptions describes the sampling. A setting of that file which Ingot lacks is an Error (unsupported), unless
+/// `model_settings` is false or, for a kind of search such as `num_beams`, a temperature is set.
 struct GenerateOptions {
   std::optional<std::int64_t> max_tokens{};  ///< New ones. If the model names no limit: 512, or 4096 in a Chat.
   std::optional<double> temperature{};
@@ -38,17 +40,20 @@ struct GenerateOptions {
   std::optional<double> min_p{};
   std::optional<double> repetition_penalty{};
   std::optional<std::uint64_t> seed{};  ///< A fresh one by default. It does not turn sampling on.
-  /// If unset, those of config.json and generation_config.json. For none, set an empty vector.
+  /// If unset, all that the model's files name. For none, set an empty vector.
   std::optional<std::vector<TokenId>> end_tokens{};
   /// Sampling is then on the host, so on a GPU it costs a copy of the logits for each token.
   std::function<void(const TokenChoice&)> on_logits{};
-  Monitor monitor{};  ///< Stages "prompt" and "generate".
+  Monitor monitor{};                 ///< Stages "prompt" and "generate".
+  std::vector<std::string> stop{};   ///< The text ends before the first of these, or of the model's `stop_strings`.
+  bool keep_special_tokens = false;  ///< The text spells those that do not end it.
+  bool model_settings = true;        ///< If false, only the start and end tokens come from generation_config.json.
 };
 
 /// Later releases may add more.
 enum class FinishReason {
-  stop,          ///< The model wrote an end token.
-  length,        ///< `max_tokens` were written.
+  stop,          ///< The model wrote an end token or a stop string.
+  length,        ///< `max_tokens` were written, or the model's `max_time` has passed.
   context_full,  ///< No further token fits the context.
   caller,        ///< The callback set `stop`.
 };
@@ -57,7 +62,7 @@ enum class FinishReason {
 std::string_view to_string(FinishReason reason) noexcept;
 
 struct Generation {
-  std::string text{};             ///< The tokens' texts, joined.
+  std::string text{};             ///< The tokens' texts, joined, up to any stop string.
   std::vector<TokenId> tokens{};  ///< New ones only. An end token is among them, but has no text.
   FinishReason finish_reason = FinishReason::length;
 };

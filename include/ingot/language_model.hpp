@@ -23,7 +23,8 @@ struct LoadOptions {
   std::optional<std::int64_t> context{};
   bool random_weights = false;           ///< Needs only config.json. For measuring speed.
   std::optional<Tokenizer> tokenizer{};  ///< In place of the folder's.
-  /// The folder of a LoRA adapter for this model. A tokenizer or chat template in it replaces the model's.
+  /// The folder of a LoRA adapter for this model. A tokenizer, chat template or generation_config.json in it
+  /// replaces the model's.
   std::optional<std::filesystem::path> adapter{};
   Monitor monitor{};  ///< Stage "load".
   /// Applies the adapter even if it records that it was trained on other weights, which is otherwise Error (bad_file).
@@ -67,7 +68,8 @@ class LanguageModel {
   /// The folder's, if it has one. Likewise, this throws the reason why one is unusable.
   const std::optional<ChatTemplate>& chat_template() const;
 
-  /// Continues a text as it is, with no chat template. An empty one starts from the model's start token.
+  /// Continues a text as it is, with no chat template and with the tokens of Tokenizer::encode_prompt.
+  /// An empty one starts from the model's start token.
   /// Throws Error (context_full), with both numbers and before any token, if the prompt is longer than the context.
   Generation generate(std::string_view prompt, const GenerateOptions& options = {},
                       const TokenCallback& on_token = {}) const;

@@ -4,6 +4,7 @@
 
 #include "models/generate.hpp"
 #include "runtime/fail.hpp"
+#include "text/chat/prompt_writer.hpp"
 
 namespace ingot {
 namespace {
@@ -14,28 +15,56 @@ ChatTemplate own_template(const LanguageModel& model) {
   return *found;
 }
 
+GenerateOptions with_fallback(GenerateOptions options, const GenerateOptions& fallback) {
+  const auto fill = [&](auto member) {
+    if (!(options.*member)) options.*member = fallback.*member;
+  };
+  fill(&GenerateOptions::max_tokens);
+  fill(&GenerateOptions::temperature);
+  fill(&GenerateOptions::top_k);
+  fill(&GenerateOptions::top_p);
+  fill(&GenerateOptions::min_p);
+  fill(&GenerateOptions::repetition_penalty);
+  fill(&GenerateOptions::seed);
+  if (options.stop.empty()) options.stop = fallback.stop;
+  return options;
+}
+
 }  // namespace
+
+struct Chat::State {
+  State(const LanguageModel& model, ChatTemplate chat_template)
+      : info{model.info()},
+        writer{std::move(chat_template), model.tokenizer(), info.context},
+        end_of_turn{writer.end_of_turn()},
+        sequence{model} {}
+
+  ModelInfo info;
+  chat::PromptWriter writer;
+  std::optional<TokenId> end_of_turn;
+  Sequence sequence;
+};
 
 Chat::Chat(const LanguageModel& model, Conversation start) : Chat{model, own_template(model), std::move(start)} {}
 
 Chat::Chat(const LanguageModel& model, ChatTemplate chat_template, Conversation start)
-    : model_{model}, template_{std::move(chat_template)}, conversation_{std::move(start)}, sequence_{model} {}
+    : conversation_{std::move(start)}, state_{std::make_unique<State>(model, std::move(chat_template))} {}
 
-std::vector<TokenId> Chat::prompt() const { return prompt_after(messages()); }
+Chat::~Chat() = default;
+Chat::Chat(Chat&& other) noexcept = default;
+Chat& Chat::operator=(Chat&& other) noexcept = default;
 
-std::vector<TokenId> Chat::prompt_after(std::span<const Message> messages) const {
-  ChatTemplateOptions opening = options();
-  opening.add_generation_prompt = true;
-  return template_.encode(model_.tokenizer(), messages, opening);
-}
+std::vector<TokenId> Chat::prompt() const { return state_->writer.tokens(messages(), options()); }
 
 Generation Chat::reply(const GenerateOptions& options, const TokenCallback& on_token) {
   const std::vector<TokenId> tokens = prompt();
-  model_.info().require_fit(std::ssize(tokens), "the conversation");
-  sequence_.truncate(std::ranges::mismatch(tokens, sequence_.tokens()).in1 - tokens.begin());
-  Generation result =
-      models::generate(sequence_, std::span{tokens}.subspan(sequence_.size()), models::Text::reply, options, on_token);
-  messages().push_back({"assistant", result.text});
+  state_->info.require_fit(std::ssize(tokens), "the conversation");
+  Sequence& sequence = state_->sequence;
+  sequence.truncate(std::ranges::mismatch(tokens, sequence.tokens()).in1 - tokens.begin());
+  models::Reply reply{state_->end_of_turn};
+  Generation result = models::generate(sequence, std::span{tokens}.subspan(sequence.size()),
+                                       with_fallback(options, conversation_.generation), on_token, &reply);
+  messages().push_back(std::move(reply.message));
   return result;
 }
 
@@ -61,10 +90,19 @@ std::int64_t Chat::drop_old_turns(std::int64_t room) {
     kept.erase(kept.begin() + starts.front(), kept.begin() + start);
     return kept;
   };
-  const auto size_from = [&](std::int64_t start) { return std::ssize(prompt_after(kept_from(start))); };
-  model_.info().require_fit(size_from(starts.back()), "the last turn");
+  const auto size_from = [&](std::int64_t start) {
+    return std::ssize(state_->writer.tokens(kept_from(start), options()));
+  };
+  state_->info.require_fit(size_from(starts.back()), "the last turn");
 
-  const auto is_too_long = [&](std::int64_t start) { return size_from(start) > model_.info().context - room; };
+  const auto is_too_long = [&](std::int64_t start) {
+    try {
+      return size_from(start) > state_->info.context - room;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::context_full) throw;
+      return true;
+    }
+  };
   const auto first_kept = std::partition_point(starts.begin(), starts.end() - 1, is_too_long);
   messages() = kept_from(*first_kept);
   return first_kept - starts.begin();

@@ -1,8 +1,8 @@
 #include <algorithm>
+#include <cmath>
 #include <ingot/config.hpp>
 
-#include "io/json.hpp"
-#include "runtime/fail.hpp"
+#include "models/config_state.hpp"
 
 namespace ingot {
 namespace {
@@ -13,34 +13,7 @@ bool is_integer(const Json& value) {
   return value.is_number_integer() && (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0);
 }
 
-std::string excerpt(const Json& value) { return fmt::format("{:.100}", value.dump()); }
-
 }  // namespace
-
-struct Config::State {
-  std::string file;
-  std::string prefix;  ///< The keys that lead here.
-  Json object;
-
-  const Json& at(std::string_view key) const {
-    static const Json null;
-    const auto found = object.find(key);
-    return found == object.end() ? null : *found;
-  }
-
-  template <class T, class Accepts>
-  T get(std::string_view key, const std::optional<T>& fallback, std::string_view kind, const Accepts& accepts) const {
-    const Json& value = at(key);
-    if (value.is_null()) {
-      if (fallback) return *fallback;
-      fail(ErrorCode::bad_file, "{}: \"{}{}\" is missing", file, prefix, key);
-    }
-    if (!std::invoke(accepts, value)) {
-      fail(ErrorCode::bad_file, "{}: \"{}{}\" is {}, but must be {}", file, prefix, key, excerpt(value), kind);
-    }
-    return value.get<T>();
-  }
-};
 
 Config Config::load(const std::filesystem::path& file) {
   return Config{std::make_shared<const State>(State{file.string(), "", io::read_json_object(file)})};
@@ -67,7 +40,9 @@ std::int64_t Config::integer(std::string_view key, std::optional<std::int64_t> f
 }
 
 double Config::number(std::string_view key, std::optional<double> fallback) const {
-  return state_->get(key, fallback, "a number", &Json::is_number);
+  const std::optional<double> value = contains(key) ? io::number_in(state_->at(key)) : fallback;
+  if (!value || std::isnan(*value)) state_->reject(key, "a number");
+  return *value;
 }
 
 bool Config::flag(std::string_view key, std::optional<bool> fallback) const {
@@ -93,8 +68,8 @@ std::vector<std::string> Config::texts(std::string_view key) const {
 }
 
 void Config::refuse(std::string_view key, std::string_view supported) const {
-  fail(ErrorCode::unsupported, "{}: \"{}{}\" is {}, which is not supported{}{}", state_->file, state_->prefix, key,
-       excerpt(state_->at(key)), supported.empty() ? "" : "; Ingot supports ", supported);
+  fail(ErrorCode::unsupported, "{}, which is not supported{}{}", state_->describe(key),
+       supported.empty() ? "" : "; Ingot supports ", supported);
 }
 
 }  // namespace ingot

@@ -12,6 +12,11 @@ namespace ingot::models {
 /// gives the Sampler's tokens unless rounding moves a boundary past one.
 class DeviceSampler {
  public:
+  /// It has the steps up to `min_p`.
+  static bool supports(const SamplerOptions& options) {
+    return !options.top_h && options.typical_p == 1 && options.epsilon_cutoff == 0 && options.eta_cutoff == 0;
+  }
+
   DeviceSampler(const SamplerOptions& options, Device device, std::int64_t vocabulary);
 
   /// `logits` are f32, one for each token. Works on the current stream, and waits for it.

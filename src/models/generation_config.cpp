@@ -1,50 +1,71 @@
 #include "models/generation_config.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 #include <random>
-#include <utility>
 
 #include "io/file.hpp"
-#include "runtime/fail.hpp"
+#include "models/config_state.hpp"
+#include "models/sampling_checks.hpp"
+#include "runtime/access.hpp"
+#include "text/tokenizer_state.hpp"
 
 namespace ingot::models {
 namespace {
 
-std::vector<std::string> ignored_settings(const Config& settings) {
-  const std::initializer_list<std::pair<const char*, double>> neutral_values{{"num_beams", 1},
-                                                                             {"no_repeat_ngram_size", 0},
-                                                                             {"min_length", 0},
-                                                                             {"min_new_tokens", 0},
-                                                                             {"typical_p", 1},
-                                                                             {"epsilon_cutoff", 0},
-                                                                             {"eta_cutoff", 0},
-                                                                             {"penalty_alpha", 0},
-                                                                             {"guidance_scale", 1},
-                                                                             {"encoder_repetition_penalty", 1},
-                                                                             {"encoder_no_repeat_ngram_size", 0}};
-  std::vector<std::string> keys;
-  for (const auto& [key, neutral] : neutral_values) {
-    if (settings.number(key, neutral) != neutral) keys.emplace_back(key);
-  }
-  for (const char* key :
-       {"bad_words_ids", "force_words_ids", "watermarking_config", "max_time", "dola_layers", "sequence_bias",
-        "stop_strings", "forced_bos_token_id", "forced_eos_token_id", "exponential_decay_length_penalty", "top_h"}) {
-    if (settings.contains(key)) keys.emplace_back(key);
-  }
-  for (const char* key : {"suppress_tokens", "begin_suppress_tokens"}) {
-    if (!settings.integers(key).empty()) keys.emplace_back(key);
-  }
-  if (settings.flag("token_healing", false)) keys.emplace_back("token_healing");
-  return keys;
+/// A way to choose tokens that is neither greedy nor sampling.
+std::optional<std::string_view> search_in(const Config& settings) {
+  if (settings.number("num_beams", 1) > 1) return "num_beams";
+  if (settings.contains("dola_layers")) return "dola_layers";
+  const bool is_contrastive =
+      settings.number("penalty_alpha", 0) > 0 && settings.number("top_k", 50) > 1 && !settings.flag("do_sample", false);
+  return is_contrastive ? std::optional{"penalty_alpha"} : std::nullopt;
 }
 
-/// Those of both files, and of the text part of a model that also reads images. Some models write -1 for none.
-std::vector<TokenId> token_ids(const Config& settings, const Config& config, std::string_view key) {
+// The remaining settings of transformers change no token: they concern beams, drafts, caches or what is returned.
+std::optional<std::string_view> other_unsupported_in(const Config& settings) {
+  for (const std::string_view key : {"guidance_scale", "num_return_sequences"}) {
+    if (settings.number(key, 1) != 1) return key;
+  }
+  for (const std::string_view key : {"constraints", "force_words_ids", "watermarking_config"}) {
+    if (settings.contains(key)) return key;
+  }
+  return settings.flag("token_healing", false) ? std::optional{"token_healing"} : std::nullopt;
+}
+
+SamplerOptions read_sampler(const Config& settings) {
+  const auto cutoff = [&](std::string_view key) {  // transformers takes one outside its range for none.
+    const double value = settings.number(key, 0);
+    return value > 0 && value < 1 ? value : 0;
+  };
+  return {.repetition_penalty = settings.number("repetition_penalty", 1),
+          .temperature = settings.number("temperature", 1),
+          .top_k = static_cast<std::int64_t>(std::clamp<double>(settings.number("top_k", 50), 0, Config::max_size)),
+          .top_p = settings.number("top_p", 1),
+          .min_p = settings.number("min_p", 0),
+          .top_h = settings.contains("top_h") ? std::optional{settings.number("top_h")} : std::nullopt,
+          .typical_p = std::min(settings.number("typical_p", 1), 1.0),
+          .epsilon_cutoff = cutoff("epsilon_cutoff"),
+          .eta_cutoff = cutoff("eta_cutoff")};
+}
+
+std::vector<std::string> read_stop_strings(const Config& settings) {
+  constexpr std::string_view key = "stop_strings";
+  const auto& file = *detail::Access::state(settings);
+  std::vector<std::string> strings = file.at(key).is_string() ? std::vector{settings.text(key)} : settings.texts(key);
+  if (std::ranges::count(strings, "") > 0) file.reject(key, "strings that are not empty");
+  return strings;
+}
+
+void add_new(std::vector<TokenId>& tokens, TokenId token) {
+  if (std::ranges::count(tokens, token) == 0) tokens.push_back(token);
+}
+
+/// Some models write -1 for none.
+std::vector<TokenId> token_ids(std::span<const Config> files, std::string_view key) {
   std::vector<TokenId> tokens;
-  for (const Config& file : {settings, config, config.section("text_config")}) {
+  for (const Config& file : files) {
     for (const std::int64_t id : file.integers(key)) {
-      if (id >= 0 && id < Config::max_size) tokens.push_back(static_cast<TokenId>(id));
+      if (id >= 0 && id < Config::max_size) add_new(tokens, static_cast<TokenId>(id));
     }
   }
   return tokens;
@@ -57,46 +78,77 @@ std::uint64_t fresh_seed() {
 
 }  // namespace
 
-GenerationConfig GenerationConfig::read(const std::filesystem::path& folder, const Config& config) {
-  const bool has_file = io::is_listed(folder / "generation_config.json");
-  const auto file = folder / (has_file ? "generation_config.json" : "config.json");
-  const Config settings = has_file ? Config::load(file) : config;
-  GenerationConfig result{
+GenerationSettings GenerationSettings::read(const Config& settings) {
+  const auto& file = *detail::Access::state(settings);
+  const auto describe = [&](std::optional<std::string_view> key) {
+    return key ? std::optional{file.describe(*key)} : std::nullopt;
+  };
+  GenerationSettings result{
       .sample = settings.flag("do_sample", false),
-      .sampler = {.repetition_penalty = settings.number("repetition_penalty", 1),
-                  .temperature = settings.number("temperature", 1),
-                  .top_k =
-                      static_cast<std::int64_t>(std::clamp<double>(settings.number("top_k", 50), 0, Config::max_size)),
-                  .top_p = settings.number("top_p", 1),
-                  .min_p = settings.number("min_p", 0)},
+      .sampler = read_sampler(settings),
+      .rules = LogitRules::read(settings),
       .max_new_tokens = settings.size("max_new_tokens", 0),
-      .max_length = has_file ? settings.integer("max_length", 0) : 0,  // Old config.json files all say 20.
-      .start_tokens = token_ids(settings, config, "bos_token_id"),
-      .end_tokens = token_ids(settings, config, "eos_token_id"),
-      .ignored = ignored_settings(settings)};
+      .max_length = settings.integer("max_length", 0),
+      .max_time = settings.contains("max_time") ? std::optional{settings.number("max_time")} : std::nullopt,
+      .stop_strings = read_stop_strings(settings),
+      .search = describe(search_in(settings)),
+      .other_unsupported = describe(other_unsupported_in(settings))};
   try {
-    const Sampler checked{result.sampler_for({.seed = 0})};
+    check_options(result.sampler_for({.seed = 0}));
   } catch (const Error& error) {
-    fail(ErrorCode::bad_file, "{}: {}", file.string(), error.what());
+    fail(ErrorCode::bad_file, "{}: {}", file.file, error.what());
   }
   return result;
 }
 
-SamplerOptions GenerationConfig::sampler_for(const GenerateOptions& options) const {
-  const bool wants_sampling = sample || options.top_k || options.top_p || options.min_p;
-  const double temperature = options.temperature.value_or(wants_sampling ? sampler.temperature : 0);
-  const SamplerOptions cuts = temperature == 0 ? SamplerOptions{} : sampler;
-  return {.repetition_penalty = options.repetition_penalty.value_or(sampler.repetition_penalty),
-          .temperature = temperature,
-          .top_k = options.top_k.value_or(cuts.top_k),
-          .top_p = options.top_p.value_or(cuts.top_p),
-          .min_p = options.min_p.value_or(cuts.min_p),
-          .seed = options.seed ? *options.seed : fresh_seed()};
+void GenerationSettings::require_supported(const GenerateOptions& options) const {
+  constexpr auto remedy = "turn the model's settings off, by `model_settings` or --no-model-settings";
+  if (other_unsupported) fail(ErrorCode::unsupported, "{}, which is not supported; {}", *other_unsupported, remedy);
+  if (search && !options.temperature) {
+    fail(ErrorCode::unsupported, "{}, which is not supported; set a temperature, or {}", *search, remedy);
+  }
 }
 
-std::optional<std::int64_t> GenerationConfig::max_tokens_after(std::int64_t prompt_tokens) const {
+SamplerOptions GenerationSettings::sampler_for(const GenerateOptions& options) const {
+  const bool wants_sampling = sample || options.top_k || options.top_p || options.min_p;
+  const double temperature = options.temperature.value_or(wants_sampling ? sampler.temperature : 0);
+  SamplerOptions result = temperature == 0 ? SamplerOptions{} : sampler;
+  result.repetition_penalty = options.repetition_penalty.value_or(sampler.repetition_penalty);
+  result.temperature = temperature;
+  result.top_k = options.top_k.value_or(result.top_k);
+  result.top_p = options.top_p.value_or(result.top_p);
+  result.min_p = options.min_p.value_or(result.min_p);
+  result.seed = options.seed ? *options.seed : fresh_seed();
+  return result;
+}
+
+std::optional<std::int64_t> GenerationSettings::max_tokens_after(std::int64_t prompt_tokens) const {
   if (max_new_tokens > 0) return max_new_tokens;
   return max_length > prompt_tokens ? std::optional{max_length - prompt_tokens} : std::nullopt;
+}
+
+GenerationConfig GenerationConfig::read(const std::filesystem::path& folder, const Config& config,
+                                        const std::optional<std::filesystem::path>& adapter) {
+  std::vector<Config> files;
+  for (const std::filesystem::path& place : {adapter.value_or(folder), folder}) {
+    if (const auto file = place / "generation_config.json"; io::is_listed(file)) files.push_back(Config::load(file));
+  }
+  const bool has_file = !files.empty();
+  files.insert(files.end(), {config, config.section("text_config")});  // That of a model that also reads images.
+  GenerationConfig result{GenerationSettings::read(files.front()), token_ids(files, "bos_token_id"),
+                          token_ids(files, "eos_token_id")};
+  constexpr std::int64_t length_in_old_configs = 20;  // transformers used to write its own default into each.
+  if (!has_file && result.settings.max_length == length_in_old_configs) result.settings.max_length = 0;
+  return result;
+}
+
+void GenerationConfig::add_tokens_of(const Tokenizer& tokenizer) {
+  const auto& named = detail::Access::state(tokenizer)->named_tokens;
+  for (const char* role : {"bos_token", "eos_token", "eot_token", "eom_token"}) {
+    const auto entry = named.find(role);
+    const std::optional<TokenId> token = entry == named.end() ? std::nullopt : tokenizer.find(entry->second);
+    if (token) add_new(entry->first == "bos_token" ? start_tokens : end_tokens, *token);
+  }
 }
 
 }  // namespace ingot::models

@@ -7,6 +7,7 @@
 #include "models/loaded_model.hpp"
 #include "models/model_folder.hpp"
 #include "models/runner.hpp"
+#include "nn/adapters.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/state.hpp"
@@ -20,7 +21,7 @@ class Loader {
  public:
   Loader(const fs::path& folder, const LoadOptions& options, bool random_weights)
       : folder_{folder},
-        generation_{models::GenerationConfig::read(folder, folder_.config())},
+        generation_{models::GenerationConfig::read(folder, folder_.config(), options.adapter)},
         device_{options.device ? *options.device : Device::current()},
         is_stored_{!random_weights} {
     info_.model_type = folder_.config().text("model_type");
@@ -80,19 +81,16 @@ class Loader {
   nn::CacheSizes cache_sizes_;
 };
 
-std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const LoadOptions& options,
-                                                   std::int64_t vocabulary) {
+/// As in transformers, a model whose folder also has an adapter is loaded with it.
+LoadOptions with_own_adapter(const fs::path& folder, LoadOptions options) {
+  if (!options.adapter && io::is_listed(folder / nn::adapter_config_file)) options.adapter = folder;
+  return options;
+}
+
+std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const LoadOptions& options) {
   try {
     const bool is_adapters = options.adapter && io::is_listed(*options.adapter / "tokenizer.json");
-    Tokenizer tokenizer =
-        options.tokenizer ? *options.tokenizer : Tokenizer::load(is_adapters ? *options.adapter : folder);
-    // Models pad their vocabulary, and tokenizers gain a few tokens, but neither by this much.
-    if (std::abs(tokenizer.size() - vocabulary) > vocabulary / 10) {
-      options.monitor.warn(
-          fmt::format("{}: tokenizer.json has {} tokens but the model has {}; they may not belong together",
-                      folder.string(), tokenizer.size(), vocabulary));
-    }
-    return tokenizer;
+    return options.tokenizer ? *options.tokenizer : Tokenizer::load(is_adapters ? *options.adapter : folder);
   } catch (const Error& error) {
     return error;
   }
@@ -122,15 +120,22 @@ void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
 }
 
 LanguageModel LanguageModel::load(const fs::path& folder, const LoadOptions& options) {
-  const Loader loader{folder, options, options.random_weights};
-  return LanguageModel{
-      std::make_shared<const State>(State{loader.info(), loader.cache_sizes(), loader.device(), loader.generation(),
-                                          tokenizer_or_reason(folder, options, loader.info().vocabulary),
-                                          template_or_reason(folder, options), loader.load(options)})};
+  const LoadOptions whole = with_own_adapter(folder, options);
+  const Loader loader{folder, whole, whole.random_weights};
+  State state{loader.info(),
+              loader.cache_sizes(),
+              loader.device(),
+              loader.generation(),
+              tokenizer_or_reason(folder, whole),
+              template_or_reason(folder, whole),
+              loader.load(whole)};
+  if (const auto* tokenizer = std::get_if<Tokenizer>(&state.tokenizer)) state.generation.add_tokens_of(*tokenizer);
+  return LanguageModel{std::make_shared<const State>(std::move(state))};
 }
 
 ModelInfo LanguageModel::inspect(const fs::path& folder, const LoadOptions& options) {
-  return Loader{folder, options, options.random_weights || !io::has_checkpoint(folder)}.info();
+  const bool is_random = options.random_weights || !io::has_checkpoint(folder);
+  return Loader{folder, with_own_adapter(folder, options), is_random}.info();
 }
 
 const ModelInfo& LanguageModel::info() const noexcept { return state_->info; }

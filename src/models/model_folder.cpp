@@ -3,6 +3,7 @@
 #include "io/checkpoint.hpp"
 #include "io/hub/model_files.hpp"
 #include "models/families/families.hpp"
+#include "models/unused_tensors.hpp"
 #include "nn/adapters.hpp"
 #include "nn/stored_parameters.hpp"
 #include "runtime/fail.hpp"
@@ -60,13 +61,10 @@ ModelFolder::Built ModelFolder::build(bool stored, Device device, ParameterOptio
   const Parameters parameters = stored ? Parameters::open(path_, device, options) : Parameters{device, options};
   std::unique_ptr<const Model> model = blaming_config([&] { return family_(config_, parameters); });
   require(model != nullptr, "the factory of \"{}\" returned no model", config_.text("model_type"));
+  require_all_tensors_used(parameters, config_, path_);
   nn::require_adapter_used(parameters);
 
   if (latest->done < latest->total) monitor.report({"load", latest->total, latest->total});  // Some were not needed.
-  if (const auto unused = parameters.unused(); is_dry && !unused.empty()) {
-    monitor.warn(fmt::format("{}: the model does not use {} of the stored tensors, such as \"{:.200}\"", path_.string(),
-                             unused.size(), unused.front()));
-  }
   return {parameters, std::move(model)};
 }
 

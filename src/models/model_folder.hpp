@@ -25,7 +25,7 @@ class ModelFolder {
     std::unique_ptr<const Model> model;
   };
 
-  /// From the stored weights, or new ones. In a dry run it also warns of stored tensors that the model does not use.
+  /// From the stored weights, or new ones.
   Built build(bool stored, Device device, ParameterOptions options) const;
 
   /// Layers and ops refuse their arguments without knowing that these came from a file.

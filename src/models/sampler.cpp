@@ -4,6 +4,7 @@
 #include <ingot/sampler.hpp>
 #include <limits>
 
+#include "models/entropy_cuts.hpp"
 #include "models/sampling_checks.hpp"
 #include "runtime/fail.hpp"
 
@@ -35,6 +36,13 @@ void models::check_options(const SamplerOptions& options) {
   require(options.top_k >= 0, "top_k is {}, but must be 0 or more", options.top_k);
   require(options.top_p >= 0 && options.top_p <= 1, "top_p is {}, but must be from 0 to 1", options.top_p);
   require(options.min_p >= 0 && options.min_p <= 1, "min_p is {}, but must be from 0 to 1", options.min_p);
+  for (const auto& [name, share] : {std::pair{"top_h", options.top_h.value_or(1)}, {"typical_p", options.typical_p}}) {
+    require(share > 0 && share <= 1, "{} is {}, but must be above 0 and at most 1", name, share);
+  }
+  for (const auto& [name, cutoff] :
+       {std::pair{"epsilon_cutoff", options.epsilon_cutoff}, {"eta_cutoff", options.eta_cutoff}}) {
+    require(cutoff >= 0 && cutoff < 1, "{} is {}, but must be 0 or more and below 1", name, cutoff);
+  }
 }
 
 void models::check_history(std::span<const TokenId> history, std::int64_t vocabulary) {
@@ -59,13 +67,18 @@ TokenId Sampler::sample(std::span<const float> logits, std::span<const TokenId> 
   if (options_.temperature == 0) return best;
 
   const float maximum = logits[best];
+  if (options_.top_h) logits = within_top_h(logits);
   const float lowest = lowest_kept(logits, maximum);
-  double total = 0;
   scratch_.resize(logits.size());
   for (std::size_t token = 0; token < logits.size(); ++token) {
     scratch_[token] = logits[token] < lowest ? 0 : static_cast<float>(weight(logits[token], maximum));
-    total += scratch_[token];
   }
+  if (options_.typical_p < 1) models::keep_typical(scratch_, options_.typical_p);
+  if (options_.epsilon_cutoff > 0) models::keep_above(scratch_, options_.epsilon_cutoff);
+  if (const double eta = options_.eta_cutoff; eta > 0) {
+    models::keep_above(scratch_, std::min(eta, std::sqrt(eta) * std::exp(-models::entropy_of(scratch_))));
+  }
+  const double total = models::total_of(scratch_);
   // The standard distributions differ between libraries, so the draw is made from the bits.
   double remaining = static_cast<double>(random_() >> 11) * 0x1p-53 * total;
   for (std::size_t token = 0; token < logits.size(); ++token) {
@@ -83,6 +96,19 @@ std::span<const float> Sampler::penalized(std::span<const float> logits, std::sp
   for (const TokenId token : history) {
     penalized_[token] = logits[token] < 0 ? logits[token] * penalty : logits[token] / penalty;
   }
+  return penalized_;
+}
+
+std::span<const float> Sampler::within_top_h(std::span<const float> logits) {
+  constexpr std::size_t candidates = 100;
+  scratch_.resize(std::min(candidates, logits.size()));
+  std::ranges::partial_sort_copy(logits, scratch_, std::greater{});
+  const std::vector<float> sorted = scratch_;
+  for (float& entry : scratch_) entry = static_cast<float>(weight(entry, sorted.front()));
+  const float lowest = sorted[models::count_within_entropy(scratch_, options_.top_h.value_or(1)) - 1];
+  penalized_.resize(logits.size());  // It may be `logits` already.
+  std::ranges::transform(logits, penalized_.begin(),
+                         [lowest](float logit) { return logit < lowest ? -infinity : logit; });
   return penalized_;
 }
 

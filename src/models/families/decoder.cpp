@@ -16,7 +16,6 @@ class DecoderBlock {
       after_attention_.emplace(parameters.scope("post_attention_layernorm"), settings.norm);
       after_mlp_.emplace(parameters.scope("post_feedforward_layernorm"), settings.norm);
     }
-    parameters.skip("self_attn.rotary_emb.inv_freq");
   }
 
   bool has_window() const { return has_window_; }

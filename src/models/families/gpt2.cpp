@@ -26,7 +26,6 @@ struct Settings {
             .activation = read_activation(config, "activation_function", "gelu_new", /*gated=*/false),
             .transposed = true,
             .names = {.up = "c_fc", .down = "c_proj"}} {
-    refuse_windows(config, sizes.context);
     if (width % heads != 0) {
       throw Error{ErrorCode::invalid_argument,
                   std::to_string(heads) + " heads do not divide a width of " + std::to_string(width)};

@@ -9,7 +9,6 @@ std::unique_ptr<Model> make_llama(const Config& config, const Parameters& parame
   settings.attention.bias = config.flag("attention_bias", false);
   settings.mlp.bias = config.flag("mlp_bias", false);
   settings.rope = read_rope(config, settings.attention.head_size);
-  refuse_windows(config, settings.sizes.context);
   return make_decoder(parameters, settings);
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/fail.hpp"
 #include "text/chat/json_reader.hpp"
 #include "text/chat/printing.hpp"
+#include "text/chat/request_members.hpp"
 
 namespace ingot {
 namespace {
@@ -10,8 +11,6 @@ namespace {
 using chat::Dict;
 using chat::Kind;
 using chat::Value;
-
-std::string json_text(const Value& value) { return std::string{chat::to_json(value).view()}; }
 
 Message to_message(const Value& value, std::string_view origin, std::size_t number) {
   const Value* role = value.is(Kind::dict) ? value.as_dict().find("role") : nullptr;
@@ -27,28 +26,8 @@ Message to_message(const Value& value, std::string_view origin, std::size_t numb
       fields.set(key, member);
     }
   }
-  if (fields.size() > 0) message.fields = json_text(Value{std::move(fields)});
+  if (fields.size() > 0) message.fields = chat::to_json(Value{std::move(fields)}).view();
   return message;
-}
-
-ChatTemplateOptions to_options(const Dict& request, std::string_view origin) {
-  const auto member = [&](std::string_view name, Kind kind, std::string_view wanted) -> const Value* {
-    const Value* value = request.find(name);
-    if (!value || value->is(Kind::none)) return nullptr;
-    if (!value->is(kind)) fail(ErrorCode::bad_file, "{}: \"{}\" is not {}", origin, name, wanted);
-    return value;
-  };
-  for (const std::string_view name : {"documents", "continue_final_message", "chat_template"}) {
-    if (const Value* value = request.find(name); value && value->is_true())
-      fail(ErrorCode::unsupported, "{}: \"{}\" is not supported", origin, name);
-  }
-  ChatTemplateOptions options;
-  if (const Value* tools = member("tools", Kind::list, "a list")) options.tools = json_text(*tools);
-  if (const Value* extra = member("chat_template_kwargs", Kind::dict, "an object"))
-    options.variables = json_text(*extra);
-  if (const Value* flag = member("add_generation_prompt", Kind::boolean, "true or false"))
-    options.add_generation_prompt = flag->is_true();
-  return options;
 }
 
 }  // namespace
@@ -61,7 +40,7 @@ Conversation Conversation::parse(std::string_view json, std::string_view origin)
   Conversation conversation;
   for (const Value& message : messages->as_list())
     conversation.messages.push_back(to_message(message, origin, conversation.messages.size() + 1));
-  if (root.is(Kind::dict)) conversation.options = to_options(root.as_dict(), origin);
+  if (root.is(Kind::dict)) chat::read_request_members(root.as_dict(), origin, conversation);
   return conversation;
 }
 

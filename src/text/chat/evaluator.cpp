@@ -58,9 +58,15 @@ void spread(const Value& value, Dict& named) {
   }
 }
 
+// Where a template is, for the message of an error.
+struct Place {
+  int line = 1;
+  std::vector<const Dict*> items;  // Of the loops that are running; null for what is no dict. They are only compared.
+};
+
 class Evaluator {
  public:
-  Evaluator(const Dict& variables, int& line) : variables_{variables}, line_{line} {}
+  Evaluator(const Dict& variables, Place& place) : variables_{variables}, line_{place.line}, items_{place.items} {}
 
   Text run(const Syntax& syntax) {
     Scope top{live_, nullptr};
@@ -130,7 +136,9 @@ class Evaluator {
       Scope pass{live_, &scope};
       pass.loop = &loop;
       assign(target, loop.current(), pass);
+      items_.push_back(loop.current().is(Kind::dict) ? &loop.current().as_dict() : nullptr);
       const Flow flow = run(statement.blocks[0], pass, output);
+      items_.pop_back();
       if (flow == Flow::leave_loop) break;
       finished_a_pass = finished_a_pass || flow == Flow::onward;
     }
@@ -309,6 +317,7 @@ class Evaluator {
 
   const Dict& variables_;
   int& line_;
+  std::vector<const Dict*>& items_;
   int depth_ = 0;
   LiveScopes live_;
   std::map<const Dict*, std::unique_ptr<Dict>> spaces_;  // Kept to the end, since they may hold each other.
@@ -316,15 +325,27 @@ class Evaluator {
   Value block_text_;  // It is the first operand that its statement evaluates, so one is enough.
 };
 
+std::string name_of_message(const Place& place, const Dict& variables) {
+  const Value* messages = variables.find("messages");
+  if (!messages) return "";
+  for (auto item = place.items.rbegin(); item != place.items.rend(); ++item) {
+    const List& list = messages->as_list();
+    const auto found = std::ranges::find(list, *item, [](const Value& message) { return &message.as_dict(); });
+    if (found != list.end()) return fmt::format(" (at message {})", found - list.begin() + 1);
+  }
+  return "";
+}
+
 }  // namespace
 
 Text evaluate(const Syntax& syntax, const Dict& variables) {
-  int line = 1;
+  Place place;
   try {
-    return Evaluator{variables, line}.run(syntax);
+    return Evaluator{variables, place}.run(syntax);
   } catch (const Error& error) {
     const bool refuses = error.code() == ErrorCode::invalid_argument;
-    fail(error.code(), "{}, line {}{}: {}", syntax.origin, line, refuses ? ", refuses the messages" : "", error.what());
+    fail(error.code(), "{}, line {}{}: {}{}", syntax.origin, place.line, refuses ? ", refuses the messages" : "",
+         error.what(), name_of_message(place, variables));
   }
 }
 

@@ -34,6 +34,18 @@ Dict with_reasoning_aliases(Dict message) {
   return message;
 }
 
+Text content_of(const Message& message) {
+  const std::string_view content = message.content;
+  Text text;
+  for (const auto [begin, end] : message.special_tokens) {
+    if (begin < text.size() || begin > end || end > content.size()) continue;
+    text.append(content.substr(text.size(), begin - text.size()), Author::user);
+    text.append(content.substr(begin, end - begin), Author::program);
+  }
+  text.append(content.substr(text.size()), Author::user);
+  return text;
+}
+
 Value read_message(const Message& message, std::size_t number) {
   const std::string origin = fmt::format("message {}", number);
   check_utf8(message.role, origin + "'s role", ErrorCode::invalid_argument);
@@ -41,7 +53,7 @@ Value read_message(const Message& message, std::size_t number) {
   const bool is_usual = std::ranges::count(usual_roles, message.role) > 0;
   Dict members;
   members.set("role", Value::string(message.role, is_usual ? Author::program : Author::user));
-  members.set("content", Value::string(message.content, Author::user));
+  members.set("content", Value{content_of(message)});
   if (message.fields.empty()) return Value{std::move(members)};
 
   const Value fields = read_input(message.fields, Author::user, origin + "'s fields", Kind::dict);
@@ -63,16 +75,31 @@ Value read_tools(std::string_view json) {
 
 }  // namespace
 
-std::size_t count_input_bytes(std::span<const Message> messages, const ChatTemplateOptions& options) {
-  std::size_t bytes = options.tools.size() + options.variables.size();
-  for (const Message& message : messages) bytes += message.role.size() + message.content.size() + message.fields.size();
-  return bytes;
+void Messages::push(const Message& message) {
+  values_.push_back(read_message(message, values_.size() + 1));
+  ends_.push_back(bytes() + message.role.size() + message.content.size() + message.fields.size());
 }
 
-void add_inputs(Dict& variables, std::span<const Message> messages, const ChatTemplateOptions& options) {
-  require(!messages.empty(), "a chat template needs at least one message");
+void Messages::truncate(std::size_t size) {
+  values_.resize(size);
+  ends_.resize(size);
+}
+
+Messages Messages::without_content_of(std::size_t index) const {
+  Dict members;
+  for (const auto& [key, value] : values_[index].as_dict()) {
+    const Value emptied = value.is(Kind::list) ? Value{List{}} : Value::string("");
+    members.set(key, key.as_bytes() == "content" ? emptied : value);
+  }
+  Messages copy = *this;
+  copy.values_[index] = Value{std::move(members)};
+  return copy;
+}
+
+void add_inputs(Dict& variables, const Messages& messages, const ChatTemplateOptions& options) {
+  require(!messages.values().empty(), "a chat template needs at least one message");
   List conversation;
-  for (const Message& message : messages) conversation.push(read_message(message, conversation.size() + 1));
+  for (const Value& message : messages.values()) conversation.push(message);
   variables.set("messages", Value{std::move(conversation)});
   variables.set("tools", read_tools(options.tools));
   variables.set("documents", Value::none());

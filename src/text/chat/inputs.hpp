@@ -2,15 +2,31 @@
 
 #include <cstddef>
 #include <ingot/chat_template.hpp>
-#include <span>
+#include <vector>
 
 #include "text/chat/value.hpp"
 
 namespace ingot::chat {
 
-std::size_t count_input_bytes(std::span<const Message> messages, const ChatTemplateOptions& options);
+/// Messages as a template sees them. They are made outside any Budget, and so can serve many renderings.
+class Messages {
+ public:
+  /// Throws Error (invalid_argument) for a malformed one.
+  void push(const Message& message);
+  void truncate(std::size_t size);
+
+  /// A copy in which one message has an empty text, or no parts.
+  Messages without_content_of(std::size_t index) const;
+
+  const std::vector<Value>& values() const { return values_; }
+  std::size_t bytes() const { return ends_.empty() ? 0 : ends_.back(); }
+
+ private:
+  std::vector<Value> values_;
+  std::vector<std::size_t> ends_;  ///< The bytes of each and all before it.
+};
 
 /// Adds the variables that `apply_chat_template` passes. Throws Error (invalid_argument) for malformed input.
-void add_inputs(Dict& variables, std::span<const Message> messages, const ChatTemplateOptions& options);
+void add_inputs(Dict& variables, const Messages& messages, const ChatTemplateOptions& options);
 
 }  // namespace ingot::chat

@@ -1,6 +1,7 @@
 #include "text/chat/template_files.hpp"
 
 #include <array>
+#include <ingot/text_file.hpp>
 
 #include "io/file.hpp"
 #include "text/chat/parser.hpp"
@@ -35,13 +36,8 @@ Json read_settings(const std::filesystem::path& path) {
 
 std::optional<Syntax> read_template_file(const std::filesystem::path& path) {
   if (!io::is_listed(path)) return std::nullopt;
-  const io::InputFile file{path};
-  if (file.size() > max_source_bytes)
-    fail(ErrorCode::bad_file, "{}: {} bytes is over the limit of {}", path.string(), file.size(), max_source_bytes);
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string source = file.read_text(0, file.size());
-  if (source.starts_with(byte_order_mark)) source.erase(0, byte_order_mark.size());
-  return parse(source, path.string());
+  const io::InputFile regular_file{path};  // A pipe in a model's folder must not be waited for.
+  return parse(TextReader{path}.read_rest(max_source_bytes), path.string());
 }
 
 // One text, a list of {"name", "template"}, or an object of texts by name.
@@ -63,6 +59,16 @@ void read_inline_templates(const Json& entry, const std::filesystem::path& path,
   }
 }
 
+// The tokenizer's own comes first. The others are those of the processor of a model that also reads images.
+std::optional<std::filesystem::path> first_with_template(const std::filesystem::path& folder) {
+  for (const char* name : {"tokenizer_config.json", "chat_template.json", "processor_config.json"}) {
+    const Json settings = read_settings(folder / name);
+    if (const Json& entry = optional_field(settings, "chat_template"); !entry.empty() && entry != "")
+      return folder / name;
+  }
+  return std::nullopt;
+}
+
 // A token is text or an object with "content"; null takes it away.
 void read_token_variables(const Json& settings, bool any_name, std::map<std::string, std::string>& tokens) {
   if (!settings.is_object()) return;
@@ -75,7 +81,8 @@ void read_token_variables(const Json& settings, bool any_name, std::map<std::str
   if (!any_name) read_token_variables(optional_field(settings, "extra_special_tokens"), true, tokens);
 }
 
-std::map<std::string, std::string> read_token_variables(const std::filesystem::path& folder, const Json& config) {
+std::map<std::string, std::string> read_token_variables(const std::filesystem::path& folder) {
+  const Json config = read_settings(folder / "tokenizer_config.json");
   std::map<std::string, std::string> tokens;
   const Json& class_name = optional_field(config, "tokenizer_class");
   for (const ClassToken& token : class_tokens) {
@@ -93,17 +100,15 @@ std::map<std::string, std::string> read_token_variables(const std::filesystem::p
 std::optional<Templates> read_templates(const std::filesystem::path& folder) {
   if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored))
     fail(ErrorCode::bad_file, "{}: no such folder", folder.string());
-  const std::filesystem::path config_path = folder / "tokenizer_config.json";
-  const Json config = read_settings(config_path);
   Templates templates{.standard = read_template_file(folder / "additional_chat_templates/default.jinja"),
                       .tool_use = read_template_file(folder / "additional_chat_templates/tool_use.jinja")};
   if (!templates.standard) templates.standard = read_template_file(folder / "chat_template.jinja");
   if (!templates.standard && !templates.tool_use) {
-    const Json& entry = optional_field(config, "chat_template");
-    if (entry.empty()) return std::nullopt;
-    read_inline_templates(entry, config_path, templates);
+    const auto file = first_with_template(folder);
+    if (!file) return std::nullopt;
+    read_inline_templates(read_settings(*file).at("chat_template"), *file, templates);
   }
-  templates.special_tokens = read_token_variables(folder, config);
+  templates.special_tokens = read_token_variables(folder);
   return templates;
 }
 

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <ingot/chat_template.hpp>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "text/chat/renderer.hpp"
+#include "text/incremental_encoder.hpp"
+
+namespace ingot::chat {
+
+/// Turns the messages of one conversation into a model's prompts, turn after turn. The template sees all of them each
+/// time, since it may write old ones anew, but only what changed is read and tokenized again.
+class PromptWriter {
+ public:
+  PromptWriter(ChatTemplate chat_template, Tokenizer tokenizer, std::int64_t context);
+
+  /// Those of ChatTemplate::encode, ending with the opening of the assistant's turn. Valid until the next call.
+  /// Also throws Error (unsupported) for a message that would not reach the model.
+  const std::vector<TokenId>& tokens(std::span<const Message> messages, ChatTemplateOptions options);
+
+  /// The special token that the template puts after the assistant's words, if it does.
+  std::optional<TokenId> end_of_turn() const;
+
+ private:
+  void update(std::span<const Message> messages);
+  void require_message_in(const Text& text, std::size_t index, const ChatTemplateOptions& options);
+
+  Renderer renderer_;
+  Tokenizer tokenizer_;
+  std::int64_t context_;
+  std::vector<Message> messages_;
+  Messages values_;
+  std::size_t checked_ = 0;                                   ///< How many of the messages are known to be written.
+  std::set<std::pair<std::string, std::string>> seen_roles_;  ///< Of such a message, and of the one before it.
+  ChatTemplateOptions options_;
+  text::IncrementalEncoder encoder_;
+  const std::vector<TokenId>* tokens_ = nullptr;  ///< For `messages_` and `options_`, unless they were refused.
+};
+
+}  // namespace ingot::chat

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <ingot/chat_template.hpp>
+#include <map>
+#include <string>
+
+#include "text/chat/inputs.hpp"
+#include "text/chat/template_files.hpp"
+
+namespace ingot {
+
+struct ChatTemplate::State {
+  chat::Templates templates;
+};
+
+namespace chat {
+
+/// A template with the spellings of its special tokens.
+class Renderer {
+ public:
+  /// The tokenizer gives `bos_token` and `eos_token` where the template's folder does not, as an adapter's may not.
+  explicit Renderer(ChatTemplate chat_template, const Tokenizer* tokenizer = nullptr);
+
+  /// As ChatTemplate::render.
+  Text render(std::span<const Message> messages, const ChatTemplateOptions& options) const;
+
+  /// The same, without the check of the tools.
+  Text render(const Messages& messages, const ChatTemplateOptions& options) const;
+
+  /// Whether these give `text`, and no error. If they lack something that `text` was made with, the template left it
+  /// out.
+  bool gives(const Text& text, const Messages& messages, const ChatTemplateOptions& options) const;
+
+  /// Throws Error (unsupported) if the template made `text` without the tools.
+  void require_tools_in(const Text& text, const Messages& messages, ChatTemplateOptions options) const;
+
+ private:
+  ChatTemplate template_;
+  std::map<std::string, std::string> special_tokens_;
+};
+
+}  // namespace chat
+}  // namespace ingot
