@@ -1,13 +1,16 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 find_library(INGOT_LIBEDIT edit REQUIRED)  # macOS has it, but with no pkg-config file.
 
 add_executable(ingot_cli
   arguments.cpp generation_arguments.cpp interruption.cpp line_reader.cpp main.cpp model_arguments.cpp mpi.cpp
-  shares.cpp terminal.cpp text_file.cpp trace_file.cpp
+  output_files.cpp printable.cpp shares.cpp terminal.cpp text_file.cpp trace_file.cpp
   bench.cpp chat.cpp devices.cpp eval.cpp inspect.cpp pull.cpp run.cpp selftest.cpp tokenize.cpp train.cpp)
 ingot_configure_target(ingot_cli)
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)
 target_compile_definitions(ingot_cli PRIVATE INGOT_MPI=$<BOOL:${INGOT_MPI}>)
 target_link_libraries(ingot_cli PRIVATE Ingot::ingot conformance_ops conformance_runtime
-                                        CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${INGOT_LIBEDIT} ${CMAKE_DL_LIBS})
+                                        CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::UTF8PROC
+                                        ${INGOT_LIBEDIT} ${CMAKE_DL_LIBS})

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
 #include <concepts>
 #include <cstdlib>
@@ -26,6 +27,45 @@ bool read_number(const std::string& text, double& value) {
   char* stop = nullptr;
   value = std::strtod(text.c_str(), &stop);
   return !text.empty() && *stop == '\0' && text.find_first_not_of("0123456789.eE+-") == std::string::npos;
+}
+
+/// The fewest letters to add, remove, replace or swap with their neighbour.
+std::size_t edit_distance(std::string_view left, std::string_view right) {
+  std::vector distances(left.size() + 1, std::vector<std::size_t>(right.size() + 1));
+  for (std::size_t i = 0; i <= left.size(); ++i) {
+    for (std::size_t j = 0; j <= right.size(); ++j) {
+      std::size_t& least = distances[i][j] = std::max(i, j);
+      if (i == 0 || j == 0) continue;
+      const std::size_t replaced = distances[i - 1][j - 1] + (left[i - 1] == right[j - 1] ? 0 : 1);
+      least = std::min({distances[i - 1][j] + 1, distances[i][j - 1] + 1, replaced});
+      const bool is_swap = i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1];
+      if (is_swap) least = std::min(least, distances[i - 2][j - 2] + 1);
+    }
+  }
+  return distances.back().back();
+}
+
+/// Empty unless one of the names is close.
+std::string suggestion(std::string_view word, const std::vector<std::string>& names) {
+  const auto distance = [word](const std::string& name) { return edit_distance(word, name); };
+  const std::string& nearest = *std::ranges::min_element(names, {}, distance);
+  return 3 * distance(nearest) <= nearest.size() ? fmt::format("; did you mean `{}`?", nearest) : "";
+}
+
+/// For the first word that the parser had no place for.
+std::string describe_extra(const CLI::App& app) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  const std::string word = app.remaining(/*recurse=*/true).front();
+  std::vector<std::string> names;
+  if (chosen.empty() || !app.remaining().empty()) {
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    return fmt::format("there is no command \"{}\"{}", word, suggestion(word, names));
+  }
+  if (!word.starts_with('-'))
+    return fmt::format("\"{}\" is one argument too many; a text with spaces needs quotes", word);
+  for (const CLI::Option* option : chosen.front()->get_options()) names.push_back(option->get_name());
+  return fmt::format("{} has no option {}{}", chosen.front()->get_name(), word,
+                     suggestion(word.substr(0, word.find('=')), names));
 }
 
 }  // namespace
@@ -55,6 +95,10 @@ void Arguments::option(const std::string& form, std::optional<std::string>& targ
   add(form, help, [&target](const std::string& text) { target = text; });
 }
 
+void Arguments::option(const std::string& form, std::vector<std::string>& target, const std::string& help) {
+  add(form, help, [&target](const std::string& text) { target.push_back(text); }).trigger_on_parse();
+}
+
 void Arguments::option(const std::string& form, std::optional<Weights>& target, const std::string& help) {
   add(form, help, [&target](const std::string& text) {
     for (const Weights format : {Weights::f32, Weights::bf16, Weights::q8, Weights::q4}) {
@@ -76,8 +120,8 @@ template void Arguments::option(const std::string&, std::optional<std::uint64_t>
                                 const std::string&);
 template void Arguments::option(const std::string&, std::optional<double>&, Range<double>, const std::string&);
 
-void Arguments::add(const std::string& form, const std::string& help,
-                    const std::function<void(const std::string&)>& store) {
+CLI::Option& Arguments::add(const std::string& form, const std::string& help,
+                            const std::function<void(const std::string&)>& store) {
   const std::string name = form.substr(0, form.find(' '));
   const auto store_or_explain = [name, store](const std::string& text) {
     try {
@@ -86,7 +130,8 @@ void Arguments::add(const std::string& form, const std::string& help,
       throw UsageError{fmt::format("{}: {}", name, error.what())};
     }
   };
-  command_->add_option_function<std::string>(name, store_or_explain, help)->type_name(form.substr(name.size() + 1));
+  return *command_->add_option_function<std::string>(name, store_or_explain, help)
+              ->type_name(form.substr(name.size() + 1));
 }
 
 Command* parse(std::span<char*> words, std::span<const std::unique_ptr<Command>> commands) {
@@ -105,6 +150,8 @@ Command* parse(std::span<char*> words, std::span<const std::unique_ptr<Command>>
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;
+  } catch (const CLI::ExtrasError& /*error*/) {
+    throw UsageError{describe_extra(app)};
   } catch (const CLI::ParseError& error) {
     throw UsageError{error.what()};
   }

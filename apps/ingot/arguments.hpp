@@ -7,10 +7,12 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace ingot::cli {
 
@@ -36,15 +38,18 @@ class Arguments {
   void positional(const std::string& name, std::optional<std::string>& target, const std::string& help);
   void flag(const std::string& name, bool& target, const std::string& help);
 
-  /// `form` is the option and its placeholder, such as "--file TEXT".
+  /// `form` is the option and its placeholder, such as "--file FILE".
   void option(const std::string& form, std::optional<std::string>& target, const std::string& help);
+  /// One that may be repeated.
+  void option(const std::string& form, std::vector<std::string>& target, const std::string& help);
   void option(const std::string& form, std::optional<Weights>& target, const std::string& help);
 
   template <class T>
   void option(const std::string& form, std::optional<T>& target, Range<T> range, const std::string& help);
 
  private:
-  void add(const std::string& form, const std::string& help, const std::function<void(const std::string&)>& store);
+  CLI::Option& add(const std::string& form, const std::string& help,
+                   const std::function<void(const std::string&)>& store);
 
   CLI::App* command_;
 };

@@ -62,7 +62,7 @@ double sampling_speed(const LanguageModel& model, std::span<const TokenId> promp
                       std::int64_t repeats) {
   const auto speed_of = [&](std::int64_t tokens) {
     const GenerateOptions greedy{
-        .max_tokens = tokens + 1, .temperature = 0, .repetition_penalty = 1, .end_tokens = std::vector<TokenId>{}};
+        .max_tokens = tokens + 1, .end_tokens = std::vector<TokenId>{}, .model_settings = false};
     std::vector<Clock::time_point> times;
     model.generate(prompt, greedy, [&](const Token& /*token*/) { times.push_back(Clock::now()); });
     return per_second(times.size() - 1, times.back() - times.front());
@@ -100,7 +100,7 @@ class Bench final : public Command {
 
   void run() override {
     Json result;
-    trace_.around([&] { result = run_tests(); });
+    trace_.around({}, [&] { result = run_tests(); });
     // After the tests, so that neither their trace nor their peak of memory has the measurement in it.
     const Ceilings ceilings = no_ceilings_ ? Ceilings{} : measure_ceilings(info_.weights, device_);
     add_shares(result, ceilings, info_, depth_.value_or(0));

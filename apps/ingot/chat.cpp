@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <ingot/chat.hpp>
 #include <ingot/error.hpp>
 
@@ -27,8 +28,8 @@ class ChatCommand final : public Command {
   }
 
   void run() override {
-    LoadOptions load = model_.load_options();
     const Conversation start = generation_.start();
+    LoadOptions load = model_.load_options();
     context_ = model_.inspect(load).context;
     const ChatTemplate chat_template = model_.require_chat_template("`ingot run` continues a text without one");
     load.tokenizer = model_.tokenizer();
@@ -36,13 +37,15 @@ class ChatCommand final : public Command {
 
     LineReader reader;
     if (reader.is_terminal()) tell("chat", chat_help);
-    if (!start.messages.empty() && start.messages.back().role == "user") answer(chat);
+    if (!start.messages.empty() && start.messages.back().role != "system" &&
+        start.messages.back().role != "assistant") {
+      answer_or_undo(chat, [] {});
+    }
     while (const std::optional<LineReader::Input> input = reader.read()) {
       const std::string trimmed = input->text.substr(0, input->text.find_last_not_of(" \t\n") + 1);
       const std::string command = input->is_quoted ? "" : trimmed;
       if (command == "/exit" || command == "/quit") return;
       if (trimmed.empty()) continue;
-      const std::vector<Message> before = chat.messages();
       try {
         follow(command, input->text, chat, start);
       } catch (const Error& error) {
@@ -50,7 +53,6 @@ class ChatCommand final : public Command {
             error.code() == ErrorCode::context_full || error.code() == ErrorCode::invalid_argument;
         if (error.code() != ErrorCode::cancelled && !(is_of_this_message && reader.is_terminal())) throw;
         tell("note", fmt::format("{}; the conversation is as it was", error.what()));
-        chat.messages() = before;
       }
     }
   }
@@ -67,18 +69,41 @@ class ChatCommand final : public Command {
     } else if (command == "/retry" && (messages.empty() || messages.back().role != "assistant")) {
       tell("note", "there is no reply yet");
     } else if (command == "/retry") {
+      const Message last = messages.back();
       messages.pop_back();
-      answer(chat);
+      answer_or_undo(chat, [&] { messages.push_back(last); });
     } else {
       messages.push_back({"user", text});
-      answer(chat);
+      answer_or_undo(chat, [&] { messages.pop_back(); });
     }
+  }
+
+  /// If the reply fails, any turns that were dropped for it come back, and `undo` is called.
+  void answer_or_undo(Chat& chat, const std::function<void()>& undo) const {
+    std::optional<std::vector<Message>> before;
+    try {
+      if (!has_room(chat)) {
+        before = chat.messages();
+        make_room(chat);
+      }
+      answer(chat);
+    } catch (const Error& /*error*/) {
+      if (before) chat.messages() = *std::move(before);
+      undo();
+      throw;
+    }
+  }
+
+  bool has_room(const Chat& chat) const try {
+    const std::int64_t room = std::min(generation_.options().max_tokens.value_or(context_), context_ / 4);
+    return std::ssize(chat.prompt()) + room <= context_;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::context_full) throw;
+    return false;
   }
 
   /// After a drop the model reads the conversation again, so a drop makes room for more than one reply.
   void make_room(Chat& chat) const {
-    const std::int64_t room = std::min(generation_.options().max_tokens.value_or(context_), context_ / 4);
-    if (std::ssize(chat.prompt()) + room <= context_) return;
     if (const std::int64_t dropped = chat.drop_old_turns(context_ / 3); dropped > 0) {
       tell("note", fmt::format("the context of {} tokens is full, so the oldest {} dropped", context_,
                                dropped == 1 ? "turn was" : fmt::format("{} turns were", dropped)));
@@ -87,7 +112,6 @@ class ChatCommand final : public Command {
 
   /// Ctrl-C cancels the reading of the prompt, but keeps as much of a reply as there is.
   void answer(Chat& chat) const {
-    make_room(chat);
     const Interruption interruption;
     const Cancellation& ctrl_c = Interruption::cancellation();
     GenerateOptions options = generation_.options();

@@ -19,6 +19,9 @@
 namespace ingot::cli {
 namespace {
 
+/// The header of what --logits writes, after its length.
+constexpr Signature logits_signature{8, R"({"__metadata__":{"format":"pt"},"logits":{"data_offsets":[0,)"};
+
 std::vector<TokenId> parse_ids(const std::string& list) {
   std::vector<TokenId> ids;
   std::istringstream items{list + ','};
@@ -30,6 +33,17 @@ std::vector<TokenId> parse_ids(const std::string& list) {
     throw UsageError{fmt::format("--ids: {}", error.what())};
   }
   return ids;
+}
+
+/// With the tokens that go around a text, unless it spells them.
+std::vector<TokenId> tokens_of_document(const Tokenizer& tokenizer, const std::string& path, bool exact) {
+  std::vector<TokenId> tokens = tokenizer.encode_prompt(read_text(path, exact));
+  if (tokens.size() == tokenizer.start_tokens().size()) throw Error{ErrorCode::bad_file, path + ": the text is empty"};
+  const std::span closing = tokenizer.closing_tokens();
+  if (!std::ranges::equal(closing, std::span{tokens}.last(std::min(closing.size(), tokens.size())))) {
+    tokens.insert(tokens.end(), closing.begin(), closing.end());
+  }
+  return tokens;
 }
 
 /// Subtracted from a logit, it gives the logarithm of the token's probability.
@@ -54,18 +68,19 @@ double divergence(std::span<const float> reference, std::span<const float> logit
   return sum;
 }
 
-/// Scores every token of a text but the first. A text longer than the context is read in windows, each from scratch.
+/// Scores every token of a text but the first. A text longer than the context is read in windows, each after nothing
+/// but its start tokens, of which it has `starts`.
 class Scorer {
  public:
   Scorer(const LanguageModel& model, const std::optional<LanguageModel>& reference, std::span<const TokenId> tokens,
-         bool keeps_logits)
+         std::int64_t starts, bool keeps_logits)
       : info_{model.info()}, tokens_{tokens}, sequence_{model} {
     if (reference) reference_.emplace(*reference);
     if (keeps_logits) logits_ = Tensor::empty({std::ssize(tokens), info_.vocabulary}, ElementType::f32, Device::cpu());
     const Monitor monitor = terminal_monitor();
     for (std::int64_t first = 0; first < std::ssize(tokens);) {
       monitor.report({"eval", static_cast<std::uint64_t>(first), tokens.size()});
-      const std::int64_t kept = first % info_.context;
+      const std::int64_t kept = sequence_.size() == info_.context ? starts : sequence_.size();
       const std::int64_t count = std::min({step, info_.context - kept, std::ssize(tokens) - first});
       sequence_.truncate(kept);
       if (reference_) reference_->truncate(kept);
@@ -117,34 +132,35 @@ class Eval final : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     trace_.declare(arguments);
-    arguments.option("--file TEXT", file_, "A UTF-8 file; one longer than the context is read in windows");
+    arguments.option("--file FILE", file_,
+                     "A UTF-8 file, or - for standard input; one longer than the context is read in windows");
     arguments.flag("--exact", exact_, exact_help);
     arguments.option("--ids 1,2,3", ids_, "Token ids, in place of a file");
-    arguments.option("--logits OUT", logits_, "Write f32 `logits` [tokens, vocabulary] to this safetensors file");
+    arguments.option("--logits FILE", logits_, "Write f32 `logits` [tokens, vocabulary] to this safetensors file");
     arguments.option("--against FORMAT", against_, "Also give the mean KL divergence from the model in this format");
   }
 
   void run() override {
-    trace_.around([this] { work(); });
+    if (file_.has_value() == ids_.has_value()) throw UsageError{"eval needs either --file or --ids"};
+    require_harmless({"--logits", logits_}, logits_signature, {{"--file", file_}});
+    trace_.around({{"--file", file_}, {"--logits", logits_}}, [this] { work(); });
   }
 
  private:
   void work() {
-    if (file_.has_value() == ids_.has_value()) throw UsageError{"eval needs either --file or --ids"};
     std::vector<TokenId> tokens = ids_ ? parse_ids(*ids_) : std::vector<TokenId>{};
     LoadOptions options = model_.load_options();
     const ModelInfo info = model_.inspect(options);
-    if (file_) {
-      tokens = tokenize_file(options.tokenizer.emplace(model_.tokenizer()), *file_, exact_);
-    }
-    check(tokens, info);
+    if (file_) tokens = tokens_of_document(options.tokenizer.emplace(model_.tokenizer()), *file_, exact_);
+    const std::int64_t starts = options.tokenizer ? std::ssize(options.tokenizer->start_tokens()) : 0;
+    check(tokens, starts, info);
     options.context = std::min<std::int64_t>(info.context, std::ssize(tokens));  // A short text needs no more cache.
     if (against_) require_room_for_both(options);
 
     const LanguageModel model = model_.load(options);
     options.weights = against_;
     const auto reference = against_ ? std::optional{model_.load(options)} : std::nullopt;
-    const Scorer scorer{model, reference, tokens, logits_.has_value()};
+    const Scorer scorer{model, reference, tokens, starts, logits_.has_value()};
     if (logits_) save_tensors(*logits_, {{"logits", scorer.logits()}});
     report({{"perplexity", scorer.perplexity()},
             {"loss", scorer.loss()},
@@ -152,15 +168,12 @@ class Eval final : public Command {
             {"tokens", tokens.size()}});
   }
 
-  void check(std::span<const TokenId> tokens, const ModelInfo& info) const {
-    if (tokens.empty()) throw Error{ErrorCode::bad_file, file_.value_or("") + ": the text is empty"};
+  void check(std::span<const TokenId> tokens, std::int64_t starts, const ModelInfo& info) const {
     if (const TokenId largest = std::ranges::max(tokens); largest >= info.vocabulary) {
       throw Error{ErrorCode::invalid_argument,
                   fmt::format("the token id {} is outside the model's vocabulary of {}", largest, info.vocabulary)};
     }
-    if (logits_ && !is_directory(std::filesystem::absolute(*logits_).parent_path())) {
-      throw Error{ErrorCode::bad_file, *logits_ + ": cannot be written: its folder does not exist"};
-    }
+    info.require_fit(starts + 1, "the shortest window");
     if (ids_) info.require_fit(std::ssize(tokens), "--ids");
     if (std::ssize(tokens) > info.context) {
       tell("note", fmt::format("the text has {} tokens, so it is read in windows of {}", tokens.size(), info.context));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <ingot/error.hpp>
 #include <nlohmann/json.hpp>
 
 #include "terminal.hpp"
@@ -11,7 +12,7 @@ namespace ingot::cli {
 
 void GenerationArguments::declare(Arguments& arguments) {
   arguments.option("--system TEXT", system_, "A system message, in place of the template's own");
-  arguments.option("--messages JSON", messages_, "A file with earlier messages, and perhaps tools");
+  arguments.option("--messages FILE", messages_, "JSON with earlier messages, and perhaps tools and settings");
   arguments.option("--variables JSON", variables_, R"(For the chat template, such as '{"enable_thinking": false}')");
   arguments.option("--max-tokens N", options_.max_tokens, {},
                    "The most new tokens (default: the model's limit, or 4096 for a reply and 512 otherwise)");
@@ -22,11 +23,14 @@ void GenerationArguments::declare(Arguments& arguments) {
   arguments.option("--min-p P", options_.min_p, {0, 1}, "Drop tokens under this share of the top probability");
   arguments.option("--repetition-penalty R", options_.repetition_penalty, {0.01, 100}, "Above 1, avoid earlier tokens");
   arguments.option("--seed S", options_.seed, {}, "Makes sampling repeatable");
+  arguments.option("--stop TEXT", options_.stop, "End the text before this; may be repeated");
+  arguments.flag("--no-model-settings", no_model_settings_, "Take only the end tokens from generation_config.json");
 }
 
 GenerateOptions GenerationArguments::options() const {
   GenerateOptions options = options_;
   options.monitor = terminal_monitor();
+  options.model_settings = !no_model_settings_;
   return options;
 }
 
@@ -41,7 +45,10 @@ Conversation GenerationArguments::start() const {
     throw UsageError{fmt::format("--variables: {:.100} is no JSON object", *variables_)};
   }
   if (variables_) conversation.options.variables = *variables_;
-  conversation.options.add_generation_prompt = true;
+  if (!conversation.options.add_generation_prompt) {
+    throw Error{ErrorCode::unsupported,
+                messages_.value_or("") + R"(: a reply needs "add_generation_prompt" to be true)"};
+  }
   return conversation;
 }
 

@@ -18,7 +18,7 @@ class GenerationArguments {
 
   /// Whether an option was given that only a chat template can follow.
   bool needs_template() const { return system_ || messages_ || variables_; }
-  bool has_messages() const { return messages_.has_value(); }
+  const std::optional<std::string>& messages_file() const { return messages_; }
 
   /// What precedes the user's first words.
   Conversation start() const;
@@ -31,6 +31,7 @@ class GenerationArguments {
   std::optional<std::string> system_;
   std::optional<std::string> messages_;
   std::optional<std::string> variables_;
+  bool no_model_settings_ = false;
 };
 
 }  // namespace ingot::cli

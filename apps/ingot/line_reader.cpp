@@ -1,16 +1,16 @@
 #include "line_reader.hpp"
 
+#include <fmt/core.h>
 #include <histedit.h>
 #include <unistd.h>
 
 #include <clocale>
 #include <cstdio>
+#include <ingot/bytes.hpp>
 #include <ingot/error.hpp>
-#include <iostream>
 #include <string_view>
 #include <utility>
 
-#include "terminal.hpp"
 #include "text_file.hpp"
 
 namespace ingot::cli {
@@ -89,29 +89,31 @@ std::optional<LineReader::Input> LineReader::read() try {
   const std::optional<std::string> first = read_line("> ");
   if (!first) return std::nullopt;
   if (first->rfind(quotes) != 0) return Input{*first};
+  const std::string opening = pipe_.place();
   std::string text = first->substr(quotes.size());
-  while (!text.ends_with(quotes)) {
+  for (bool needs_line_end = !text.empty(); !text.ends_with(quotes); needs_line_end = true) {
     const std::optional<std::string> next = read_line(". ");
-    if (!next) {
-      tell("note", R"(the input ends before the closing """)");
-      return Input{text, true};
-    }
-    text += text.empty() ? *next : '\n' + *next;
+    if (!next && editor_) throw Error{ErrorCode::cancelled, "the message was given up"};
+    if (!next) throw Error{ErrorCode::bad_file, fmt::format("{}: a {} is not closed", opening, quotes)};
+    text += needs_line_end ? '\n' + *next : *next;
   }
   text.resize(text.size() - quotes.size());
   if (text.ends_with('\n')) text.pop_back();
   return Input{text, true};
-} catch (const Error& /*interrupted*/) {
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::cancelled) throw;
   return Input{};
 }
 
 std::optional<std::string> LineReader::read_line(const char* prompt) {
   if (editor_) return editor_->read(prompt);
-  std::string line;
-  if (!std::getline(std::cin, line)) return std::nullopt;
-  if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
-  if (line.ends_with('\r')) line.pop_back();
-  return line;
+  const std::string_view line = pipe_.read_line(max_text_bytes);
+  if (line.empty()) return std::nullopt;
+  if (line.size() > max_text_bytes) {
+    throw Error{ErrorCode::bad_file,
+                fmt::format("{}: over the limit of {}", pipe_.place(), format_bytes(max_text_bytes))};
+  }
+  return std::string{line.substr(0, line.find('\n'))};
 }
 
 }  // namespace ingot::cli

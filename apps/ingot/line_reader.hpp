@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ingot/text_file.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,7 +23,7 @@ class LineReader {
   };
 
   /// A line; or the lines from one that opens with its only `"""` to one that ends with the same. Empty after Ctrl-C,
-  /// and none at the end of the input.
+  /// and none at the end of the input. Throws Error (bad_file) if a pipe is not text, or ends between the quotes.
   std::optional<Input> read();
 
  private:
@@ -32,6 +33,7 @@ class LineReader {
   std::optional<std::string> read_line(const char* prompt);
 
   std::unique_ptr<Editor> editor_;
+  TextReader pipe_{"-"};
 };
 
 }  // namespace ingot::cli

@@ -1,5 +1,7 @@
 #include <array>
+#include <csignal>
 #include <exception>
+#include <ingot/memory_limit.hpp>
 #include <new>
 
 #include "commands.hpp"
@@ -7,6 +9,7 @@
 
 int main(int argc, char** argv) {
   using namespace ingot::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like a full disk.
   try {
     ingot::set_warning_handler(warn);
     const std::array commands{run_command(),     chat_command(),    train_command(),   tokenize_command(),
@@ -19,7 +22,8 @@ int main(int argc, char** argv) {
     tell("usage", "`ingot --help` lists the commands, and `ingot COMMAND --help` their arguments");
     return 2;
   } catch (const std::bad_alloc&) {
-    tell("error", "out of memory");
+    const std::string limit = ingot::describe_memory_limit();
+    tell("error", limit.empty() ? "out of memory" : "out of memory, since " + limit);
   } catch (const std::exception& error) {
     tell("error", error.what());
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
 #include <ingot/config.hpp>
 #include <ingot/error.hpp>
 #include <ingot/hub.hpp>
@@ -11,17 +13,48 @@
 namespace ingot::cli {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr auto adapter_config = "adapter_config.json";
 
-bool is_present(const std::filesystem::path& path) {
+bool is_present(const fs::path& path) {
   std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
+  return fs::exists(path, ignored);
+}
+
+bool is_model_folder(const fs::path& path) {
+  return !path.empty() && (is_present(path / "config.json") || is_present(path / adapter_config));
+}
+
+/// Of the models that Ingot runs, only GPT-2's have names without an owner.
+bool is_like_a_name(std::string_view text) {
+  const auto is_allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '/' || c == '-' || c == '_' || c == '.';
+  };
+  const bool has_owner = std::ranges::count(text, '/') == 1;
+  return std::ranges::all_of(text, is_allowed) && (has_owner || text.starts_with("gpt2") || text == "distilgpt2");
+}
+
+/// `context` starts the message of an error.
+fs::path find_folder(const std::string& name, const PullOptions& options, const std::string& context) {
+  if (is_present(name)) return name;
+  if (name.starts_with('/') || name.starts_with('.')) {
+    throw Error{ErrorCode::bad_file, fmt::format("{}{}: there is no such folder", context, name)};
+  }
+  try {
+    return pull(name, options);
+  } catch (const Error& error) {
+    throw Error{error.code(), fmt::format("{}\"{}\"{} is no folder here, and cannot be downloaded: {}", context, name,
+                                          context.empty() ? "" : ", which", error.what())};
+  }
 }
 
 }  // namespace
 
 void ModelArguments::declare(Arguments& arguments, const std::string& context_help, const std::string& weights_help) {
   arguments.positional("MODEL", model_, "A folder, or a Hugging Face name such as HuggingFaceTB/SmolLM2-135M-Instruct");
+  arguments.option("--base MODEL", base_,
+                   "For an adapter: the model to apply it to, in place of the one that it names");
   arguments.option("--device ID", device_, "One of `ingot devices` (default: the fastest)");
   arguments.option("--threads N", threads_, {1, 1024}, "CPU threads (default: one per usable core)");
   arguments.option("--context N", context_, {1}, context_help);
@@ -29,49 +62,55 @@ void ModelArguments::declare(Arguments& arguments, const std::string& context_he
   arguments.flag("--json", json_, "Print the result as JSON");
 }
 
+bool ModelArguments::is_swapped_with(const std::string& next) const {
+  return !is_present(model_) && (is_model_folder(next) || (is_like_a_name(next) && !is_like_a_name(model_)));
+}
+
 LoadOptions ModelArguments::load_options() const {
   if (threads_) set_cpu_threads(static_cast<int>(*threads_));
   return {.device = device_ ? std::optional{Device::get(*device_)} : std::nullopt,
           .weights = weights_,
           .context = context_,
-          .adapter = is_adapter() ? std::optional{model_} : std::nullopt,
-          .monitor = terminal_monitor()};
+          .adapter = source().adapter,
+          .monitor = terminal_monitor(),
+          .any_base = base_.has_value()};
 }
 
-bool ModelArguments::is_adapter() const { return is_present(std::filesystem::path{model_} / adapter_config); }
-
-std::string ModelArguments::base_model() const {
-  return is_adapter() ? Config::load(std::filesystem::path{model_} / adapter_config).text("base_model_name_or_path")
-                      : model_;
+const ModelArguments::Source& ModelArguments::source() const {
+  if (source_) return *source_;
+  const fs::path own = find_folder(model_, {.weights = false, .monitor = terminal_monitor()}, "");
+  if (!is_present(own / adapter_config)) {
+    if (base_) throw UsageError{fmt::format("--base is for an adapter, and {} is none", model_)};
+    return source_.emplace(Source{.base = model_});
+  }
+  if (base_) return source_.emplace(Source{.base = *base_, .adapter = own});
+  if (is_present(own / "config.json")) return source_.emplace(Source{.base = model_, .adapter = own});
+  const Config config = Config::load(own / adapter_config);
+  if (config.text("base_model_name_or_path", "").empty()) {
+    throw Error{ErrorCode::bad_file, fmt::format("{}: the adapter does not name its model; --base does", model_)};
+  }
+  return source_.emplace(Source{config.text("base_model_name_or_path"), config.text("revision", "main"), own});
 }
 
 std::optional<std::string> ModelArguments::hub_name() const {
-  std::string name = base_model();
-  return is_present(name) ? std::nullopt : std::optional{std::move(name)};
+  return is_present(source().base) ? std::nullopt : std::optional{source().base};
 }
 
-std::filesystem::path ModelArguments::folder(bool needs_weights) const {
-  std::string name = base_model();
-  if (is_present(name)) return name;
-  const std::string origin = is_adapter() ? fmt::format("{} adapts the model ", model_) : "";
-  if (name.starts_with('/') || name.starts_with('.')) {
-    throw Error{ErrorCode::bad_file, fmt::format("{}{}: there is no such folder", origin, name)};
-  }
-  try {
-    return pull(name, {.weights = needs_weights, .monitor = terminal_monitor()});
-  } catch (const Error& error) {
-    throw Error{error.code(), fmt::format("{}\"{}\"{} is no folder here, and cannot be downloaded: {}", origin, name,
-                                          origin.empty() ? "" : ", which", error.what())};
-  }
+fs::path ModelArguments::folder(bool needs_weights) const {
+  const Source& files = source();
+  return find_folder(files.base, {.revision = files.revision, .weights = needs_weights, .monitor = terminal_monitor()},
+                     files.adapter && !base_ ? fmt::format("{} adapts the model ", model_) : "");
 }
 
 Tokenizer ModelArguments::tokenizer() const {
-  const bool has_own = is_present(std::filesystem::path{model_} / "tokenizer.json");
-  return Tokenizer::load(has_own ? std::filesystem::path{model_} : folder(/*needs_weights=*/false));
+  const std::optional<fs::path>& adapter = source().adapter;
+  return Tokenizer::load(adapter && is_present(*adapter / "tokenizer.json") ? *adapter
+                                                                            : folder(/*needs_weights=*/false));
 }
 
 std::optional<ChatTemplate> ModelArguments::chat_template() const {
-  std::optional<ChatTemplate> own = is_adapter() ? ChatTemplate::load(model_) : std::nullopt;
+  const std::optional<fs::path>& adapter = source().adapter;
+  std::optional<ChatTemplate> own = adapter ? ChatTemplate::load(*adapter) : std::nullopt;
   return own ? own : ChatTemplate::load(folder(/*needs_weights=*/false));
 }
 
@@ -82,9 +121,8 @@ ChatTemplate ModelArguments::require_chat_template(std::string_view remedy) cons
   return *std::move(found);
 }
 
-ModelInfo ModelArguments::inspect(LoadOptions options) const {
+ModelInfo ModelArguments::inspect(LoadOptions options) const try {
   const auto files = folder(/*needs_weights=*/false);
-  options.monitor = {};  // Loading would repeat its warnings.
   try {
     return LanguageModel::inspect(files, options);
   } catch (const Error& error) {
@@ -92,10 +130,26 @@ ModelInfo ModelArguments::inspect(LoadOptions options) const {
   }
   options.random_weights = true;  // The cache may have only some of the shards so far.
   return LanguageModel::inspect(files, options);
+} catch (const Error& error) {
+  throw with_remedy(error);
 }
 
-LanguageModel ModelArguments::load(const LoadOptions& options) const {
+LanguageModel ModelArguments::load(const LoadOptions& options) const try {
   return LanguageModel::load(folder(!options.random_weights), options);
+} catch (const Error& error) {
+  throw with_remedy(error);
+}
+
+Error ModelArguments::with_remedy(const Error& error) const {
+  std::string message = error.what();
+  const std::optional<std::string> name = hub_name();
+  if (name && error.code() == ErrorCode::bad_file && message.find("cut off") != std::string::npos) {
+    message += fmt::format("; `ingot pull {} --update` downloads it again", *name);
+  }
+  if (source().adapter && !base_ && error.code() != ErrorCode::out_of_memory) {
+    message += " (--base MODEL applies the adapter to a model of your choice)";
+  }
+  return {error.code(), message};
 }
 
 }  // namespace ingot::cli

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <ingot/error.hpp>
 #include <ingot/language_model.hpp>
 #include <optional>
 #include <string>
@@ -19,11 +20,14 @@ class ModelArguments {
 
   bool json() const { return json_; }
 
-  /// Also sets the number of threads. Call it before `folder`, so that a wrong device costs no download.
+  /// Whether the next argument looks like the model, and MODEL does not, so that it should not be sent to the hub.
+  bool is_swapped_with(const std::string& next) const;
+
+  /// Also sets the number of threads. Call it first, so that a wrong device costs no download.
   LoadOptions load_options() const;
 
-  /// MODEL if it is a path that exists, and else the Hugging Face model of that name. The folder of an adapter stands
-  /// for the model that it names.
+  /// MODEL if it is a path that exists, and else the Hugging Face model of that name. An adapter stands for the model
+  /// that it names, or that --base does.
   std::filesystem::path folder(bool needs_weights) const;
 
   /// An adapter's own if its folder has one, and else the model's. They download no weights.
@@ -42,10 +46,20 @@ class ModelArguments {
   LanguageModel load(const LoadOptions& options) const;
 
  private:
-  bool is_adapter() const;
-  std::string base_model() const;
+  struct Source {
+    std::string base;  ///< A folder or a name.
+    std::string revision = "main";
+    std::optional<std::filesystem::path> adapter;
+  };
+
+  /// The first call downloads all but a model's weights.
+  const Source& source() const;
+
+  Error with_remedy(const Error& error) const;
 
   std::string model_;
+  std::optional<std::string> base_;
+  mutable std::optional<Source> source_;
   std::optional<std::string> device_;
   std::optional<std::int64_t> threads_;
   std::optional<std::int64_t> context_;

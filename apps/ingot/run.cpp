@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <ingot/chat.hpp>
 
 #include "commands.hpp"
@@ -17,44 +19,55 @@ class Run final : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     trace_.declare(arguments);
-    arguments.positional("PROMPT", prompt_, "The text; put -- before one that starts with a dash");
-    arguments.option("--file TEXT", file_, "A UTF-8 file that holds the prompt");
+    arguments.positional("PROMPT", prompt_,
+                         "The text, or - for standard input; put -- before one that starts with a dash");
+    arguments.option("--file FILE", file_, "A UTF-8 file that holds the prompt, or - for standard input");
     arguments.flag("--exact", exact_, exact_help);
-    arguments.flag("--raw", raw_, "Give the model the text as it is: with no chat template, and with special tokens");
+    arguments.flag("--raw", raw_, "Use no chat template, and read and show special tokens");
     generation_.declare(arguments);
   }
 
   void run() override {
     if (prompt_ && file_) throw UsageError{"run takes PROMPT or --file, not both"};
-    if (!prompt_ && !file_ && !generation_.has_messages()) throw UsageError{"PROMPT is required"};
+    if (!prompt_ && !file_ && !generation_.messages_file()) throw UsageError{"PROMPT is required"};
     if (raw_ && generation_.needs_template()) {
       throw UsageError{"--raw skips the chat template, which --system, --messages and --variables need"};
     }
-    if (file_) prompt_ = read_text(*file_, exact_);
-    trace_.around([this] { work(); });
+    if (prompt_ && model_.is_swapped_with(*prompt_)) {
+      throw UsageError{fmt::format("the order is `ingot run MODEL PROMPT`, and \"{}\" looks like the model", *prompt_)};
+    }
+    if (prompt_ == "-") file_ = "-";
+    if (file_ == "-" && generation_.messages_file() == "-") {
+      throw UsageError{"standard input cannot hold both the prompt and the messages"};
+    }
+    trace_.around({{"--file", file_}, {"--messages", generation_.messages_file()}}, [this] { work(); });
   }
 
  private:
   // All that can go wrong with the prompt does so before any weight is downloaded.
   void work() {
-    LoadOptions load = model_.load_options();
+    if (file_) prompt_ = read_text(*file_, exact_);
     Conversation conversation = generation_.start();
+    LoadOptions load = model_.load_options();
     if (prompt_) conversation.messages.push_back({"user", *prompt_});
     const ModelInfo info = model_.inspect(load);
     const Tokenizer& tokenizer = load.tokenizer.emplace(model_.tokenizer());
     const std::optional<ChatTemplate> chat_template = wanted_template();
+    conversation.options.context = info.context;
     const std::vector<TokenId> prompt =
-        chat_template ? chat_template->encode(tokenizer, conversation.messages, conversation.options)
-                      : tokenizer.encode(prompt_.value_or(""), {.parse_special_tokens = raw_});
+        chat_template
+            ? chat_template->encode(tokenizer, conversation.messages, conversation.options)
+            : tokenizer.encode_prompt(prompt_.value_or(""), {.parse_special_tokens = raw_, .context = info.context});
     info.require_fit(std::ssize(prompt), "the prompt");
 
     const LanguageModel model = model_.load(load);
     const TokenCallback show = [this](const Token& token) {
       if (!model_.json()) print(token.text);
     };
-    const Generation result =
-        chat_template ? Chat{model, *chat_template, std::move(conversation)}.reply(generation_.options(), show)
-                      : model.generate(prompt, generation_.options(), show);
+    GenerateOptions options = generation_.options();
+    options.keep_special_tokens = raw_;
+    const Generation result = chat_template ? Chat{model, *chat_template, std::move(conversation)}.reply(options, show)
+                                            : model.generate(prompt, options, show);
     generation_.finish(result, model_.json());
   }
 

@@ -50,7 +50,7 @@ class Selftest final : public Command {
                {"failed", Json::array()},     {"skipped", Json::array()}};
     say(fmt::format("ingot    {}\ndevice   {}, {}\ndriver   {}\n", version(), device.id(), device.capabilities().name,
                     driver_of(device)));
-    trace_.around([&] {
+    trace_.around({}, [&] {
       for (const conformance::Check& check : checks) run_one(check, device);
     });
 

@@ -14,6 +14,8 @@
 #include <system_error>
 #include <utility>
 
+#include "printable.hpp"
+
 namespace ingot::cli {
 namespace {
 
@@ -82,7 +84,10 @@ ProgressBar& bar() {
 }  // namespace
 
 void print(std::string_view text) {
+  static const bool is_terminal = ::isatty(STDOUT_FILENO) == 1;
   bar().erase();
+  const std::string shown = is_terminal ? printable(text) : "";
+  if (is_terminal) text = shown;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw std::system_error{errno, std::generic_category(), "standard output cannot be written"};
   }
@@ -92,7 +97,8 @@ void print_json(const Json& value) { print(value.dump(-1, ' ', false, Json::erro
 
 void tell(std::string_view kind, std::string_view message) {
   bar().erase();
-  write_to_stderr(fmt::format("ingot: {}: {}\n", kind, message));
+  const std::string line = fmt::format("ingot: {}: {}\n", kind, message);
+  write_to_stderr(::isatty(STDERR_FILENO) == 1 ? printable(line) : line);
 }
 
 void warn(const Warning& warning) { tell("warning", warning.message); }

@@ -4,7 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
-// Results go to standard output; progress, warnings and errors to standard error.
+// Results go to standard output; progress, warnings and errors to standard error. A terminal gets them `printable`.
 namespace ingot::cli {
 
 using Json = nlohmann::ordered_json;

@@ -17,8 +17,8 @@ class Tokenize final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
-    arguments.option("--file TEXT", file_, "A UTF-8 file");
-    arguments.option("--messages JSON", messages_, "A file with messages, and perhaps tools, for the chat template");
+    arguments.option("--file FILE", file_, "A UTF-8 file, or - for standard input");
+    arguments.option("--messages FILE", messages_, "JSON with messages, and perhaps tools, for the chat template");
     arguments.flag("--exact", exact_, exact_help);
   }
 
@@ -27,11 +27,12 @@ class Tokenize final : public Command {
     model_.load_options();
     const Tokenizer tokenizer = model_.tokenizer();
     std::vector<TokenId> ids;
-    if (file_) ids = tokenize_file(tokenizer, *file_, exact_);
+    if (file_) ids = tokenizer.encode(read_text(*file_, exact_));
     if (messages_) {
-      auto [messages, options] = read_conversation(*messages_);
-      options.parse_special_tokens = true;
-      ids = model_.require_chat_template("--file tokenizes a plain text").encode(tokenizer, messages, options);
+      Conversation conversation = read_conversation(*messages_);
+      conversation.options.parse_special_tokens = true;
+      ids = model_.require_chat_template("--file tokenizes a plain text")
+                .encode(tokenizer, conversation.messages, conversation.options);
     }
     model_.json() ? print_json({{"ids", ids}}) : print(fmt::format("{}\n", fmt::join(ids, ",")));
   }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
+#include <initializer_list>
 
 #include "arguments.hpp"
+#include "output_files.hpp"
 
 namespace ingot::cli {
 
@@ -13,11 +13,12 @@ class TraceFile {
  public:
   void declare(Arguments& arguments);
 
-  /// Calls `work` and, if the option was given, writes its trace, also when it throws.
-  void around(const std::function<void()>& work) const;
+  /// Calls `work` and, if the option was given, writes its trace, also when it throws. The `others` are the files that
+  /// it reads and writes.
+  void around(std::initializer_list<NamedFile> others, const std::function<void()>& work) const;
 
  private:
-  std::optional<std::string> path_;
+  NamedFile file_{"--trace"};
 };
 
 }  // namespace ingot::cli
