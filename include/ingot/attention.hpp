@@ -27,7 +27,7 @@ class Context {
 
   /// `ingot::attention` over the sequence so far. The n-th call of each pass uses the n-th KV cache of the sequence, so
   /// a model must make the same calls in the same order every time. The cache of a call with a window stops growing
-  /// soon after it holds that.
+  /// soon after it holds that. A step of training applies `options.dropout`, with other choices at each call.
   Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options = {});
 
  private:

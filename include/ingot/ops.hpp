@@ -84,7 +84,8 @@ struct PackOptions {
 
 /// A frozen copy of a matrix [out, in], in the layout that its device multiplies fastest. It serves `linear` and
 /// `embedding`, both at once, and no other op. Quantizing waits for the matrix, so a Program cannot record it.
-/// The result's `type()` then says nothing of its format, and a weight that is not finite may spoil all the others.
+/// The result's `type()` then says nothing of its format. Quantizing throws Error (invalid_argument) for a weight that
+/// is not finite, or is 2^112 or more in size.
 Tensor pack(const Tensor& matrix, Weights format, const PackOptions& options = {});
 
 /// x [..., in] times the transpose of weight [out, in], plus bias [out]. The weight is f32, bf16 or packed.
@@ -159,17 +160,27 @@ class KvCache {
 struct AttentionOptions {
   std::optional<float> scale{};          ///< Of the scores; by default 1 / sqrt(head size).
   std::optional<std::int64_t> window{};  ///< A query sees this many of the latest keys, its own among them.
+  float dropout =
+      0;  ///< The rate at which training drops weights after the softmax. It acts only where there are seeds.
 };
 
 /// Causal grouped-query attention. Stores keys and values [tokens, cache heads, head size] in the cache at the i32
 /// `positions` [tokens]; then each of queries [tokens, heads, head size] attends to the cache up to its own position.
 /// A negative position marks padding: nothing is stored, and the result is zeros. One past the capacity of a cache that
-/// is no ring is a failure of the stream. It has no gradient.
+/// is no ring is a failure of the stream. It has no gradient. Every form of attention throws Error (unsupported) for
+/// heads of more than 512 elements, or more than 128 query heads to a key head.
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
                  const KvCache& cache, const AttentionOptions& options = {});
 
 /// The same within whole sequences, with no cache and with a gradient. Queries are [..., tokens, heads, head size], and
 /// keys and values [..., tokens, shared heads, head size]. Neither pass stores the scores.
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options = {});
+
+/// The same in a step of training: each weight becomes 0 with probability `options.dropout`, in [0, 1), and the others
+/// are divided by 1 minus that. `seeds` has a u64 for each sequence, or is null for no dropout. The choice is the same
+/// on every device, and depends on that seed, on `salt`, on the head and on the places of the query and the key, but
+/// not on the sequences' length.
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options,
+                 const Tensor& seeds, std::uint64_t salt = 0);
 
 }  // namespace ingot

@@ -7,6 +7,9 @@
 namespace ingot {
 namespace {
 
+/// Far from the salts of Context::dropout, which count from 0.
+constexpr std::uint64_t first_attention_salt = std::uint64_t{1} << 63;
+
 SelfAttentionOptions completed(SelfAttentionOptions options) {
   if (options.kv_heads == 0) options.kv_heads = options.heads;
   require(options.heads > 0 && options.kv_heads > 0 && options.heads % options.kv_heads == 0,
@@ -39,8 +42,10 @@ Tensor Context::attend(const Tensor& queries, const Tensor& keys, const Tensor& 
     const auto in_sequences = [count = state_->sequences](const Tensor& x) {
       return reshape(x, {count, x.shape()[0] / count, x.shape()[1], x.shape()[2]});
     };
-    return reshape(attention(in_sequences(queries), in_sequences(keys), in_sequences(values), options),
-                   queries.shape());
+    const std::uint64_t salt = first_attention_salt + state_->next_layer++;
+    return reshape(
+        attention(in_sequences(queries), in_sequences(keys), in_sequences(values), options, state_->seeds, salt),
+        queries.shape());
   }
   const KvCache& cache = state_->caches->of_layer(state_->next_layer++, keys, options.window);
   return attention(queries, keys, values, state_->positions, cache, options);

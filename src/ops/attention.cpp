@@ -28,6 +28,12 @@ float scale_for(const AttentionOptions& options, std::int64_t head_size) {
   return options.scale.value_or(1 / std::sqrt(static_cast<float>(head_size)));
 }
 
+ops::AttentionDropout dropout_for(const AttentionOptions& options, std::uint64_t salt) {
+  const float rate = options.dropout;
+  require(rate >= 0 && rate < 1, "attention: the rate of dropout is {}, but must be from 0 to below 1", rate);
+  return {salt, static_cast<std::int32_t>(std::ldexp(rate, ops::AttentionDropout::bits)), 1 / (1 - rate)};
+}
+
 }  // namespace
 
 KvCache::KvCache(const KvCacheOptions& options, Device device) {
@@ -79,6 +85,11 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
 }
 
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options) {
+  return attention(queries, keys, values, options, Tensor{});
+}
+
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options,
+                 const Tensor& seeds, std::uint64_t salt) {
   const Shape& shape = queries.shape();
   require(shape.rank() >= 3 && keys.shape().rank() >= 3 && shape[-1] > 0 && shape[-2] > 0 && keys.shape()[-2] > 0 &&
               shape[-2] % keys.shape()[-2] == 0 && keys.shape() == shape.with(-2, keys.shape()[-2]) &&
@@ -92,8 +103,13 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
                                .heads = shape[-2],
                                .shared_heads = keys.shape()[-2],
                                .head_size = shape[-1],
-                               .window = window_within(options, shape[-3])};
-  return ops::dispatch_several("attention", op, {queries, keys, values}, {shape, shape.with(-1, 1)}).front();
+                               .window = window_within(options, shape[-3]),
+                               .dropout = seeds ? dropout_for(options, salt) : ops::AttentionDropout{}};
+  require(!seeds || seeds.shape().count() == op.batch, "attention: the seeds are {}, for {} sequences", seeds,
+          op.batch);
+  const Tensor used_seeds = op.dropout.threshold > 0 ? seeds : Tensor{};
+  return ops::dispatch_several("attention", op, {queries, keys, values, used_seeds}, {shape, shape.with(-1, 1)})
+      .front();
 }
 
 }  // namespace ingot

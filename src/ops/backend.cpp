@@ -16,10 +16,15 @@ std::optional<std::size_t> index_input(const Node& node) {
   return std::nullopt;
 }
 
+std::optional<std::size_t> seeds_input(const Node& node) {
+  if (node.is<Dropout, BatchAttention, BatchAttentionGradient>()) return node.inputs.size() - 1;
+  return std::nullopt;
+}
+
 bool has_kernel(const Node& node, std::size_t input, ElementType type) {
   if (node.is<Convert, Pack, Custom>()) return true;
   if (node.is<Copy, Concatenate>()) return element_bits(type) >= 8;
-  if (node.is<Dropout>() && input == 1) return type == ElementType::u64;
+  if (input == seeds_input(node)) return type == ElementType::u64;
   if (input == index_input(node)) return type == ElementType::i32;
   const bool is_stored = (node.is<Embedding>() && input == 0) || (node.is<Attention>() && input == 4) ||
                          (node.is<Linear>() && input == Linear::first_product);

@@ -171,10 +171,10 @@ class Rules {
   }
 
   void operator()(const BatchAttention& op) const {
-    const auto results = dispatch_several(
-        node_.name, BatchAttentionGradient{op},
-        {inputs_[0], inputs_[1], inputs_[2], node_.outputs[1], gradient_, row_products(gradient_, node_.outputs[0])},
-        {shape(0), shape(1), shape(2)});
+    const auto results = dispatch_several(node_.name, BatchAttentionGradient{op},
+                                          {inputs_[0], inputs_[1], inputs_[2], node_.outputs[1], gradient_,
+                                           row_products(gradient_, node_.outputs[0]), inputs_[3]},
+                                          {shape(0), shape(1), shape(2)});
     for (std::size_t i = 0; i < results.size(); ++i) give(i, results[i]);
   }
 

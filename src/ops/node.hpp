@@ -127,7 +127,20 @@ struct Attention {
   std::int64_t limit;   ///< The first position that is refused.
 };
 
-/// queries, keys, values. The outputs are the result and, for each query and head, the log of its softmax's sum.
+/// A query's weights have a 32-bit state: the low half of output `token * heads + head` of SplitMix64, started at the
+/// sequence's seed's output `salt`. The weight of key i is kept if the top 24 bits of MurmurHash3's finalizer, applied
+/// to `state + i * key_step`, are at least `threshold`. Stored runs depend on this, so it never changes.
+struct AttentionDropout {
+  static constexpr int bits = 24;
+  static constexpr std::uint32_t key_step = 0x9E3779B9U;
+
+  std::uint64_t salt = 0;
+  std::int32_t threshold = 0;  ///< With 0 there are no seeds.
+  float scale = 1;
+};
+
+/// queries, keys, values, [seeds]. The outputs are the result and, for each query and head, the log of its softmax's
+/// sum.
 struct BatchAttention {
   float scale;
   std::int64_t batch;
@@ -136,6 +149,7 @@ struct BatchAttention {
   std::int64_t shared_heads;
   std::int64_t head_size;
   std::int64_t window;  ///< At most `tokens`.
+  AttentionDropout dropout;
 };
 
 /// x, seeds. Element i of a part is kept if output i of SplitMix64, started at its seed's output `salt`, is at least
@@ -167,8 +181,8 @@ struct CrossEntropyGradient {
   std::int32_t ignored_label;
 };
 
-/// queries, keys, values, the second output of BatchAttention, the result's gradient, and the dot product of that with
-/// the result for each query and head. The outputs are the three gradients.
+/// queries, keys, values, the second output of BatchAttention, the result's gradient, the dot product of that with
+/// the result for each query and head, [seeds]. The outputs are the three gradients.
 struct BatchAttentionGradient {
   BatchAttention attention;
 };

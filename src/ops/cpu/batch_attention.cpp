@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "ops/cpu/lowering.hpp"
 #include "ops/cpu/plain_product.hpp"
+#include "tensor/split_mix.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -40,7 +42,11 @@ struct Heads {
 class Blocks {
  public:
   Blocks(const ops::BatchAttention& op, const ops::Node& node)
-      : op_{op}, queries_{node.inputs[0], op}, keys_{node.inputs[1], op}, values_{node.inputs[2], op} {}
+      : op_{op},
+        queries_{node.inputs[0], op},
+        keys_{node.inputs[1], op},
+        values_{node.inputs[2], op},
+        seeds_{node.inputs.back() ? data_of<std::uint64_t>(node.inputs.back()) : nullptr} {}
 
   std::int64_t count(std::int64_t heads) const { return op_.batch * heads * per_head(); }
 
@@ -91,6 +97,23 @@ class Blocks {
     }
   }
 
+  using Factors = std::array<float, block_tokens>;
+
+  /// What dropout multiplies the weights of one of the queries by. There must be seeds.
+  Factors dropout_factors(const HeadBlock& queries, std::int64_t row, const HeadBlock& keys) const {
+    const std::uint64_t of_sequence = split_mix(seeds_[queries.sequence], op_.dropout.salt);
+    const std::uint64_t of_query = split_mix(of_sequence, (queries.first + row) * op_.heads + queries.head);
+    Factors factors;
+    kernels().training.dropout_factors(
+        op_.dropout, static_cast<std::uint32_t>(of_query + keys.first * ops::AttentionDropout::key_step),
+        std::span{factors}.first(round_up(keys.size, panel_rows)));
+    return factors;
+  }
+
+  static void multiply_by(const Factors& factors, float* row, const HeadBlock& keys) {
+    std::transform(row, row + keys.size, factors.begin(), row, std::multiplies{});
+  }
+
   /// Adds `weights` times the rows `from` of `source` to the rows `to` of `target`.
   void mix(Rows<const float> weights, const Heads& source, const HeadBlock& from, const Heads& target,
            const HeadBlock& to, std::byte* scratch) const {
@@ -112,6 +135,7 @@ class Blocks {
   Heads queries_;
   Heads keys_;
   Heads values_;
+  const std::uint64_t* seeds_;  ///< Null without dropout.
 };
 
 class ForwardBlocks : public Blocks {
@@ -132,6 +156,7 @@ class ForwardBlocks : public Blocks {
       for (std::int64_t i = 0; i < queries.size; ++i) {
         kernels().softmax_step(running[i], {scores[i], scores[i] + round_up(keys.size, panel_rows)},
                                {out[i], out[i] + op_.head_size});
+        if (seeds_) multiply_by(dropout_factors(queries, i, keys), scores[i], keys);
       }
       mix(scores, values_, keys, out_, queries, scratch);
     }
@@ -169,7 +194,7 @@ class GradientBlocks : public Blocks {
 
  private:
   struct Squares {
-    Rows<float> weights;
+    Rows<float> weights;      ///< After dropout.
     Rows<float> of_products;  ///< The gradient of each dot product of a query and a key.
   };
 
@@ -181,10 +206,20 @@ class GradientBlocks : public Blocks {
       float* weights = both.weights[i];
       kernels().training.exponentiate({weights, weights + round_up(keys.size, panel_rows)}, *log_sums_[queries][i], 1,
                                       weights);
-      std::transform(weights, weights + keys.size, both.of_products[i], both.of_products[i],
-                     [overlap = *overlaps_[queries][i], scale = op_.scale](float weight, float of_weight) {
-                       return weight * (of_weight - overlap) * scale;
-                     });
+      const auto through_softmax = [&] {
+        std::transform(weights, weights + keys.size, both.of_products[i], both.of_products[i],
+                       [overlap = *overlaps_[queries][i], scale = op_.scale](float weight, float of_weight) {
+                         return weight * (of_weight - overlap) * scale;
+                       });
+      };
+      if (seeds_) {
+        const Factors factors = dropout_factors(queries, i, keys);
+        multiply_by(factors, both.of_products[i], keys);
+        through_softmax();
+        multiply_by(factors, weights, keys);
+      } else {
+        through_softmax();
+      }
     }
     return both;
   }

@@ -112,6 +112,9 @@ struct TrainingKernels {
   float (*sum_of_squares)(std::span<const float> x) = nullptr;
   void (*norm_gradient)(ops::Norm op, const NormGradientRow& row) = nullptr;
   void (*update)(const ops::Update& op, const StepControls& controls, const UpdateRun& run) = nullptr;
+
+  /// What dropout multiplies a query's weights by, for a multiple of 16 keys. `state` is that of the first of them.
+  void (*dropout_factors)(ops::AttentionDropout op, std::uint32_t state, std::span<float> factors) = nullptr;
 };
 
 /// out [columns, rows] = the transpose of x [rows, columns], for elements of any 32 bits. Strides count such words.

@@ -10,6 +10,9 @@ BatchAttentionParameters parameters_of(const ops::BatchAttention& op) {
           .shared_heads = op.shared_heads,
           .head_size = op.head_size,
           .window = op.window,
+          .salt = op.dropout.salt,
+          .drop_threshold = op.dropout.threshold,
+          .kept_scale = op.dropout.scale,
           .scale = op.scale};
 }
 
@@ -32,7 +35,7 @@ void lower(const ops::Matmul& op, const ops::Node& node, Steps& steps) {
 
 void lower(const ops::BatchAttention& op, const ops::Node& node, Steps& steps) {
   steps.launch(steps.kernel(File::batches, "attend_sequences"), blocks_of(op, op.heads), parameters_of(op),
-               node.inputs[0], node.inputs[1], node.inputs[2], node.outputs[0], node.outputs[1]);
+               node.inputs[0], node.inputs[1], node.inputs[2], node.inputs[3], node.outputs[0], node.outputs[1]);
 }
 
 void lower(const ops::BatchAttentionGradient& op, const ops::Node& node, Steps& steps) {
@@ -41,7 +44,7 @@ void lower(const ops::BatchAttentionGradient& op, const ops::Node& node, Steps& 
     parameters.to_keys = to_keys ? 1 : 0;
     const std::vector<Tensor>& in = node.inputs;
     steps.launch(steps.kernel(File::batches, "attention_gradient"), blocks_of(op.attention, out.shape()[-2]),
-                 parameters, in[0], in[1], in[2], in[3], in[4], in[5], out, of_values);
+                 parameters, in[0], in[1], in[2], in[3], in[4], in[5], in[6], out, of_values);
   };
   pass(/*to_keys=*/false, node.outputs[0], {});
   pass(/*to_keys=*/true, node.outputs[1], node.outputs[2]);

@@ -1,5 +1,6 @@
 // Each op's result and gradient, against its definition and the differences of that.
 #include <ingot/tape.hpp>
+#include <tuple>
 
 #include "conformance/ops/fixture.hpp"
 #include "conformance/ops/network_reference.hpp"
@@ -220,6 +221,20 @@ INGOT_CHECK(GradientKernel, FollowsAttentionInAWindow) {
     const Shape shape{1, tokens, 1, 1};
     const AttentionOptions options{.window = window};
     expect_gradients({shape, shape, shape}, [&](const auto& x) { return attention(x[0], x[1], x[2], options); });
+  }
+}
+
+INGOT_CHECK(GradientKernel, FollowsAttentionWithDropout) {
+  // Queries, the heads that they share, and a window.
+  using Case = std::tuple<Shape, std::int64_t, std::int64_t>;
+  for (const auto& [shape, shared, window] :
+       cases<Case>({{{2, 5, 4, 3}, 2, 5}, {{1, 99, 2, 1}, 1, 99}, {{1, 195, 1, 1}, 1, 34}}, {{{2, 3, 2, 1}, 1, 3}})) {
+    const Note note{to_string(shape)};
+    const Shape keys = shape.with(2, shared);
+    const Tensor seeds = slice(Tensor::from(std::array<std::uint64_t, 2>{11, ~0ULL}, {2}), 0, 0, shape[0]);
+    const AttentionOptions options{.window = window, .dropout = 0.3F};
+    expect_gradients({shape, keys, keys},
+                     [&](const auto& x) { return attention(x[0], x[1], x[2], options, seeds, 7); });
   }
 }
 

@@ -60,9 +60,27 @@ inline Array rope(const Array& x, const Array& rotations) {
                      2);
 }
 
+/// Whether dropout keeps the weight of a key for a query, which counts through its sequence's [tokens, heads].
+inline bool keeps_weight(float rate, std::uint64_t seed, std::uint64_t salt, std::int64_t query, std::int64_t key) {
+  std::uint64_t state = seed;
+  for (const std::uint64_t output : {salt, static_cast<std::uint64_t>(query)}) {  // SplitMix64, twice.
+    state += (output + 1) * 0x9E3779B97F4A7C15U;
+    state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9U;
+    state = (state ^ (state >> 27)) * 0x94D049BB133111EBU;
+    state ^= state >> 31;
+  }
+  auto hash = static_cast<std::uint32_t>(state + key * 0x9E3779B9U);  // The finalizer of MurmurHash3 follows.
+  hash = (hash ^ (hash >> 16)) * 0x85EBCA6BU;
+  hash = (hash ^ (hash >> 13)) * 0xC2B2AE35U;
+  hash ^= hash >> 16;
+  return (hash >> 8) >= std::floor(rate * 0x1p24);
+}
+
 /// Of [batch, tokens, heads, head size].
 inline Array attention(const Array& queries, const Array& keys, const Array& values,
-                       const AttentionOptions& options = {}) {
+                       const AttentionOptions& options = {}, const Tensor& seeds = {}, std::uint64_t salt = 0) {
+  const std::vector<std::uint64_t> of_sequences =
+      seeds ? seeds.to_vector<std::uint64_t>() : std::vector<std::uint64_t>{};
   const std::int64_t tokens = queries.shape[1];
   const std::int64_t heads = queries.shape[2];
   const std::int64_t shared = keys.shape[2];
@@ -78,9 +96,12 @@ inline Array attention(const Array& queries, const Array& keys, const Array& val
       const std::int64_t key = (earlier * shared + query % heads / (heads / shared)) * size;
       const double weight = std::exp(std::inner_product(own, own + size, &keys.values[key], 0.0) / std::sqrt(size));
       total += weight;
+      if (seeds && !keeps_weight(options.dropout, of_sequences[token / tokens], salt, query % (tokens * heads),
+                                 earlier % tokens))
+        continue;
       for (std::int64_t i = 0; i < size; ++i) out[i] += weight * values[key + i];
     }
-    for (std::int64_t i = 0; i < size; ++i) out[i] /= total;
+    for (std::int64_t i = 0; i < size; ++i) out[i] /= seeds ? total * (1.0 - options.dropout) : total;
   }
   return result;
 }

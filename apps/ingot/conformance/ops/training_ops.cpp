@@ -60,6 +60,45 @@ INGOT_FULL_CHECK(TrainingKernel, DropoutKeepsItsShareAndScalesIt) {
   expect_equal(zeros + std::ranges::count(kept, 4.0F), 10'000);
 }
 
+// With equal scores, and a value for each key that is 1 in its own column, a query's result is its weights.
+INGOT_FULL_CHECK(TrainingKernel, AttentionDropsItsShareOfWeightsIndependentlyAndScalesTheRest) {
+  constexpr std::int64_t tokens = 128;
+  std::vector<float> identity(tokens * tokens);
+  for (std::int64_t i = 0; i < tokens; ++i) identity[i * tokens + i] = 1;
+  const Tensor values = Tensor::from(identity, {1, tokens, 1, tokens});
+  const Array weights{
+      attention(Tensor::zeros({1, tokens, 2, tokens}), values, values, {.dropout = 0.25F}, dropout_seeds({7}))};
+
+  std::array<std::int64_t, 4> dropped{};  // Alone, and with its neighbour along the keys, the heads and the queries.
+  std::int64_t count = 0;
+  for (std::int64_t query = 1; query + 1 < tokens; ++query) {
+    for (std::int64_t key = 0; key < query; ++key, ++count) {
+      const std::int64_t place = query * 2 * tokens + key;
+      if (weights[place] != 0) {
+        expect(std::abs(weights[place] * 0.75 * static_cast<double>(query + 1) - 1) < 64 * f32_unit, "it is scaled");
+        continue;
+      }
+      const std::array<std::int64_t, 4> steps{0, 1, tokens, 2 * tokens};
+      for (std::size_t i = 0; i < steps.size(); ++i) dropped[i] += weights[place + steps[i]] == 0 ? 1 : 0;
+    }
+  }
+  expect(std::abs(dropped[0] - count / 4) < 155, "the share that is dropped is within four deviations");
+  for (std::size_t i = 1; i < dropped.size(); ++i) {
+    expect(std::abs(dropped[i] - count / 16) < 103, "so is the share of neighbours that are both dropped");
+  }
+}
+
+INGOT_FULL_CHECK(TrainingKernel, AttentionDropsNothingWithoutSeedsOrARate) {
+  const Tensor x = random.reals({2, 5, 2, 3});
+  const Array whole{attention(x, x, x)};
+  expect_exactly(attention(x, x, x, {.dropout = 0.5F}), whole);
+  expect_exactly(attention(x, x, x, {}, dropout_seeds({1, 2})), whole);
+  expect_error([&] { attention(x, x, x, {.dropout = 1}, dropout_seeds({1, 2})); }, ErrorCode::invalid_argument,
+               {"rate of dropout is 1"});
+  expect_error([&] { attention(x, x, x, {.dropout = 0.5F}, dropout_seeds({1})); }, ErrorCode::invalid_argument,
+               {"seeds", "2 sequences"});
+}
+
 INGOT_CHECK(TrainingKernel, ConcatenateMovesAnyType) {
   const Tensor joined = concatenate({reshape(indices({1, 2}), {2, 1}), reshape(indices({3, 4, 5, 6}), {2, 2})}, -1);
   expect_equal(joined.to_vector<std::int32_t>(), {1, 3, 4, 2, 5, 6});

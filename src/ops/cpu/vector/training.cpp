@@ -91,12 +91,33 @@ void update(const ops::Update& op, const StepControls& controls, const UpdateRun
   }
 }
 
+/// The finalizer of MurmurHash3.
+HWY_INLINE Words scrambled(Words bits) {
+  bits = hn::Mul(hn::Xor(bits, hn::ShiftRight<16>(bits)), hn::Set(words, 0x85EBCA6BU));
+  bits = hn::Mul(hn::Xor(bits, hn::ShiftRight<13>(bits)), hn::Set(words, 0xC2B2AE35U));
+  return hn::Xor(bits, hn::ShiftRight<16>(bits));
+}
+
+// Each lane is a key.
+void dropout_factors(ops::AttentionDropout op, std::uint32_t state, std::span<float> factors) {
+  using Rule = ops::AttentionDropout;
+  Words states = hn::Add(hn::Set(words, state), hn::Mul(hn::Iota(words, 0), hn::Set(words, Rule::key_step)));
+  for (std::size_t i = 0; i < factors.size(); i += lanes) {
+    const Integers draws = hn::BitCast(integers, hn::ShiftRight<32 - Rule::bits>(scrambled(states)));
+    const auto is_dropped = hn::RebindMask(floats, hn::Lt(draws, hn::Set(integers, op.threshold)));
+    hn::StoreU(hn::IfThenZeroElse(is_dropped, hn::Set(floats, op.scale)), floats, &factors[i]);
+    states = hn::Add(states, hn::Set(words, lanes * Rule::key_step));
+  }
+}
+
 }  // namespace
 }  // namespace ingot::cpu::INGOT_PATH
 HWY_AFTER_NAMESPACE();
 
 namespace ingot::cpu::INGOT_PATH {
 
-TrainingKernels training_kernels() { return {maximum, exponentiate, sum_of_squares, norm_gradient, update}; }
+TrainingKernels training_kernels() {
+  return {maximum, exponentiate, sum_of_squares, norm_gradient, update, dropout_factors};
+}
 
 }  // namespace ingot::cpu::INGOT_PATH

@@ -27,6 +27,14 @@ INGOT_FUNCTION float sum_of_subgroups(INGOT_SHARED_PTR(const float) sums) {
     value = sum_of_subgroups(sums);                                                              \
   } while (0)
 
+/// As in tensor/split_mix.hpp.
+INGOT_FUNCTION uint64_t split_mix(uint64_t state, uint64_t index) {
+  uint64_t bits = state + (index + 1) * 0x9E3779B97F4A7C15U;
+  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBU;
+  return bits ^ (bits >> 31);
+}
+
 INGOT_FUNCTION uint32_t round_to_bf16(uint32_t bits) {
   const bool is_nan = (bits & 0x7FFFFFFFU) > 0x7F800000U;
   return (is_nan ? bits | 0x7FFF0000U : bits + 0x7FFFU + ((bits >> 16) & 1U)) >> 16;

@@ -141,6 +141,9 @@ typedef struct {
   int64_t shared_heads;
   int64_t head_size;
   int64_t window;
+  uint64_t salt;  ///< This and the next two are those of ops::AttentionDropout.
+  int32_t drop_threshold;
+  float kept_scale;
   float scale;
   int32_t to_keys;  ///< Of a gradient: whether it is that of the keys and values, or of the queries.
 } BatchAttentionParameters;
