@@ -20,7 +20,8 @@ DecoderSettings::DecoderSettings(const Config& config, const DecoderDefaults& de
   attention = {.width = width,
                .heads = heads,
                .kv_heads = config.size("num_key_value_heads", kv_heads),
-               .head_size = config.size("head_dim", defaults.head_size.value_or(width / heads))};
+               .head_size = config.size("head_dim", defaults.head_size.value_or(width / heads)),
+               .attention = {.dropout = static_cast<float>(config.number("attention_dropout", 0))}};
   mlp = {.in = width,
          .hidden = config.size("intermediate_size", defaults.hidden),
          .activation = read_activation(config, defaults.activation_key, defaults.activation, /*gated=*/true),

@@ -19,6 +19,7 @@ struct Settings {
         scales_by_layer{config.flag("scale_attn_by_inverse_layer_idx", false)},
         embedding_dropout{static_cast<float>(config.number("embd_pdrop", 0.1))},
         residual_dropout{static_cast<float>(config.number("resid_pdrop", 0.1))},
+        attention_dropout{static_cast<float>(config.number("attn_pdrop", 0.1))},
         embedding{.vocabulary = sizes.vocabulary, .width = width, .tied = config.flag("tie_word_embeddings", true)},
         norm{.width = width, .epsilon = config.number("layer_norm_epsilon", 1e-5)},
         mlp{.in = width,
@@ -46,6 +47,7 @@ struct Settings {
   bool scales_by_layer;
   float embedding_dropout;
   float residual_dropout;
+  float attention_dropout;
   TokenEmbeddingOptions embedding;
   NormOptions norm;
   MlpOptions mlp;
@@ -56,7 +58,7 @@ class Block {
   Block(const Parameters& parameters, const Settings& settings, std::int64_t layer)
       : heads_{settings.heads},
         dropout_{settings.residual_dropout},
-        attention_{.scale = settings.scale(layer)},
+        attention_{.scale = settings.scale(layer), .dropout = settings.attention_dropout},
         attention_norm_{parameters.scope("ln_1"), settings.norm},
         into_heads_{parameters.scope("attn.c_attn"),
                     {.in = settings.width, .out = 3 * settings.width, .transposed = true}},
