@@ -1,6 +1,7 @@
 #include <ingot/attention.hpp>
 
 #include "nn/context.hpp"
+#include "ops/attention_limits.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
@@ -16,6 +17,7 @@ SelfAttentionOptions completed(SelfAttentionOptions options) {
           "SelfAttention: {} query heads cannot share {} key and value heads", options.heads, options.kv_heads);
   if (options.head_size == 0) options.head_size = options.width / options.heads;
   require(options.head_size > 0, "SelfAttention: the head size is {}", options.head_size);
+  ops::require_supported_heads(options.heads, options.kv_heads, options.head_size);
   return options;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <ingot/ops.hpp>
 
+#include "ops/attention_limits.hpp"
 #include "ops/backend.hpp"
 #include "ops/dispatch.hpp"
 #include "runtime/arithmetic.hpp"
@@ -35,6 +36,16 @@ ops::AttentionDropout dropout_for(const AttentionOptions& options, std::uint64_t
 }
 
 }  // namespace
+
+void ops::require_supported_heads(std::int64_t heads, std::int64_t shared_heads, std::int64_t head_size) {
+  if (head_size > max_head_size) {
+    fail(ErrorCode::unsupported, "attention: the head size is {}, but may be at most {}", head_size, max_head_size);
+  }
+  if (heads / shared_heads > max_head_group) {
+    fail(ErrorCode::unsupported, "attention: {} query heads share each key head, but at most {} may",
+         heads / shared_heads, max_head_group);
+  }
+}
 
 KvCache::KvCache(const KvCacheOptions& options, Device device) {
   require(options.capacity > 0 && options.heads > 0 && options.head_size > 0,
@@ -78,6 +89,7 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
           "attention: the keys are {} and the values {}, but both must be [{}, {}, {}]", keys, values, shape[0],
           held.heads, held.head_size);
   require(positions.shape() == Shape{shape[0]}, "attention: the positions are {}, for {} tokens", positions, shape[0]);
+  ops::require_supported_heads(shape[1], held.heads, held.head_size);
   const std::int64_t limit = std::max(held.capacity, is_ring(held.capacity, options, shape[0]) ? ring_positions : 0);
   return ops::dispatch("attention",
                        ops::Attention{scale_for(options, held.head_size), window_within(options, limit), limit},
@@ -97,6 +109,7 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
           "attention: the queries are {}, the keys {} and the values {}, but all must be [..., tokens, heads, head "
           "size], where the queries may have a multiple of the heads",
           queries, keys, values);
+  ops::require_supported_heads(shape[-2], keys.shape()[-2], shape[-1]);
   const ops::BatchAttention op{.scale = scale_for(options, shape[-1]),
                                .batch = count_between(shape, 0, shape.rank() - 3),
                                .tokens = shape[-3],

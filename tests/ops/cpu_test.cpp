@@ -46,11 +46,6 @@ TEST_F(CpuOps, ReadAMatrixThatWasPackedInRunsOfRows) {
   EXPECT_EQ(runs, 3 * 2);
 }
 
-TEST_F(CpuOps, NameTheLargestHeadThatAttentionTakes) {
-  const Tensor x = random.reals({1, 1, 513});
-  EXPECT_THAT([&] { attention(x, x, x, indices({0}), KvCache{{1, 1, 513}}); }, fails(unsupported, "512", "513"));
-}
-
 TEST_F(CpuOps, FuseIntoTheFewestSteps) {
   Fusions fusions;
   const Tensor x = random.integers({2, Fusions::width});

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/attention_limits.hpp"
 #include "ops/backend.hpp"
 #include "ops/cpu/cache_layout.hpp"
 #include "ops/cpu/kernels.hpp"
 #include "ops/cpu/lowering.hpp"
 #include "ops/cpu/product.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/conversion.hpp"
 #include "tensor/state.hpp"
 
@@ -20,9 +20,7 @@ namespace {
 
 constexpr std::int64_t block_size = CacheLayout::block_size;
 constexpr std::int64_t band_queries = 48;
-constexpr std::int64_t max_group = 128;
-constexpr std::int64_t max_head_size = 512;
-static_assert(max_group * (2 * max_head_size + block_size + 2) * sizeof(float) <= scratch_bytes);
+static_assert(ops::max_head_group * (2 * ops::max_head_size + block_size + 2) * sizeof(float) <= scratch_bytes);
 static_assert(ops::Attention::ring_step % block_size == 0);
 
 /// One query's result over some of the keys is its RunningSoftmax, then its mixed values.
@@ -64,7 +62,7 @@ void store_head(const CacheLayout& cache, bool is_key, std::int64_t head, std::i
                 const float* elements) {
   constexpr std::int64_t lane = line_depth(element_type_of<T>());
   const std::int64_t size = cache.options().head_size;
-  std::array<T, max_head_size> narrowed;
+  std::array<T, ops::max_head_size> narrowed;
   for (std::int64_t i = 0; i < size; ++i) narrowed[i] = narrow<T>(elements[i]);
   if (is_key) {
     T* line = &cache.keys(position / block_size, head).at<T>(position % block_size, 0);
@@ -265,10 +263,6 @@ class AttendTask {
 
 Tensor attention_workspace(const ops::Node& node) {
   const Sizes sizes{node};
-  if (sizes.group > max_group || sizes.head_size > max_head_size) {
-    fail(ErrorCode::unsupported, "attention: {} takes heads of up to {} elements, {} to a cache head, not {} and {}",
-         node.device().id(), max_head_size, max_group, sizes.head_size, sizes.group);
-  }
   const std::int64_t threads = cpu_threads();
   const std::int64_t unsplit = std::max<std::int64_t>(1, sizes.bands * sizes.cache_heads);
   const std::int64_t splits = unsplit % threads == 0 ? 1 : divide_up(2 * threads, unsplit);

@@ -374,6 +374,18 @@ INGOT_CHECK(Attention, NamesOperandsThatDoNotFit) {
   expect_error([&] { attention(good, good, good, indices({0, 1}), cache); }, invalid_argument, {"positions"});
 }
 
+INGOT_CHECK(Attention, HasTheSameLimitsWithACacheAndWithout) {
+  const auto expect_refused = [](std::int64_t heads, std::int64_t size, const char* limit) {
+    const Tensor queries = Tensor::zeros({1, heads, size});
+    const Tensor keys = Tensor::zeros({1, 1, size});
+    const KvCache cache{{1, 1, size}};
+    expect_error([&] { attention(queries, keys, keys, indices({0}), cache); }, ErrorCode::unsupported, {limit});
+    expect_error([&] { attention(queries, keys, keys); }, ErrorCode::unsupported, {limit});
+  };
+  expect_refused(1, 513, "513, but may be at most 512");
+  expect_refused(129, 1, "129 query heads share each key head, but at most 128");
+}
+
 struct Cache {};
 
 INGOT_CHECK(Cache, RefusesOptionsThatHoldNothingOrHaveNoKernel) {
