@@ -144,7 +144,8 @@ std::vector<fs::path> files_of(const fs::path& path) {
   return shards;
 }
 
-Tensor read_part(const StoredTensor& stored, const Shape& shape, std::uint64_t skipped_bytes, Device device) {
+Tensor read_part(const StoredTensor& stored, const Shape& shape, std::uint64_t skipped_bytes, Device device,
+                 const StoredTensor::Check& check) {
   if (!stored.type) {
     fail(ErrorCode::unsupported, "{}: \"{}\" has the type {:.20}, which is not supported", stored.file->path().string(),
          stored.name, stored.type_name);
@@ -157,6 +158,7 @@ Tensor read_part(const StoredTensor& stored, const Shape& shape, std::uint64_t s
   for (std::uint64_t done = 0; done < buffer.size(); done += step) {
     const std::span part = std::span{staging}.first(std::min(step, buffer.size() - done));
     stored.file->read(stored.offset + skipped_bytes + done, part);
+    if (check) check(part, skipped_bytes + done);
     Stream::current(device).copy(buffer.slice(done, part.size()), part);
   }
   return result;
@@ -171,10 +173,10 @@ std::string_view safetensors_name(ElementType type) {
   return {};
 }
 
-Tensor StoredTensor::read(Device device) const { return read_part(*this, shape, 0, device); }
+Tensor StoredTensor::read(Device device, const Check& check) const { return read_part(*this, shape, 0, device, check); }
 
-Tensor StoredTensor::read_rows(std::int64_t first, std::int64_t count, Device device) const {
-  return read_part(*this, shape.with(0, count), first == 0 ? 0 : bytes / shape[0] * first, device);
+Tensor StoredTensor::read_rows(std::int64_t first, std::int64_t count, Device device, const Check& check) const {
+  return read_part(*this, shape.with(0, count), first == 0 ? 0 : bytes / shape[0] * first, device, check);
 }
 
 bool StoredTensor::equals(const StoredTensor& other, std::uint64_t limit) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <ingot/tensor.hpp>
 #include <map>
 #include <memory>
@@ -30,13 +31,16 @@ struct StoredTensor {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
 
-  Tensor read(Device device) const;
+  /// Sees the bytes on their way to the device, in whole elements, with their offset in the tensor. It may throw.
+  using Check = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;
+
+  Tensor read(Device device, const Check& check = {}) const;
 
   /// Whether the types, the shapes and the first `limit` bytes are the same.
   bool equals(const StoredTensor& other, std::uint64_t limit) const;
 
   /// Part of the first axis.
-  Tensor read_rows(std::int64_t first, std::int64_t count, Device device) const;
+  Tensor read_rows(std::int64_t first, std::int64_t count, Device device, const Check& check = {}) const;
 };
 
 using Checkpoint = std::map<std::string, StoredTensor, std::less<>>;

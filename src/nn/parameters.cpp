@@ -6,6 +6,7 @@
 
 #include "io/checkpoint.hpp"
 #include "nn/adapters.hpp"
+#include "nn/finite_weights.hpp"
 #include "nn/initial_values.hpp"
 #include "nn/stored_parameters.hpp"
 #include "ops/packing.hpp"
@@ -22,6 +23,7 @@ struct Request {
   std::string name;
   Shape shape;  ///< As stored.
   Initial initial;
+  Weights format;  ///< That its values must fit.
 };
 
 }  // namespace
@@ -76,10 +78,6 @@ struct Parameters::State {
            path.string(), request.name);
     }
     const io::StoredTensor& stored = *found;
-    if (stored.type != ElementType::f32 && stored.type != ElementType::f16 && stored.type != ElementType::bf16) {
-      fail(ErrorCode::unsupported, "{}: \"{}\" has the type {:.20}, but weights must be F32, F16 or BF16",
-           stored.file->path().string(), stored.name, stored.type_name);
-    }
     if (stored.shape != request.shape) {
       fail(ErrorCode::bad_file, "{}: \"{}\" has the shape {}, but the model's configuration gives {}",
            stored.file->path().string(), stored.name, to_string(stored.shape), to_string(request.shape));
@@ -101,13 +99,15 @@ struct Parameters::State {
 
   Tensor whole(const Request& request) {
     const io::StoredTensor* stored = find(request);
-    return reported(stored ? stored->read(device) : new_values(request, request.shape, 0, device));
+    return reported(stored ? stored->read(device, nn::finite_in(request.format, *stored))
+                           : new_values(request, request.shape, 0, device));
   }
 
   Tensor pack_by_rows(const Request& request, Weights format, const PackOptions& packing) {
     const io::StoredTensor* stored = find(request);
+    const auto check = stored ? nn::finite_in(request.format, *stored) : nullptr;
     const auto read = [&](std::int64_t first, std::int64_t count, Device where) {
-      return stored ? stored->read_rows(first, count, where)
+      return stored ? stored->read_rows(first, count, where, check)
                     : new_values(request, request.shape.with(0, count), first * request.shape[1], where);
     };
     return ops::pack_rows({request.shape, read, [this](const Tensor& rows) { reported(rows); }}, format, packing,
@@ -156,7 +156,8 @@ bool Parameters::contains(std::string_view name) const {
 }
 
 Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initial& initial) const {
-  const Request request{prefix_ + std::string{name}, shape, initial};
+  const bool is_rounded = !state_->options.frozen && state_->options.precision == ElementType::bf16 && shape.rank() > 1;
+  const Request request{prefix_ + std::string{name}, shape, initial, is_rounded ? Weights::bf16 : Weights::f32};
   return state_->remember(request.name, shape, [&] {
     const Tensor values = convert(state_->whole(request), ElementType::f32);
     return state_->options.frozen ? values : ingot::trainable(values, request.name, {state_->options.precision});
@@ -169,9 +170,9 @@ Tensor Parameters::matrix(std::string_view name, std::int64_t out, std::int64_t 
   const Initial initial = options.initial.value_or(nn::linear_values(in));
   if (!state_->options.frozen) return tensor(name, stored, initial);
   const Weights format = *state_->options.frozen;
-  const Request request{prefix_ + std::string{name}, stored, initial};
+  const PackOptions packing{options.least_bits};
+  const Request request{prefix_ + std::string{name}, stored, initial, ops::packed_format(format, packing)};
   return state_->remember(request.name, {out, in}, [&] {
-    const PackOptions packing{options.least_bits};
     return options.transposed ? pack(transpose(state_->whole(request)), format, packing)
                               : state_->pack_by_rows(request, format, packing);
   });

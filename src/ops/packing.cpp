@@ -9,6 +9,7 @@
 #include "ops/dispatch.hpp"
 #include "runtime/cpu/task.hpp"
 #include "runtime/fail.hpp"
+#include "tensor/weight_range.hpp"
 
 namespace ingot {
 namespace ops {
@@ -101,6 +102,10 @@ Tensor packed_matrix(const Shape& shape, ElementType type, Device device) {
   return tensor::packed_placeholder(shape, type, device, backend_for(device).packed_bytes(shape, type));
 }
 
+Weights packed_format(Weights format, const PackOptions& options) {
+  return code_for(format, options) || format == Weights::f32 ? format : Weights::bf16;
+}
+
 Tensor pack_rows(const RowSource& source, Weights format, const PackOptions& options, Device device) {
   const std::optional<quantized::Code> code = code_for(format, options);
   if (code && source.shape.count() > 0) return quantize_rows(source, *code, device);
@@ -123,8 +128,13 @@ Tensor pack(const Tensor& matrix, Weights format, const PackOptions& options) {
     return packed;
   }
   require(!tensor::host_access_refused(), "pack: a Program cannot quantize; pack the matrix before recording");
-  const auto read = [&matrix](std::int64_t first, std::int64_t count, Device device) {
-    return slice(matrix, 0, first, first + count).to(device);
+  const auto read = [&matrix, format](std::int64_t first, std::int64_t count, Device device) {
+    Tensor rows = convert(slice(matrix, 0, first, first + count).to(device), ElementType::f32);
+    const std::vector<float> weights = rows.to_vector();
+    const auto unfit = tensor::find_unfit_weight(std::as_bytes(std::span{weights}), ElementType::f32, format,
+                                                 matrix.shape(), first * matrix.shape()[1]);
+    require(!unfit, "pack: the matrix has the weight {}", unfit.value_or(""));
+    return rows;
   };
   return ops::pack_rows({matrix.shape(), read}, format, options, matrix.device());
 }

@@ -9,10 +9,13 @@ namespace ingot::ops {
 /// A packed matrix of f32 or bf16 with no memory yet.
 Tensor packed_matrix(const Shape& shape, ElementType type, Device device);
 
+/// `format`, or bf16 if no quantized form has the bits that the options ask for.
+Weights packed_format(Weights format, const PackOptions& options);
+
 /// A matrix that is read a few rows at a time, so that a loader never holds it twice.
 struct RowSource {
   Shape shape;
-  /// The rows [first, first + count), in any type of float.
+  /// The rows [first, first + count), in any type of float. To be quantized, they must fit the format.
   std::function<Tensor(std::int64_t first, std::int64_t count, Device device)> read;
   /// Hears of each row once. A few are read twice.
   std::function<void(const Tensor& rows)> on_read = [](const Tensor& /*rows*/) {};

@@ -1,4 +1,4 @@
-ingot_add_test(nn SOURCES layers_test.cpp LIBRARIES ingot)
+ingot_add_test(nn SOURCES attention_test.cpp finite_weights_test.cpp layers_test.cpp LIBRARIES ingot model_support)
 
 # The data is a Debian package, and a sanitizer would take minutes over it.
 if(LINUX AND NOT tests_are_sanitized)

@@ -245,6 +245,31 @@ INGOT_FULL_CHECK(QuantizedKernel, KeepsANanWithinItsRow) {
   });
 }
 
+INGOT_FULL_CHECK(QuantizedKernel, RefusesAWeightThatItCannotHold) {
+  for_each_format([&](const QuantizedFormat& format) {
+    for (const float weight : {nan, -std::numeric_limits<float>::infinity(), 0x1p112F}) {
+      std::vector<float> values = bell_values(std::int64_t{300} * 5);
+      values.back() = weight;
+      expect_error([&] { pack(Tensor::from(values, {300, 5}), format.weights, {format.least_bits}); },
+                   ErrorCode::invalid_argument,
+                   {"pack", "[299, 4]", std::isfinite(weight) ? "too large" : "not finite"});
+    }
+  });
+}
+
+INGOT_FULL_CHECK(QuantizedKernel, HoldsTheLargestWeightsThatItAccepts) {
+  constexpr float largest = 0x1.FFFFFEp111F;
+  constexpr std::int64_t rows = 8192;  // Enough for the largest sample.
+  constexpr std::int64_t depth = 64;
+  std::vector<float> values(rows * depth, largest);
+  std::fill_n(values.begin(), depth, -largest);
+  const Tensor matrix = Tensor::from(values, {rows, depth});
+  for_each_format([&](const QuantizedFormat& format) {
+    const Tensor packed = pack(matrix, format.weights, {format.least_bits});
+    expect_close(embedding(packed, indices({0, 1})), {Array{slice(matrix, 0, 0, 2)}, 0.99});  // The signs are right.
+  });
+}
+
 INGOT_FULL_CHECK(QuantizedKernel, AcceptsSizesOfZero) {
   for_each_format([&](const QuantizedFormat& format) {
     const auto packed = [&](const Shape& shape) { return pack(bell(shape), format.weights, {format.least_bits}); };
