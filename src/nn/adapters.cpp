@@ -6,6 +6,7 @@
 
 #include "io/json.hpp"
 #include "io/output_file.hpp"
+#include "nn/finite_weights.hpp"
 #include "nn/initial_values.hpp"
 #include "runtime/fail.hpp"
 #include "tensor/state.hpp"
@@ -108,7 +109,9 @@ Tensor Adapters::matrix(const std::string& name, const Shape& shape, const Initi
     fail(ErrorCode::bad_file, "{}: there is no tensor \"{}\" of {} floats; the adapter may be for another model",
          file_.string(), name, to_string(shape));
   }
-  return made_[name] = pack(convert(found->second.read(device_), ElementType::f32), Weights::f32);
+  return made_[name] =
+             pack(convert(found->second.read(device_, finite_in(Weights::f32, found->second)), ElementType::f32),
+                  Weights::f32);
 }
 
 void Adapters::require_all_used(const std::function<bool(const std::string&)>& is_excused) const {
