@@ -6,6 +6,10 @@ add_dependencies(cli_support ingot_cli)
 
 ingot_add_test(cli SOURCES chat_test.cpp commands_test.cpp train_test.cpp LIBRARIES cli_support)
 
+if(INGOT_DOWNLOADS)
+  ingot_add_test(cli_hub SOURCES hub_test.cpp LIBRARIES cli_support mock_hub)
+endif()
+
 # A sanitizer would report on Open MPI, which is not built for it.
 if(INGOT_MPI AND NOT tests_are_sanitized)
   ingot_add_test(cli_mpi SOURCES mpi_test.cpp LIBRARIES cli_support)

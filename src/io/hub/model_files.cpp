@@ -31,6 +31,9 @@ bool has_setting(const std::filesystem::path& file, const char* key) {
   }
 }
 
+/// The processor of a model that reads images may hold its template, which serves if the tokenizer has none.
+bool is_of_processor(std::string_view file) { return file == "chat_template.json" || file == "processor_config.json"; }
+
 bool has_chat_template(const std::filesystem::path& snapshot) {
   return size_on_disk(snapshot / "chat_template.jinja") ||
          has_setting(snapshot / "tokenizer_config.json", "chat_template");
@@ -44,10 +47,9 @@ bool needs_record_of(std::string_view file, const std::filesystem::path& snapsho
   if (size_on_disk(snapshot / ".gitattributes")) return false;
   // transformers lists this folder, and takes what it finds.
   if (file.starts_with("additional_chat_templates/")) return false;
-  if (!file.starts_with("chat_template.")) return true;
-  if (has_chat_template(snapshot)) return false;
-  // Only the processors of models with images write the other form.
-  return file == "chat_template.jinja" || has_setting(snapshot / config_file, "vision_config");
+  if (is_of_processor(file))
+    return !has_chat_template(snapshot) && has_setting(snapshot / config_file, "vision_config");
+  return file != "chat_template.jinja" || !has_chat_template(snapshot);
 }
 
 /// Among the files of the tokenizer, the templates and the settings of generation.
@@ -61,7 +63,7 @@ std::optional<MissingFile> find_missing_companion(const Cache& cache, std::strin
     if (size_on_disk(snapshot / file) || cache.is_marked_absent(commit, file)) continue;
     if (std::error_code ignored; is_symlink(snapshot / file, ignored)) return MissingFile{file};  // Its blob is gone.
     if (listing) {
-      const bool is_superseded = file == "chat_template.json" && has_chat_template(snapshot);
+      const bool is_superseded = is_of_processor(file) && has_chat_template(snapshot);
       if (listing->contains(file) && !is_superseded) return MissingFile{file};
     } else if (!unrecorded && needs_record_of(file, snapshot)) {
       unrecorded = MissingFile{file, /*may_not_exist=*/true};

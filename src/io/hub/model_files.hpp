@@ -28,6 +28,7 @@ inline constexpr std::array occasional_files{"generation_config.json",
                                              "added_tokens.json",
                                              "chat_template.jinja",
                                              "chat_template.json",
+                                             "processor_config.json",
                                              "additional_chat_templates/default.jinja",
                                              "additional_chat_templates/tool_use.jinja"};
 

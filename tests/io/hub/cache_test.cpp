@@ -105,7 +105,7 @@ TEST_F(HubCache, APartialSnapshotServesOnlyIfEachFileThatItLacksIsKnownNotToExis
   fs::remove(snapshot / ".gitattributes");
   write_file(repository / "blobs/config.json", R"({"vision_config": {"hidden_size": 8}})");
   for (const char* file : {"generation_config.json", "special_tokens_map.json", "added_tokens.json",
-                           "chat_template.jinja", "chat_template.json"}) {
+                           "chat_template.jinja", "chat_template.json", "processor_config.json"}) {
     EXPECT_THAT(pulling(),
                 fails(cannot_download, std::string{file} + " is missing", "load the folder " + snapshot.string()));
     write_file(repository / ".no_exist" / first_commit / file, "");

@@ -49,6 +49,7 @@ TEST_F(HubDownload, TakesEveryFileThatAModelNeedsAndNoOther) {
   }
   hub.files["added_tokens.json"] = empty_file;
   hub.files["chat_template.json"] = tokenizer;
+  hub.files["processor_config.json"] = tokenizer;
   hub.files["additional_chat_templates/default.jinja"] = chat_template;
   hub.files["additional_chat_templates/tool_use.jinja"] = chat_template;
   const auto needed = hub.files;
