@@ -11,7 +11,7 @@
 namespace {
 
 using namespace ingot;
-using frozen::near;
+using compatibility::near;
 
 Tensor floats(const std::vector<float>& values, const Shape& shape) { return Tensor::from(values, shape); }
 Tensor integers(const std::vector<std::int32_t>& values) { return Tensor::from(values, {std::ssize(values)}); }
@@ -109,7 +109,7 @@ void use_attention() {
 
 Tensor tripled(const Tensor& x) {
   const FrozenScaling all{static_cast<std::uint32_t>(x.shape().count()), 3};
-  const Kernel scale = Library::load(x.device(), frozen::sample_kernels()).kernel("scale");
+  const Kernel scale = Library::load(x.device(), compatibility::sample_kernels()).kernel("scale");
   const auto launch = [=](const OpLaunch& call) {
     call.stream.launch(scale, cover(all.count), all, call.inputs[0], call.outputs[0]);
     call.stream.fill(call.scratch, std::byte{0});
@@ -154,7 +154,7 @@ void use_programs_and_tapes() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  return frozen::status_of([&] {
+  return compatibility::status_of([&] {
     const DeviceScope scope{Device::cpu()};
     use_types();
     use_tensors(argv[1]);

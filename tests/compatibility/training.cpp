@@ -9,8 +9,8 @@
 namespace {
 
 using namespace ingot;
-using frozen::fails_with;
-using frozen::near;
+using compatibility::fails_with;
+using compatibility::near;
 namespace fs = std::filesystem;
 
 void use_parameters(const fs::path& scratch) {
@@ -191,7 +191,7 @@ void resume_saved_run(const fs::path& scratch, const fs::path& saved, const std:
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  return frozen::status_of([&] {
+  return compatibility::status_of([&] {
     const DeviceScope scope{Device::cpu()};
     const Schedule schedule{.warmup_steps = 1, .total_steps = 10, .final_share = 0.1};
     use_parameters(argv[1]);

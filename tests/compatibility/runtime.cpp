@@ -11,8 +11,8 @@
 namespace {
 
 using namespace ingot;
-using frozen::fails_with;
-using frozen::near;
+using compatibility::fails_with;
+using compatibility::near;
 
 constexpr Device cpu = Device::cpu();
 
@@ -107,7 +107,7 @@ void use_streams(const std::filesystem::path& scratch) {
   const Trace trace;
   const Stream first{cpu};
   const Stream second{cpu};
-  const KernelFile& file = frozen::sample_kernels();
+  const KernelFile& file = compatibility::sample_kernels();
   const Library library = Library::load(cpu, file, {.defines = {{"OFFSET", "1"}}, .fast_math = false});
   const Kernel scale = library.kernel("scale");
   CHECK(library.kernel_names().size() == 2 && scale.name() == "scale" && scale.device() == cpu);
@@ -159,7 +159,7 @@ void use_dialect(Device device) {
   const Buffer counts = holding(0U);
   constexpr Size3 group{64, 1, 1};
   static_assert(group == Size3{64} && group.x * group.y * group.z == 64);
-  stream.launch(Library::load(device, frozen::sample_kernels()).kernel("gather"), Grid{1, group},
+  stream.launch(Library::load(device, compatibility::sample_kernels()).kernel("gather"), Grid{1, group},
                 FrozenScaling{0, 0.5F}, holding(1.0F), holding(1.0F, Memory::constant), holding(9U), reals, signs,
                 counts);
   CHECK(near(contents(stream, reals), {32, 2 * (1 + 1 + 64), 32 + 31 + 5, 1}));
@@ -193,7 +193,7 @@ void use_errors() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  return frozen::status_of([&] {
+  return compatibility::status_of([&] {
     use_devices();
     use_capabilities();
     use_memory();

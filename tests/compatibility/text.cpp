@@ -9,8 +9,8 @@
 namespace {
 
 using namespace ingot;
-using frozen::fails_with;
-using frozen::near;
+using compatibility::fails_with;
+using compatibility::near;
 namespace fs = std::filesystem;
 using Tokens = std::vector<TokenId>;
 
@@ -116,7 +116,7 @@ void use_saved_weights(const fs::path& saved) {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  return frozen::status_of([&] {
+  return compatibility::status_of([&] {
     const DeviceScope scope{Device::cpu()};
     const fs::path folder = fs::path{argv[2]} / "model";
     const LoadOptions options{.device = Device::cpu(),
@@ -136,6 +136,6 @@ int main(int /*argc*/, char** argv) {
     use_chat(model, folder);
     use_saved_weights(argv[2]);
     const PullOptions pulling{.revision = "main", .weights = false, .update = false, .monitor = {}};
-    CHECK(frozen::fails_with(ErrorCode::invalid_argument, [&] { pull("not a name", pulling); }));
+    CHECK(compatibility::fails_with(ErrorCode::invalid_argument, [&] { pull("not a name", pulling); }));
   });
 }

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#define CHECK(...) frozen::check(static_cast<bool>(__VA_ARGS__), #__VA_ARGS__, __LINE__)
+#define CHECK(...) compatibility::check(static_cast<bool>(__VA_ARGS__), #__VA_ARGS__, __LINE__)
 
 // Apart from the names that later releases may add to `ingot`.
-namespace frozen {
+namespace compatibility {
 
 inline void check(bool holds, const char* text, int line) {
   if (!holds) throw std::logic_error{"line " + std::to_string(line) + ": " + text};
@@ -44,4 +44,4 @@ int status_of(const Body& body) {
   }
 }
 
-}  // namespace frozen
+}  // namespace compatibility
