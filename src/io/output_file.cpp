@@ -49,6 +49,14 @@ void replace_file(const std::filesystem::path& path, std::string_view bytes) {
   file.commit();
 }
 
+void write_all(int descriptor, std::string_view bytes, const std::filesystem::path& path) {
+  while (!bytes.empty()) {
+    const auto written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written < 0) fail_to_write(path);
+    bytes.remove_prefix(written);
+  }
+}
+
 void fail_to_write(const std::filesystem::path& path) {
   const int number = errno;
   fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.string(), std::generic_category().message(number));

@@ -29,6 +29,9 @@ class OutputFile {
 
 void replace_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// To an open file. A failure throws Error (bad_file) with `path`.
+void write_all(int descriptor, std::string_view bytes, const std::filesystem::path& path);
+
 /// Throws Error (bad_file) with the reason in errno.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path);
 
