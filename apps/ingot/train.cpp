@@ -29,7 +29,6 @@ void catch_interruptions() {
     ::sigaction(SIGHUP, &action, nullptr);
   }
   std::signal(SIGPIPE, SIG_IGN);  // Ctrl-C also ends the reader of a pipe, such as tee.
-  std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like a full disk.
 }
 
 std::string as_duration(double seconds) {
@@ -73,7 +72,8 @@ class Train final : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments, "Tokens in a sequence (default: 512, or what the model and the data allow)",
                    "The precision: f32 or bf16; with --lora also q8 or q4 (default: bf16 for bf16 files, else f32)");
-    arguments.option("--data FILE", data_, "Plain text, or a .jsonl file with a \"text\" in each line (required)");
+    arguments.option("--data FILE", data_,
+                     "Plain text, or JSON objects with a \"text\"; - is standard input (required)");
     arguments.option("--out DIR", out_, "The folder for the model, its checkpoint and the loss curve (required)");
     arguments.option("--steps N", options_.steps, {1}, "Updates of the weights (default: one pass over the data)");
     arguments.option("--batch N", batch_, {1}, "Sequences that each process takes at once (default: 4)");
@@ -81,8 +81,9 @@ class Train final : public Command {
     arguments.option("--learning-rate R", options_.learning_rate, {},
                      "At its peak (default: 5e-5; 3e-4 with --lora; 1e-3 for a new model)");
     arguments.option("--warmup N", options_.warmup_steps, {}, "Steps before that peak (default: a twentieth)");
-    arguments.option("--weight-decay D", weight_decay_, {}, "Of the matrices (default: 0.01)");
-    arguments.option("--clip NORM", clip_, {}, "The greatest length of the gradient; 0 for any (default: 1)");
+    arguments.option("--weight-decay D", options_.weight_decay, {}, "Of the matrices (default: 0.01)");
+    arguments.option("--clip NORM", options_.max_gradient_norm, {},
+                     "The greatest length of the gradient; 0 for any (default: 1)");
     arguments.flag("--no-dropout", no_dropout_, "Leave out the dropout that the model has");
     arguments.option("--seed S", seed_, {}, "Of new weights, the data's order and dropout (default: 0)");
     arguments.option("--lora RANK", rank_, {1}, "Train an adapter of this rank, and leave the model as it is");
@@ -92,7 +93,7 @@ class Train final : public Command {
 
   void run() override {
     if (!data_ || !out_) throw UsageError{"train needs --data FILE and --out DIR"};
-    if (std::error_code error; !std::filesystem::exists(*data_, error)) {
+    if (std::error_code error; *data_ != "-" && !std::filesystem::exists(*data_, error)) {
       throw Error{ErrorCode::bad_file, fmt::format("{}: there is no such file", *data_)};
     }
     options_.data = *data_;
@@ -130,8 +131,6 @@ class Train final : public Command {
     options_.batch = batch_.value_or(options_.batch);
     options_.accumulate = accumulate_.value_or(options_.accumulate);
     options_.context = shared.context;
-    options_.weight_decay = weight_decay_.value_or(options_.weight_decay);
-    options_.max_gradient_norm = clip_.value_or(options_.max_gradient_norm);
     options_.dropout = !no_dropout_;
     options_.seed = seed_.value_or(options_.seed);
     options_.save_every = save_every_.value_or(options_.save_every);
@@ -187,8 +186,6 @@ class Train final : public Command {
   std::optional<std::string> out_;
   std::optional<std::int64_t> batch_;
   std::optional<std::int64_t> accumulate_;
-  std::optional<double> weight_decay_;
-  std::optional<double> clip_;
   bool no_dropout_ = false;
   std::optional<std::uint64_t> seed_;
   std::optional<std::int64_t> rank_;

@@ -44,7 +44,8 @@ class TrainableModel {
   Tensor logits(const Tensor& tokens, const PassOptions& options = {}) const;
 
   /// Writes a folder that `transformers` loads, with f32 weights; with LoRA, one that `peft` loads. It replaces
-  /// what an earlier `save` wrote. Throws Error (bad_file), and changes nothing, for a run's folder or a foreign one.
+  /// what an earlier `save` wrote, and keeps what the user added or edited there. Throws Error (bad_file), and changes
+  /// nothing, for a run's folder, a foreign one, or one with edits to another model's files.
   void save(const std::filesystem::path& folder) const;
 
  private:

@@ -24,20 +24,20 @@ struct TrainingGroup {
   std::function<void(const GroupSum&)> sum{};
 };
 
+/// A run that resumes takes the optional values that it is not given from its checkpoint.
 struct TrainingOptions {
-  /// UTF-8 text, or one JSON object a line with a "text". It is the latter if its name ends in .jsonl, .ndjson or
-  /// .json, or has no extension and it starts with a brace.
+  /// UTF-8 text, or JSON objects that each have a "text": one a line, or all in an array. "-" is standard input.
   std::filesystem::path data{};
   std::filesystem::path out{};          ///< The folder for the model, the checkpoint and the loss curve.
-  std::optional<std::int64_t> steps{};  ///< By default those of the run that it resumes, or one pass over the data.
+  std::optional<std::int64_t> steps{};  ///< By default one pass over the data.
   std::int64_t batch = 4;               ///< Sequences that each member of the group takes at once.
   std::int64_t accumulate = 1;          ///< Batches in a step.
   /// Tokens in a sequence: by default 512, or what the model and the data allow.
   std::optional<std::int64_t> context{};
   std::optional<double> learning_rate{};       ///< By default 1e-3 for a new model, 3e-4 with LoRA, and otherwise 5e-5.
   std::optional<std::int64_t> warmup_steps{};  ///< By default a twentieth. The rate then falls to a tenth by a cosine.
-  double weight_decay = 0.01;                  ///< Of matrices.
-  double max_gradient_norm = 1;                ///< 0 turns clipping off.
+  std::optional<double> weight_decay{};        ///< Of matrices; 0.01 by default.
+  std::optional<double> max_gradient_norm{};   ///< 1 by default; 0 turns clipping off.
   bool dropout = true;                         ///< At the model's own rates.
   std::uint64_t seed = 0;                      ///< Of the data's order and of dropout.
   std::int64_t save_every = 100;               ///< Steps between checkpoints, which also measure the held-out loss.
@@ -63,9 +63,9 @@ struct TrainingResult {
 
 /// Trains the model with AdamW and saves it.
 ///
-/// Throws Error: bad_file for the data or the folder, which must be empty or, with `resume`, one that this wrote;
-/// invalid_argument, also for a model, data or batches unlike the checkpoint's; out_of_memory; diverged; or
-/// cancelled. The last checkpoint stays whole in every case.
+/// Throws Error: bad_file for the data, a damaged checkpoint, or the folder, which must be empty or, with `resume`, one
+/// that this wrote; invalid_argument, also for a model, data or batches unlike the checkpoint's; out_of_memory;
+/// diverged, if the loss explodes or is not finite; or cancelled. The last good checkpoint stays whole in every case.
 TrainingResult train(const TrainableModel& model, const TrainingOptions& options,
                      const std::function<void(const TrainingStep&)>& on_step = {});
 

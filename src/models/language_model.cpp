@@ -7,6 +7,7 @@
 #include "models/loaded_model.hpp"
 #include "models/model_folder.hpp"
 #include "models/runner.hpp"
+#include "models/training/model_identity.hpp"
 #include "nn/adapters.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
@@ -26,6 +27,7 @@ class Loader {
         is_stored_{!random_weights} {
     info_.model_type = folder_.config().text("model_type");
     info_.weights = options.weights ? *options.weights : folder_.usual_format(is_stored_);
+    if (options.adapter && is_stored_ && !options.any_base) training::require_base_of_adapter(*options.adapter, folder);
     measure(options);
   }
 

@@ -1,11 +1,8 @@
 #include "nn/adapters.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "io/json.hpp"
-#include "io/output_file.hpp"
 #include "nn/finite_weights.hpp"
 #include "nn/initial_values.hpp"
 #include "runtime/fail.hpp"
@@ -14,39 +11,10 @@
 namespace ingot::nn {
 namespace {
 
-constexpr std::int64_t max_rank = 4096;
 constexpr std::string_view peft_scope = "base_model.model.";
 
 std::string factor_name(const std::string& module, char letter) {
   return fmt::format("{}{}lora_{}.weight", peft_scope, module, letter);
-}
-
-/// Settings that change what an adapter computes, and need not show in the names of its tensors.
-constexpr std::array other_methods{"alora_invocation_tokens",
-                                   "alpha_pattern",
-                                   "arrow_config",
-                                   "layer_replication",
-                                   "rank_pattern",
-                                   "use_bdlora",
-                                   "use_dora",
-                                   "use_qalora"};
-
-/// The other ways to start an adapter also change the base model's weights.
-constexpr std::array harmless_starts{"gaussian", "eva", "orthogonal"};
-
-void refuse_other_methods(const io::Json& config, const std::filesystem::path& file) {
-  const auto refuse = [&](const char* key) {
-    fail(ErrorCode::unsupported, "{}: \"{}\" is {:.100}, but only plain LoRA and rsLoRA are supported", file.string(),
-         key, config.value(key, io::Json{}).dump());
-  };
-  if (config.value("peft_type", io::Json{}) != "LORA") refuse("peft_type");
-  for (const char* key : other_methods) {
-    if (const io::Json value = config.value(key, io::Json{}); !value.empty() && value != false) refuse(key);
-  }
-  const io::Json start = config.value("init_lora_weights", io::Json{});
-  if (start.is_string() && std::ranges::count(harmless_starts, start.get<std::string>()) == 0) {
-    refuse("init_lora_weights");
-  }
 }
 
 }  // namespace
@@ -62,32 +30,33 @@ Adapters::Adapters(Device device, const ParameterOptions& options)
   }
   rank_ = options.lora->rank;
   alpha_ = alpha_of(*options.lora);
-  require(rank_ >= 1 && rank_ <= max_rank && std::isfinite(alpha_) && alpha_ > 0,
-          "LoRA: the rank is {} and alpha {}, but they must be from 1 to {} and above 0", rank_, alpha_, max_rank);
+  require(rank_ >= 1 && rank_ <= max_lora_rank && std::isfinite(alpha_) && alpha_ > 0,
+          "LoRA: the rank is {} and alpha {}, but they must be from 1 to {} and above 0", rank_, alpha_, max_lora_rank);
   scale_ = alpha_ / static_cast<double>(rank_);
 }
 
 void Adapters::open(const std::filesystem::path& folder) {
-  const std::filesystem::path file = folder / adapter_config_file;
-  const io::Json config = io::read_json_object(file);
-  refuse_other_methods(config, file);
-  const io::Json rank = config.value("r", io::Json(8));
-  const io::Json alpha = config.value("lora_alpha", io::Json(8));
-  if (!rank.is_number_integer() || rank < 1 || rank > max_rank || !alpha.is_number()) {
-    fail(ErrorCode::bad_file, R"({}: "r" must be a whole number from 1 to {}, and "lora_alpha" a number)",
-         file.string(), max_rank);
-  }
-  rank_ = rank;
-  alpha_ = alpha;
-  scale_ = alpha_ / (config.value("use_rslora", io::Json{}) == true ? std::sqrt(rank_) : static_cast<double>(rank_));
+  const AdapterConfig& config = config_.emplace(folder);
+  rank_ = config.rank();
+  scale_ = config.scale();
   file_ = folder / adapter_weights_file;
   stored_ = io::open_checkpoint(file_);
 }
 
 Adapter Adapters::make(const std::string& module, const LinearOptions& linear) {
   if (rank_ == 0) return {};
-  if (!file_.empty() && !has_stored(module)) return {};
   const std::string path = module.substr(0, module.size() - 1);
+  if (config_) {
+    const std::optional<std::string_view> excluding_key = config_->key_that_excludes(path);
+    if (!has_stored(module)) {
+      if (!excluding_key && !first_missing_) first_missing_ = path;
+      return {};
+    }
+    if (excluding_key) {
+      fail(ErrorCode::bad_file, R"({}: it adapts "{}", but "{}" in its {} leaves that layer out)", file_.string(), path,
+           *excluding_key, adapter_config_file);
+    }
+  }
   targets_.insert(path.substr(path.rfind('.') + 1));
   adapts_transposed_ |= linear.transposed;
   return {matrix(factor_name(module, 'A'), {rank_, linear.in}, linear_values(linear.in)),
@@ -121,14 +90,18 @@ void Adapters::require_all_used(const std::function<bool(const std::string&)>& i
          "{}: \"{:.200}\" belongs to no linear layer of this model; merge such an adapter with peft first",
          file_.string(), name);
   }
+  if (first_missing_) {
+    fail(ErrorCode::bad_file,
+         R"({}: it has nothing for "{}", which is among its "target_modules"; it is incomplete, or for another model)",
+         file_.string(), *first_missing_);
+  }
 }
 
-void Adapters::save(const std::filesystem::path& folder, const std::string& base) const {
+std::string Adapters::config_text(const std::string& base) const {
   const io::Json config{
       {"peft_type", "LORA"},  {"task_type", "CAUSAL_LM"},   {"base_model_name_or_path", base},     {"r", rank_},
       {"lora_alpha", alpha_}, {"target_modules", targets_}, {"fan_in_fan_out", adapts_transposed_}};
-  io::write_safetensors(folder / adapter_weights_file, made_, {});
-  io::replace_file(folder / adapter_config_file, config.dump(2, ' ', false, io::Json::error_handler_t::replace) + '\n');
+  return config.dump(2, ' ', false, io::Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace ingot::nn

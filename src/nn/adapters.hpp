@@ -3,17 +3,18 @@
 #include <filesystem>
 #include <functional>
 #include <ingot/layers.hpp>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "io/checkpoint.hpp"
+#include "nn/adapter_config.hpp"
 
 // LoRA, in the files and under the names of peft.
 namespace ingot::nn {
 
 inline double alpha_of(const LoraOptions& lora) { return lora.alpha.value_or(2 * static_cast<double>(lora.rank)); }
 
-inline constexpr auto adapter_config_file = "adapter_config.json";
 inline constexpr auto adapter_weights_file = "adapter_model.safetensors";
 
 /// What one Linear adds: x times `in` [rank, in], times the scale, times `out` [out, rank]. Both may be null.
@@ -37,11 +38,12 @@ class Adapters {
   const NamedTensors& tensors() const { return made_; }
 
   /// Throws Error (unsupported) if a stored tensor belongs to no Linear, since the model would be another without it.
-  /// `is_excused` gets its name within the model.
+  /// `is_excused` gets its name within the model. Throws Error (bad_file) if a Linear lacks the tensors that it should
+  /// have.
   void require_all_used(const std::function<bool(const std::string&)>& is_excused) const;
 
-  /// Into a folder that exists. `base` names the model that they adapt.
-  void save(const std::filesystem::path& folder, const std::string& base) const;
+  /// The adapter_config.json of new ones. `base` names the model that they adapt.
+  std::string config_text(const std::string& base) const;
 
  private:
   void open(const std::filesystem::path& folder);
@@ -53,8 +55,10 @@ class Adapters {
   std::int64_t rank_ = 0;
   double alpha_ = 0;
   double scale_ = 0;
-  std::filesystem::path file_;  ///< Empty unless they are stored.
+  std::optional<AdapterConfig> config_;  ///< This and the next two are empty unless they are stored.
+  std::filesystem::path file_;
   io::Checkpoint stored_;
+  std::optional<std::string> first_missing_;
   NamedTensors made_;
   std::set<std::string> targets_;
   bool adapts_transposed_ = false;

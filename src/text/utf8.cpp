@@ -9,8 +9,6 @@
 namespace ingot::text {
 namespace {
 
-bool is_continuation(unsigned char byte) { return (byte & 0xC0) == 0x80; }
-
 // The second byte is what rules out overlong forms, surrogates and values above U+10FFFF.
 bool may_follow_lead(unsigned char lead, unsigned char second) {
   switch (lead) {

@@ -8,6 +8,9 @@ namespace ingot::text {
 
 inline constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
 
+/// Whether a byte of UTF-8 is a later one of its character.
+constexpr bool is_continuation(unsigned char byte) { return (byte & 0xC0) == 0x80; }
+
 /// What some bytes start with. One U+FFFD stands for the `length` bytes of a character that is not whole.
 struct Utf8Prefix {
   enum class Kind { whole, unfinished, invalid };

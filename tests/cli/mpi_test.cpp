@@ -39,6 +39,16 @@ TEST_F(Mpi, TwoRanksMatchOneProcessWithTwiceTheBatch) {
   EXPECT_THAT(table("shared"), near(table("alone")));
 }
 
+TEST_F(Mpi, ALossThatExplodesEndsTheJobAndReplacesNothing) {
+  ingot_json(training("out", {"--steps", "2", "--batch", "4"}));
+  const auto saved = files_of(scratch_ / "out");
+  const Outcome outcome =
+      Process{two_ranks(), training("out", {"--steps", "4", "--batch", "2", "--resume"}, /*rate=*/"1000")}.wait();
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_THAT(outcome.err, testing::HasSubstr("exploded"));
+  EXPECT_TRUE(files_of(scratch_ / "out") == saved);
+}
+
 TEST_F(Mpi, ARankThatDiesEndsTheJobWithTheCheckpointIntact) {
   for (const std::string rank : {"rank0", "rank1"}) {
     const std::string out = "without " + rank;

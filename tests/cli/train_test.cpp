@@ -75,6 +75,28 @@ TEST_F(TrainCommand, KeepsItsCheckpointWhenThereIsNoRoomForTheNext) {
   EXPECT_TRUE(files_of(scratch_ / "out") == saved);
 }
 
+TEST_F(TrainCommand, FailsAndKeepsItsResultsWhenTheLossExplodes) {
+  ingot_json(training("out", {"--steps", "2"}));
+  const auto saved = files_of(scratch_ / "out");
+  const Outcome outcome = run_ingot(training("out", {"--steps", "4", "--resume"}, /*rate=*/"1000"));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, testing::AllOf(testing::HasSubstr("exploded"), testing::HasSubstr("holds step 2")));
+  EXPECT_TRUE(files_of(scratch_ / "out") == saved);
+}
+
+TEST_F(TrainCommand, ReadsTextAndRecordsFromStandardInput) {
+  for (const std::string& data : {counting_text(60, "{"), counting_text(60, R"({"text": ")", "\"}\n")}) {
+    const std::string out = std::to_string(data.size());
+    write_file(scratch_ / "data.txt", data);
+    std::vector<std::string> arguments = training(out + " piped", {"--steps", "2"});
+    std::ranges::replace(arguments, (scratch_ / "data.txt").string(), "-");
+    const Outcome outcome = Process{{"sh", "-c", R"(cat "$0" | "$@")", scratch_ / "data.txt"}, arguments}.wait();
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    ingot_json(training(out, {"--steps", "2"}));
+    EXPECT_TRUE(files_of(scratch_ / (out + " piped")) == files_of(scratch_ / out));
+  }
+}
+
 TEST_F(TrainCommand, RefusesWrongUsage) {
   EXPECT_EQ(run_ingot({"train", model_.path(), "--out", scratch_ / "out"}).status, 2);
   EXPECT_EQ(run_ingot(training("out", {"--batch", "0"})).status, 2);

@@ -14,9 +14,10 @@ class TrainingRun : public testing::Test {
   TrainingRun() { write_file(scratch_ / "data.txt", counting_text(60)); }
 
   /// The arguments of a run into the folder `out` of the scratch folder.
-  std::vector<std::string> training(const std::string& out, std::vector<std::string> more) const {
+  std::vector<std::string> training(const std::string& out, std::vector<std::string> more,
+                                    const std::string& rate = "0.01") const {
     more.insert(more.begin(), {"train", model_.path(), "--data", scratch_ / "data.txt", "--out", scratch_ / out,
-                               "--device", "cpu", "--threads", "2", "--context", "8", "--learning-rate", "0.01"});
+                               "--device", "cpu", "--threads", "2", "--context", "8", "--learning-rate", rate});
     return more;
   }
 

@@ -11,7 +11,7 @@ ingot_configure_target(compatibility_kernels)
 target_link_libraries(compatibility_kernels PUBLIC Ingot::runtime)
 ingot_add_kernels(compatibility_kernels sample.kernel NAMESPACE compatibility DEFINES DEFINES OFFSET=1)
 
-foreach(name runtime tensors text training)
+foreach(name runtime stored_runs tensors text training)
   set(program compatibility_${name})
   add_executable(${program} ${name}.cpp)
   ingot_configure_target(${program})

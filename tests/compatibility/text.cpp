@@ -79,15 +79,16 @@ void use_sequence(const LanguageModel& model) {
 }
 
 void use_chat(const LanguageModel& model, const fs::path& folder) {
-  const ChatTemplate own{"{{ messages[0].name }}{{ tools[0].t }}{{ mood }}{{ add_generation_prompt }}"};
+  const ChatTemplate own{
+      "{{ messages[0].name + messages[0].content }}{{ tools[0].t }}{{ mood }}{{ add_generation_prompt }}"};
   const std::vector messages{Message{.role = "user", .content = "a", .fields = R"({"name": "n"})"}};
   const ChatTemplateOptions options{.add_generation_prompt = false,
                                     .tools = R"([{"t": 1}])",
                                     .variables = R"({"mood": "m"})",
                                     .parse_special_tokens = true};
-  CHECK(own.render(messages, options) == "n1mFalse" && own.encode(model.tokenizer(), messages, options).size() == 8);
+  CHECK(own.render(messages, options) == "na1mFalse" && own.encode(model.tokenizer(), messages, options).size() == 9);
   CHECK(ChatTemplate::load(folder) && model.chat_template());
-  CHECK(Chat{model, own, Conversation{.messages = messages, .options = options}}.prompt().size() == 7);
+  CHECK(Chat{model, own, Conversation{.messages = messages, .options = options}}.prompt().size() == 8);
 
   Chat chat{model, Conversation::parse(R"([{"role": "system", "content": "s"}])", "the start")};
   chat.options().add_generation_prompt = true;
@@ -101,18 +102,6 @@ void use_chat(const LanguageModel& model, const fs::path& folder) {
 }
 
 /// Against transformers and peft, after the token 65.
-void use_saved_weights(const fs::path& saved) {
-  const auto expected = load_tensors(saved / "logits.safetensors");
-  const auto logits_of = [](const LanguageModel& model) {
-    Sequence sequence{model};
-    sequence.append(65);
-    return std::vector(sequence.logits().begin(), sequence.logits().end());
-  };
-  CHECK(near(logits_of(LanguageModel::load(saved / "run-1")), expected.at("run-1").to_vector()));
-  CHECK(near(logits_of(LanguageModel::load(saved / "model", {.adapter = saved / "lora-run-1"})),
-             expected.at("lora-run-1").to_vector()));
-}
-
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
@@ -134,7 +123,6 @@ int main(int /*argc*/, char** argv) {
     use_generation(model);
     use_sequence(model);
     use_chat(model, folder);
-    use_saved_weights(argv[2]);
     const PullOptions pulling{.revision = "main", .weights = false, .update = false, .monitor = {}};
     CHECK(compatibility::fails_with(ErrorCode::invalid_argument, [&] { pull("not a name", pulling); }));
   });

@@ -1,8 +1,7 @@
-// Layers, optimizers, a family of one's own, and what the release saved. usage: training SCRATCH SAVED
+// Layers, optimizers, and a family of one's own. usage: training SCRATCH SAVED
 #include <algorithm>
 #include <fstream>
 #include <ingot/ingot.hpp>
-#include <iterator>
 
 #include "check.hpp"
 
@@ -167,27 +166,6 @@ void use_own_family(const fs::path& scratch, const fs::path& saved) {
   CHECK(near({sequence.logits().begin(), sequence.logits().end()}, model.logits(token).to_vector()));
 }
 
-/// A run of three steps goes on for three more, with the losses that the release gave.
-void resume_saved_run(const fs::path& scratch, const fs::path& saved, const std::string& name,
-                      std::optional<LoraOptions> lora) {
-  copy(saved / name, scratch / name);
-  const TrainableModel model = TrainableModel::load(saved / "model", {.lora = lora});
-  const TrainingOptions options{.data = saved / "text.txt",
-                                .out = scratch / name,
-                                .steps = 6,
-                                .batch = 2,
-                                .context = 8,
-                                .learning_rate = 0.03,
-                                .resume = true};
-  std::vector<float> losses;
-  std::int64_t first_step = 6;
-  const auto watch = [&](const TrainingStep& step) { first_step = std::min(first_step, step.step); };
-  const TrainingResult result = train(model, options, watch);
-  std::ranges::transform(result.steps, std::back_inserter(losses), &TrainingStep::loss);
-  std::ifstream file{saved / (name + ".txt")};
-  CHECK(first_step >= 3 && near(losses, {std::istream_iterator<float>{file}, {}}, 1e-3));
-}
-
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
@@ -210,7 +188,5 @@ int main(int /*argc*/, char** argv) {
                                   .max_gradient_norm = 1,
                                   .schedule = schedule});
     use_own_family(argv[1], argv[2]);
-    resume_saved_run(argv[1], argv[2], "run-1", std::nullopt);
-    resume_saved_run(argv[1], argv[2], "lora-run-1", LoraOptions{.rank = 2, .alpha = 4});
   });
 }

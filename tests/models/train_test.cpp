@@ -1,62 +1,12 @@
-#include <gmock/gmock.h>
-
-#include <ingot/ingot.hpp>
 #include <numeric>
 
-#include "io/checkpoint.hpp"
 #include "models/devices.hpp"
-#include "models/training/data_file.hpp"
+#include "models/trainer.hpp"
 #include "models/training/token_store.hpp"
-#include "support/errors.hpp"
-#include "support/models.hpp"
 
 namespace ingot::test {
 namespace {
 
-template <class Base>
-class Trainer : public Base {
- protected:
-  Trainer() { write_file(options_.data, counting_text(60)); }
-
-  std::vector<float> run(const std::function<void(const TrainingStep&)>& on_step = {}) const {
-    std::vector<float> losses;
-    for (const TrainingStep& step : train(TrainableModel::load(model_.path(), loading_), options_, on_step).steps) {
-      losses.push_back(step.loss);
-    }
-    return losses;
-  }
-
-  /// The files of a run on this data, in a new folder.
-  std::map<std::string, std::string> results_on(const std::string& name, const std::string& data) {
-    write_file(options_.data = scratch_ / name, data);
-    std::filesystem::remove_all(options_.out);
-    run();
-    return files_of(options_.out);
-  }
-
-  void run_until(std::int64_t last) {
-    Cancellation stop;
-    options_.monitor.cancellation = &stop;
-    const auto watch = [&](const TrainingStep& step) {
-      if (step.step == last) stop.cancel();
-    };
-    EXPECT_THAT([&] { run(watch); }, fails(ErrorCode::cancelled, "holds step " + std::to_string(last)));
-    options_.monitor.cancellation = nullptr;
-  }
-
-  ModelFolder model_{"gpt2"};
-  TemporaryFolder scratch_;
-  TrainableModelOptions loading_{.device = Device::cpu()};
-  TrainingOptions options_{.data = scratch_ / "data.txt",
-                           .out = scratch_ / "out",
-                           .steps = 4,
-                           .batch = 2,
-                           .context = 8,
-                           .learning_rate = 0.01,
-                           .save_every = 2};
-};
-
-using Train = Trainer<testing::Test>;
 using TrainAnywhere = Trainer<OnEveryDevice>;
 INSTANTIATE_ON_EVERY_DEVICE(TrainAnywhere);
 
@@ -148,78 +98,18 @@ TEST_F(Train, TrainsOnTheTokensAfterTheLastWholeSequence) {
   options_.context = 10;
   options_.steps = std::nullopt;
   const auto with = [&](char odd, std::size_t place) {
-    return results_on("data.txt", std::string(36, '#').replace(place, 1, 1, odd)).at("model.safetensors");
+    return results_on("data.txt", std::string(57, '#').replace(place, 1, 1, odd)).at("model.safetensors");
   };
-  EXPECT_TRUE(with('Q', 25) != with('Z', 25));
-  EXPECT_TRUE(with('Q', 27) == with('Z', 27));  // The last ten of the 37 tokens are held out.
+  EXPECT_TRUE(with('Q', 46) != with('Z', 46));
+  EXPECT_TRUE(with('Q', 47) == with('Z', 47));  // The last ten of the 57 tokens are held out.
 }
 
-TEST_F(Train, ReadsDataAsPeopleSaveIt) {
-  const std::string mark = "\xEF\xBB\xBF";
-  const auto plain = results_on("clean.txt", counting_text(60));
-  EXPECT_TRUE(results_on("saved.txt", mark + "\r\n" + counting_text(60, "", "\r\n \t\r\n")) == plain);
-  EXPECT_TRUE(results_on("unended.txt", counting_text(60, "\n", "")) == plain);
-  const auto records = results_on("clean.jsonl", counting_text(60, R"({"text": ")", "\"}\n"));
-  EXPECT_TRUE(results_on("saved.JSONL", mark + counting_text(60, R"({"id": [1], "text":")", "\"} \r\n\r\n")) ==
-              records);
-  EXPECT_TRUE(results_on("pipe", counting_text(60, R"({"id": ")" + std::string(70'000, 'x') + R"(", "text": ")",
-                                               "\"}\n")) == records);
-}
-
-TEST_F(Train, NamesABadLineAndLeavesNothingBehind) {
-  const auto on = [&](const std::string& name, const std::string& data) {
-    return [=, this] { results_on(name, data); };
+TEST_F(Train, HoldsNothingOutOfAFewSequences) {
+  options_.context = 10;
+  const auto ending_in = [&](char odd) {
+    return results_on("data.txt", std::string(30, '#') + odd).at("model.safetensors");
   };
-  const std::string good = "{\"text\": \"a\"}\r\n\n";
-  EXPECT_THAT(on("a.jsonl", good + "{\"text\": \"b"), fails(ErrorCode::bad_file, "a.jsonl, line 3", "not valid JSON"));
-  EXPECT_THAT(on("a.jsonl", good + good + "{\"text\": 5}"), fails(ErrorCode::bad_file, "line 5", "string"));
-  EXPECT_THAT(on("a.jsonl", good + "[]"), fails(ErrorCode::bad_file, "line 3", "object"));
-  EXPECT_THAT(on("a.txt", "fine\n\ncaf\xE9\n"), fails(ErrorCode::bad_file, "line 3", "UTF-8"));
-  EXPECT_THAT(on("a.txt", std::string{"a\0b\0", 4}), fails(ErrorCode::bad_file, "line 1", "UTF-8"));
-  EXPECT_THAT(on("a.txt", "\n \n"), fails(ErrorCode::bad_file, "0 tokens"));
-  EXPECT_FALSE(exists(options_.out));
-}
-
-TEST_F(Train, KeepsTheLastGoodCheckpointWhenTheLossIsNotFinite) {
-  const TrainableModel model = TrainableModel::load(model_.path(), loading_);
-  std::map<std::string, std::string> saved;
-  const auto spoil = [&](const TrainingStep& step) {
-    if (step.step != 3) return;
-    saved = files_of(options_.out);
-    model.weights().at("transformer.ln_f.bias").write(std::vector<float>(15, std::numeric_limits<float>::infinity()));
-  };
-  EXPECT_THAT([&] { train(model, options_, spoil); },
-              fails(ErrorCode::diverged, "step 4", "not finite", "holds step 2"));
-  EXPECT_TRUE(files_of(options_.out) == saved);
-}
-
-TEST_F(Train, SavesNoWeightsThatTheLastUpdateSpoiled) {
-  options_.save_every = 1;
-  options_.learning_rate = 1e38;
-  EXPECT_THAT([&] { run(); }, fails(ErrorCode::diverged, "step 1", "Nothing was saved"));
-}
-
-TEST_F(Train, NeverOverwritesAFolderOrAnEarlierRun) {
-  run();
-  const auto finished = files_of(options_.out);
-  EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "earlier run"));
-  EXPECT_THAT([&] { TrainableModel::load(model_.path()).save(options_.out); }, fails(ErrorCode::bad_file, "a run"));
-  EXPECT_TRUE(files_of(options_.out) == finished);
-  options_.resume = true;
-  std::filesystem::remove(options_.out / "checkpoint.safetensors");
-  EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "no checkpoint"));
-
-  options_.out = model_.path();
-  const auto foreign = files_of(model_.path());
-  EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "did not write it"));
-  EXPECT_THAT([&] { TrainableModel::load(model_.path()).save(model_.path()); },
-              fails(ErrorCode::bad_file, "did not write it"));
-  EXPECT_TRUE(files_of(model_.path()) == foreign);
-}
-
-TEST_F(Train, KeepsASecondRunOutOfItsFolder) {
-  options_.steps = 1;
-  run([&](const TrainingStep& /*step*/) { EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "another run")); });
+  EXPECT_TRUE(ending_in('Q') != ending_in('Z'));
 }
 
 TEST_F(Train, ResumesOnlyTheSameRunButForItsSchedule) {
@@ -231,17 +121,26 @@ TEST_F(Train, ResumesOnlyTheSameRunButForItsSchedule) {
   EXPECT_EQ(run(), first);
   options_.steps = 5;
   options_.learning_rate = 0.001;
-  std::vector<std::string> warnings;
-  options_.monitor.on_warning = [&](const Warning& warning) { warnings.emplace_back(warning.message); };
   const std::vector<float> longer = run();
   EXPECT_EQ(longer.size(), 5);
   EXPECT_EQ(longer[3], first[3]);
-  EXPECT_THAT(warnings, testing::Contains("the run's learning rate was 0.01, and is now 0.001"));
   options_.seed = 9;
   EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "its seed is 0", "is 9"));
   options_.seed = 0;
   write_file(options_.data, counting_text(60, "a"));
   EXPECT_THAT([&] { run(); }, fails(ErrorCode::invalid_argument, "its data is"));
+}
+
+TEST_F(Train, ResumesWithTheScheduleOfItsCheckpointUnlessGivenAnother) {
+  options_.warmup_steps = 2;
+  options_.weight_decay = 0.5;
+  options_.max_gradient_norm = 0.25;
+  const auto whole = results_on("data.txt", counting_text(60));
+  std::filesystem::remove_all(options_.out);
+  run_until(1);
+  options_ = {.data = options_.data, .out = options_.out, .batch = 2, .save_every = 2, .resume = true};
+  run();
+  EXPECT_TRUE(files_of(options_.out) == whole);
 }
 
 TEST_F(Train, ResumesNoAdapterOnOtherWeights) {
@@ -271,38 +170,12 @@ TEST_F(Train, GivesTwoModelsUnderOneTapeNoSharedGradient) {
   EXPECT_THAT([&] { tape.gradients(loss); }, fails(ErrorCode::invalid_argument, "names both", "Tape::Pause"));
 }
 
-TEST_F(Train, RefusesACheckpointOfALaterFormat) {
-  run();
-  const auto file = options_.out / "checkpoint.safetensors";
-  io::Metadata metadata = io::read_metadata(file);
-  EXPECT_EQ(std::exchange(metadata.at("ingot_checkpoint"), "2"), "1");
-  io::write_safetensors(file, load_tensors(file), metadata);
-  options_.resume = true;
-  EXPECT_THAT([&] { run(); }, fails(ErrorCode::unsupported, "version 2"));
-}
-
 TEST_F(Train, RefusesABatchThatCannotFit) {
   options_.batch = 100'000;
   options_.context = 200;
   model_.patch("config.json", {{"vocab_size", 200'000}});
   std::filesystem::remove(model_ / "model.safetensors");
   EXPECT_THAT([&] { run(); }, fails(ErrorCode::out_of_memory, "batches of 100000"));
-}
-
-TEST(TrainingData, ALongLineComesWholeInBoundedPassages) {
-  const TemporaryFolder folder;
-  for (const std::string word : {"café ", "語"}) {
-    std::string line;
-    while (line.size() < 200'000) line += word;
-    write_file(folder / "long.txt", line + "\r\n");
-    std::string read;
-    training::read_passages(folder / "long.txt", {}, [&](const training::Passage& passage) {
-      EXPECT_LT(passage.text.size(), 140'000);
-      EXPECT_EQ(passage.starts_document, read.empty());
-      read += passage.text;
-    });
-    EXPECT_TRUE(read == line + "\n");
-  }
 }
 
 TEST(TrainingData, EachPassTakesEveryWindowOnceInAnotherOrder) {

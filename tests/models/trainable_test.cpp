@@ -148,24 +148,6 @@ TEST(Adapter, HasTheNamesOfPeftEvenIfTheCheckpointLeavesOutTheBody) {
   EXPECT_TRUE(model.weights().contains("base_model.model.transformer.h.0.attn.c_attn.lora_A.weight"));
 }
 
-TEST(Adapter, IsRefusedIfItIsMoreThanLoraOrForAnotherModel) {
-  const auto load = [](const std::string& model, const Json& changes) {
-    return [=] {
-      const ModelFolder folder;
-      std::filesystem::copy(data_path("training/llama_lora"), folder.path());
-      folder.patch("adapter_config.json", changes);
-      LanguageModel::load(data_path("models") / model, {.adapter = folder.path()});
-    };
-  };
-  EXPECT_THAT(load("llama", {{"use_dora", true}}), fails(ErrorCode::unsupported, "use_dora"));
-  EXPECT_THAT(load("llama", {{"alpha_pattern", {{"q_proj", 3}}}}), fails(ErrorCode::unsupported, "alpha_pattern"));
-  EXPECT_THAT(load("llama", {{"init_lora_weights", "pissa"}}), fails(ErrorCode::unsupported, "pissa"));
-  EXPECT_THAT(load("llama", {{"peft_type", "IA3"}}), fails(ErrorCode::unsupported, "IA3"));
-  EXPECT_THAT(load("llama", {{"r", "two"}}), fails(ErrorCode::bad_file, "whole number"));
-  EXPECT_THAT(load("llama_sharded", Json::object()), fails(ErrorCode::bad_file, "another model"));
-  EXPECT_THAT(load("gpt2", Json::object()), fails(ErrorCode::unsupported, "no linear layer"));
-}
-
 TEST(TrainableModel, IsNewOnlyIfTheFolderHasNoWeightsOfAnyKind) {
   const ModelFolder folder;
   EXPECT_FALSE(TrainableModel::load(folder.path()).is_new());

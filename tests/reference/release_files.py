@@ -1,6 +1,8 @@
-"""Writes the files that a release saves into FOLDER/saved. It is run once, when that release is made.
+"""Adds the runs of one format version to tests/compatibility/saved, with an INGOT that writes that version.
 
-usage: release_files.py INGOT FOLDER
+usage: release_files.py INGOT VERSION
+
+What is already there stays as it is.
 """
 
 import json
@@ -15,10 +17,12 @@ from typing import Any
 import torch
 from parity import load_model, logits_of
 from peft import PeftModel
-from safetensors.torch import save_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 VARIANT = Path(__file__).resolve().parents[2] / "examples" / "variant"
+SAVED = Path(__file__).resolve().parents[1] / "compatibility" / "saved"
 TEMPLATE = "{% for message in messages %}{{ message.content }}|{% endfor %}{{ '>' if add_generation_prompt }}"
 
 
@@ -34,29 +38,46 @@ def save_model() -> None:
 
 def save_run(ingot: Path, name: str, options: list[str]) -> None:
     """Three steps, and beside them the losses of a copy that went on for three more."""
-    command = [str(ingot), "train", "model", "--data", "text.txt", "--batch", "2", "--context", "8", *options]
+    command = [str(ingot), "train", "model", "--batch", "2", *options]
     command += ["--learning-rate", "0.03", "--device", "cpu", "--json", "--resume"]
     subprocess.check_output([*command, "--out", name, "--steps", "3"])
+    with safe_open(f"{name}/checkpoint.safetensors", "pt") as checkpoint:
+        if not name.endswith("-" + checkpoint.metadata()["ingot_checkpoint"]):
+            sys.exit(f"{ingot} has written another version into {name}")
     with tempfile.TemporaryDirectory() as copy:
         shutil.copytree(name, copy, dirs_exist_ok=True)
         losses = json.loads(subprocess.check_output([*command, "--out", copy, "--steps", "6"]))["losses"]
     Path(f"{name}.txt").write_text("".join(f"{loss:.6f}\n" for loss in losses))
 
 
+def save_logits(name: str) -> None:
+    adapter = Path(name) / "adapter_config.json"
+    if adapter.exists():
+        adapter.write_text(adapter.read_text().replace(str(Path("model").resolve()), "model"))
+        model = PeftModel.from_pretrained(load_model("model", torch.float32), name)
+    else:
+        model = load_model(name, torch.float32)
+    earlier = load_file("logits.safetensors") if Path("logits.safetensors").exists() else {}
+    save_file({**earlier, name: logits_of(model, [65])}, "logits.safetensors")
+
+
 def main() -> None:
-    ingot, saved = Path(sys.argv[1]).resolve(), Path(sys.argv[2]) / "saved"
-    saved.mkdir()
-    os.chdir(saved)
+    ingot, version = Path(sys.argv[1]).resolve(), sys.argv[2]
+    os.chdir(SAVED)
     torch.manual_seed(1)
     torch.set_grad_enabled(False)
-    save_model()
-    save_run(ingot, "run-1", [])
-    save_run(ingot, "lora-run-1", ["--lora", "2"])
-    adapter = Path("lora-run-1/adapter_config.json")
-    adapter.write_text(adapter.read_text().replace(str(Path("model").resolve()), "model"))
-    adapted = PeftModel.from_pretrained(load_model("model", torch.float32), "lora-run-1")
-    logits = {"run-1": logits_of(load_model("run-1", torch.float32), [65]), "lora-run-1": logits_of(adapted, [65])}
-    save_file(logits, "logits.safetensors")
+    if not Path("model").exists():
+        save_model()
+    text = ["--data", "text.txt", "--context", "8"]
+    runs = {f"run-{version}": text, f"lora-run-{version}": [*text, "--lora", "2"]}
+    if version == "1":  # Its writer dropped blank lines.
+        verses = Path("text.txt").read_text().splitlines(keepends=True)[:14]
+        Path("paragraphs.txt").write_text("\n\n".join(verses))
+        runs["paragraphs-run-1"] = ["--data", "paragraphs.txt"]
+    for name, options in runs.items():
+        if not Path(name).exists():
+            save_run(ingot, name, options)
+            save_logits(name)
 
 
 if __name__ == "__main__":

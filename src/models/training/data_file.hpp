@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <ingot/monitor.hpp>
@@ -7,16 +8,17 @@
 
 namespace ingot::training {
 
-/// Some of the data: a whole document of JSON Lines, or a stretch of a plain text.
+/// Some of the data: the whole text of a record, or the next stretch of a plain text.
 struct Passage {
   std::string_view text;
-  bool starts_document;
-  bool ends_document;
+  bool is_record;
 };
 
-/// Reads a file or a pipe once, in little memory. A byte-order mark, the CR of CRLF and blank lines are dropped, so the
-/// passages are those of the clean file. Throws Error (bad_file), with the number of a bad line.
-void read_passages(const std::filesystem::path& path, const Monitor& monitor,
-                   const std::function<void(const Passage&)>& take);
+/// Reads a file, a pipe or "-" once, in little memory. Throws Error (bad_file), with the number of a bad line.
+///
+/// Returns by how many tokens the count in a checkpoint of format 1 may differ for this data. Its writer dropped blank
+/// lines, doubled some start and end tokens, and took JSON for plain text unless the file's name said otherwise.
+std::int64_t read_passages(const std::filesystem::path& path, const Monitor& monitor,
+                           const std::function<void(const Passage&)>& take);
 
 }  // namespace ingot::training

@@ -111,8 +111,8 @@ std::string as_svg(std::span<const TrainingStep> history) {
 }  // namespace
 
 void write_loss_curve(const std::filesystem::path& folder, std::span<const TrainingStep> history) {
-  io::replace_file(folder / "loss.csv", as_csv(history));
-  io::replace_file(folder / "loss.svg", as_svg(history));
+  io::replace_file(folder / loss_table_file, as_csv(history));
+  io::replace_file(folder / loss_picture_file, as_svg(history));
 }
 
 }  // namespace ingot::training

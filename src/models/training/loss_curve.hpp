@@ -6,7 +6,10 @@
 
 namespace ingot::training {
 
-/// Writes loss.csv and loss.svg. The history has every step from 0 on.
+inline constexpr auto loss_table_file = "loss.csv";
+inline constexpr auto loss_picture_file = "loss.svg";
+
+/// Writes both. The history has every step from 0 on.
 void write_loss_curve(const std::filesystem::path& folder, std::span<const TrainingStep> history);
 
 }  // namespace ingot::training

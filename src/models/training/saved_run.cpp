@@ -1,37 +1,23 @@
 #include "models/training/saved_run.hpp"
 
-#include <charconv>
 #include <cmath>
 #include <ingot/stream.hpp>
 #include <limits>
+#include <locale>
+#include <sstream>
+#include <utility>
 
+#include "io/sealed_tensors.hpp"
 #include "runtime/fail.hpp"
 
 namespace ingot::training {
 namespace {
 
 constexpr auto version_key = "ingot_checkpoint";
-constexpr std::string_view format_version = "1";
+constexpr std::string_view format_version = "2";
+constexpr std::string_view first_version = "1";  // It has no seal, and its text was read without blank lines.
 constexpr auto history_name = "history";
 constexpr std::int64_t history_columns = 3;
-
-void check_settings(const std::filesystem::path& file, const Settings& settings, const Monitor& monitor) {
-  io::Metadata saved = io::read_metadata(file);
-  if (!saved.contains(version_key)) fail(ErrorCode::bad_file, "{}: not a checkpoint of Ingot's", file.string());
-  if (saved[version_key] != format_version) {
-    fail(ErrorCode::unsupported, "{}: its format has version {:.20}, but this Ingot reads {}; use a later one",
-         file.string(), saved[version_key], format_version);
-  }
-  for (const auto& [name, value] : settings.fixed) {
-    require(saved[name] == value,
-            "{}: its {} is {:.100}, but this run's is {}; resume with the same, or use a new folder", file.string(),
-            name, saved[name], value);
-  }
-  for (const auto& [name, value] : settings.adjustable) {
-    if (saved[name] != value)
-      monitor.warn(fmt::format("the run's {} was {:.100}, and is now {}", name, saved[name], value));
-  }
-}
 
 }  // namespace
 
@@ -46,17 +32,70 @@ void save_run(const std::filesystem::path& file, const Settings& settings, Named
   io::Metadata metadata = settings.fixed;
   metadata.insert(settings.adjustable.begin(), settings.adjustable.end());
   metadata.emplace(version_key, format_version);
-  io::write_safetensors(file, state, metadata);
+  io::write_sealed_tensors(file, state, metadata);
 }
 
-std::vector<TrainingStep> restore_run(const std::filesystem::path& file, const Settings& settings,
-                                      const NamedTensors& state, const Monitor& monitor) {
-  check_settings(file, settings, monitor);
-  const io::Checkpoint saved = io::open_checkpoint(file);
+SavedRun::SavedRun(std::filesystem::path file) : file_{std::move(file)}, metadata_{io::read_metadata(file_)} {
+  const std::string version = setting(version_key);
+  if (version.empty()) fail(ErrorCode::bad_file, "{}: not a checkpoint of Ingot's", file_.string());
+  if (version != format_version && version != first_version) {
+    fail(ErrorCode::unsupported, "{}: its format has version {:.20}, but this Ingot reads up to {}; use a later one",
+         file_.string(), version, format_version);
+  }
+  const bool is_sealed = version != first_version || io::open_checkpoint(file_).contains(io::seal_name);
+  if (is_sealed && !io::has_unbroken_seal(file_)) {
+    fail(ErrorCode::bad_file, "{}: it is damaged, for its bytes do not match its digest; restore it from a copy",
+         file_.string());
+  }
+}
+
+std::string SavedRun::setting(std::string_view name) const {
+  const auto found = metadata_.find(name);
+  return found == metadata_.end() ? "" : found->second;
+}
+
+template <class Number>
+std::optional<Number> SavedRun::number(std::string_view name) const {
+  std::istringstream text{setting(name)};
+  text.imbue(std::locale::classic());
+  Number value{};
+  return text >> value ? std::optional{value} : std::nullopt;
+}
+
+TrainingOptions SavedRun::completed(TrainingOptions options) const {
+  const auto fill = [this]<class Number>(std::optional<Number>& option, std::string_view name) {
+    if (!option) option = number<Number>(name);
+  };
+  fill(options.context, context_setting);
+  fill(options.steps, steps_setting);
+  fill(options.learning_rate, rate_setting);
+  fill(options.warmup_steps, warmup_setting);
+  fill(options.weight_decay, decay_setting);
+  fill(options.max_gradient_norm, clipping_setting);
+  return options;
+}
+
+void SavedRun::require_same(const Settings& settings, const TokenizedData& data, const Monitor& monitor) const {
+  for (const auto& [name, value] : settings.fixed) {
+    if (setting(name) == value) continue;
+    if (name == data_setting && setting(version_key) == first_version &&
+        data.could_have_counted(number<std::int64_t>(data_setting).value_or(0))) {
+      monitor.warn(fmt::format("{}: an earlier Ingot made other tokens of the data, so only its length was compared",
+                               file_.string()));
+      continue;
+    }
+    fail(ErrorCode::invalid_argument,
+         "{}: its {} is {:.100}, but this run's is {}; resume with the same, or use a new folder", file_.string(), name,
+         setting(name), value);
+  }
+}
+
+std::vector<TrainingStep> SavedRun::restore(const NamedTensors& state) const {
+  const io::Checkpoint saved = io::open_checkpoint(file_);
   const auto require_stored = [&](const std::string& name, ElementType type, const auto& fits) {
     const auto found = saved.find(name);
     if (found != saved.end() && found->second.type == type && fits(found->second.shape)) return;
-    fail(ErrorCode::bad_file, "{}: \"{}\" is missing, or does not fit this model", file.string(), name);
+    fail(ErrorCode::bad_file, "{}: \"{}\" is missing, or does not fit this model", file_.string(), name);
   };
   require_stored(history_name, ElementType::f32,
                  [](const Shape& shape) { return shape.rank() == 2 && shape[0] > 1 && shape[1] == history_columns; });
@@ -76,14 +115,6 @@ std::vector<TrainingStep> restore_run(const std::filesystem::path& file, const S
     if (!std::isnan(rows[i + 2])) history.back().held_out_loss = rows[i + 2];
   }
   return history;
-}
-
-std::optional<std::int64_t> planned_steps(const std::filesystem::path& file) {
-  if (!io::is_listed(file)) return std::nullopt;
-  const std::string text = io::read_metadata(file)[steps_setting];
-  std::int32_t steps = 0;
-  std::from_chars(text.data(), text.data() + text.size(), steps);
-  return steps > 0 ? std::optional<std::int64_t>{steps} : std::nullopt;
 }
 
 }  // namespace ingot::training

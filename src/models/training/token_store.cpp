@@ -24,11 +24,7 @@ TokenStore::TokenStore(std::filesystem::path folder) : folder_{std::move(folder)
 TokenStore::~TokenStore() { ::close(descriptor_); }
 
 void TokenStore::append(std::span<const TokenId> tokens) {
-  for (std::span bytes = std::as_bytes(tokens); !bytes.empty();) {
-    const auto written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0) io::fail_to_write(folder_);
-    bytes = bytes.subspan(written);
-  }
+  io::write_all(descriptor_, {reinterpret_cast<const char*>(tokens.data()), tokens.size_bytes()}, folder_);
   for (const TokenId token : tokens) digest_ = split_mix(digest_, token);
   size_ += std::ssize(tokens);
 }

@@ -5,17 +5,13 @@
 #include <cmath>
 #include <ingot/training.hpp>
 
-#include "io/hub/model_files.hpp"
 #include "io/json.hpp"
-#include "models/generation_config.hpp"
 #include "models/training/course.hpp"
-#include "models/training/data_file.hpp"
 #include "models/training/loss_curve.hpp"
+#include "models/training/loss_limit.hpp"
+#include "models/training/run_folder.hpp"
 #include "models/training/saved_run.hpp"
 #include "models/training/stepper.hpp"
-#include "models/training/token_store.hpp"
-#include "models/training/trainable_state.hpp"
-#include "nn/adapters.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/split_mix.hpp"
@@ -25,66 +21,40 @@ namespace ingot {
 namespace training {
 namespace {
 
-using ModelState = detail::Access::State<TrainableModel>;
-
 // The streams of random numbers that the seed starts.
 constexpr std::uint64_t order_stream = 0;
 constexpr std::uint64_t dropout_stream = 1;
 
-void refuse_earlier_run(const OutputFolder& folder, bool resume) {
-  if (folder.has(checkpoint_file)) {
-    if (resume) return;
-    fail(ErrorCode::bad_file, "{}: it holds an earlier run; resume that, or choose another folder",
-         folder.path().string());
-  }
-  if (folder.has(hub::weights_file) || folder.has(nn::adapter_weights_file)) {
-    fail(ErrorCode::bad_file, "{}: it holds a model and no checkpoint; choose another folder", folder.path().string());
-  }
-}
-
-void tokenize_data(const ModelState& model, const TrainingOptions& options, TokenStore& store) {
-  const Tokenizer tokenizer = Tokenizer::load(model.folder.path());
-  const std::int64_t vocabulary = model.built.model->sizes().vocabulary;
-  std::vector<TokenId> ends = models::GenerationConfig::read(model.folder.path(), model.folder.config()).end_tokens;
-  std::erase_if(ends, [&](TokenId token) { return token < 0 || token >= vocabulary; });
-  read_passages(options.data, options.monitor, [&](const Passage& passage) {
-    std::vector<TokenId> tokens = tokenizer.encode(passage.text, {.add_special_tokens = passage.starts_document});
-    if (tokens.empty()) return;
-    if (passage.ends_document && !ends.empty() && std::ranges::count(ends, tokens.back()) == 0) {
-      tokens.push_back(ends[0]);
-    }
-    if (const TokenId largest = std::ranges::max(tokens); largest >= vocabulary) {
-      fail(ErrorCode::bad_file, "{}: the tokenizer gives the token {}, but the model has only {}",
-           model.folder.path().string(), largest, vocabulary);
-    }
-    store.append(tokens);
-  });
-}
+/// How long a loss that has exploded may take to come back. Nothing is saved meanwhile.
+constexpr std::int64_t steps_to_recover = 100;
 
 Stepper fitting_stepper(const TrainableModel& model, const TrainingOptions& options, const Course& course) {
   const auto measure = [&] {
     const tensor::DryRun dry_run;
-    const Stepper stepper{model, options, course.length, course.adamw};
+    const Stepper stepper{model, options, course.windows.length(), course.adamw};
     return dry_run.bytes();
   };
-  runtime::require_free_memory(model.device(), measure(),
-                               fmt::format("training on batches of {} by {} tokens", options.batch, course.length));
-  return {model, options, course.length, course.adamw};
+  runtime::require_free_memory(
+      model.device(), measure(),
+      fmt::format("training on batches of {} by {} tokens", options.batch, course.windows.length()));
+  return {model, options, course.windows.length(), course.adamw};
 }
 
 class Run {
  public:
-  Run(const TrainableModel& model, const TrainingOptions& options, const TokenStore& tokens)
-      : options_{options},
-        tokens_{tokens},
-        course_{model, options, tokens},
-        stepper_{fitting_stepper(model, options, course_)} {
-    if (io::is_listed(file())) history_ = restore_run(file(), course_.settings, stepper_.state(), options.monitor);
+  Run(const TrainableModel& model, const TrainingOptions& options, const TokenizedData& data,
+      const std::optional<SavedRun>& saved)
+      : options_{options}, course_{model, options, data}, stepper_{fitting_stepper(model, options, course_)} {
+    if (saved) saved->require_same(course_.settings, data, options.monitor);
+    require_agreement(io::Json::array({course_.settings.fixed, course_.settings.adjustable, options_.save_every}));
+    const float untrained = sample_loss();
+    if (saved) history_ = saved->restore(stepper_.state());
     for (TrainingStep& step : history_) step = numbered(step);
     saved_step_ = std::max<std::int64_t>(0, done());
     require(done() <= course_.steps, "{}: it has made {} steps, but this run has only {}", file().string(), done(),
             course_.steps);
-    require_agreement();
+    require_agreement(done());
+    limit_ = {untrained, finite(saved ? sample_loss() : untrained)};
   }
 
   /// Returns false if it was cancelled. Either way, the last step is in the checkpoint.
@@ -100,13 +70,13 @@ class Run {
     report();
     while (done() < course_.steps) {
       if (summed(options_.monitor.cancellation && options_.monitor.cancellation->cancelled() ? 1 : 0) > 0) {
-        save_on_the_way();
+        if (saved_step_ < done()) save_if_sound(/*is_last=*/true);
         return false;
       }
       take_step();
       if (done() % options_.save_every == 0 || done() == course_.steps) {
         history_.back().held_out_loss = held_out_loss();
-        save();
+        save_if_sound(/*is_last=*/done() == course_.steps);
       }
       report();
     }
@@ -126,7 +96,7 @@ class Run {
 
   TrainingStep numbered(TrainingStep step) const {
     step.steps = course_.steps;
-    step.tokens = step.step > 0 ? course_.sequences * course_.length : 0;
+    step.tokens = step.step > 0 ? course_.sequences * course_.windows.length() : 0;
     return step;
   }
 
@@ -135,8 +105,7 @@ class Run {
     return value;
   }
 
-  void require_agreement() const {
-    const io::Json shared{course_.settings.fixed, course_.settings.adjustable, done(), options_.save_every};
+  void require_agreement(const io::Json& shared) const {
     const std::uint64_t digest = digest_of(shared.dump());
     const auto own = static_cast<float>(digest % 4096);  // Small, so that the sums are exact.
     const bool differs = summed(own) != own * static_cast<float>(options_.group.size);
@@ -144,8 +113,7 @@ class Run {
   }
 
   void append_window(Batch& batch, std::int64_t window, std::uint64_t seed = 0) const {
-    std::vector<TokenId> tokens(course_.length + 1);
-    tokens_.read(course_.start_of(window), tokens);
+    const std::vector<TokenId> tokens = course_.windows.read(window);
     batch.inputs.insert(batch.inputs.end(), tokens.begin(), tokens.end() - 1);
     batch.labels.insert(batch.labels.end(), tokens.begin() + 1, tokens.end());
     batch.seeds.push_back(seed);
@@ -154,10 +122,11 @@ class Run {
   Batch training_batch(std::int64_t number) const {
     const TrainingGroup& group = options_.group;
     const std::int64_t first = done() * course_.sequences + (number * group.size + group.rank) * options_.batch;
+    const std::int64_t windows = course_.windows.trained();
     Batch batch;
     for (std::int64_t sequence = first; sequence < first + options_.batch; ++sequence) {
-      const std::uint64_t order = split_mix(split_mix(options_.seed, order_stream), sequence / course_.windows);
-      append_window(batch, shuffled(sequence % course_.windows, course_.windows, order),
+      const std::uint64_t order = split_mix(split_mix(options_.seed, order_stream), sequence / windows);
+      append_window(batch, shuffled(sequence % windows, windows, order),
                     split_mix(split_mix(options_.seed, dropout_stream), sequence));
     }
     return batch;
@@ -171,23 +140,33 @@ class Run {
     history_.push_back(numbered({.step = done() + 1, .loss = loss, .learning_rate = outcome.learning_rate}));
   }
 
-  /// The mean, which the members share the work of. It also shows whether the last update has left the weights sound.
-  float loss_over(std::int64_t first, std::int64_t count) {
+  /// The mean over `count` windows, `stride` apart, which the members share the work of.
+  float loss_over(std::int64_t first, std::int64_t count, std::int64_t stride) {
     float total = 0;
     for (std::int64_t i = options_.group.rank; i < count; i += options_.group.size) {
       Batch sequence;
-      append_window(sequence, first + i);
+      append_window(sequence, first + i * stride);
       total += stepper_.loss_of(sequence);
     }
-    const float loss = summed(total) / static_cast<float>(count);
-    require_finite(loss, "the loss after the update", std::max<std::int64_t>(0, done()));
-    return loss;
+    return summed(total) / static_cast<float>(count);
+  }
+
+  /// Over the same few hundred tokens or more each time, from all parts of the training data.
+  float sample_loss() {
+    const Windows& windows = course_.windows;
+    const std::int64_t count = std::min(windows.trained(), std::clamp<std::int64_t>(512 / windows.length(), 4, 32));
+    return loss_over(0, count, windows.trained() / count);
   }
 
   std::optional<float> held_out_loss() {
-    if (course_.held_out > 0) return loss_over(course_.windows, course_.held_out);
-    loss_over(0, 1);
-    return std::nullopt;
+    const Windows& windows = course_.windows;
+    if (windows.held_out() == 0) return std::nullopt;
+    return finite(loss_over(windows.trained(), windows.held_out(), 1));
+  }
+
+  float finite(float loss) const {
+    require_finite(loss, "the loss after the update", std::max<std::int64_t>(0, done()));
+    return loss;
   }
 
   void require_finite(float value, std::string_view what, std::int64_t step) const {
@@ -214,17 +193,29 @@ class Run {
     saved_step_ = done();
   }
 
-  void save_on_the_way() {
-    if (saved_step_ == done()) return;
-    loss_over(0, 1);
-    save();
+  void save_if_sound(bool is_last) {
+    const float loss = finite(sample_loss());
+    if (loss <= limit_.value(/*has_checkpoint=*/saved_step_ > 0)) {
+      save();
+      limit_.note_saved(loss);
+      exploded_step_.reset();
+      return;
+    }
+    if (!exploded_step_) exploded_step_ = done();
+    const std::string fault =
+        fmt::format("step {}: the loss has exploded from {:.4g} to {:.4g}", done(), limit_.saved(), loss);
+    if (is_last || done() - *exploded_step_ >= steps_to_recover) {
+      fail(ErrorCode::diverged, "{}, so training stops; a lower learning rate may help. {}", fault, what_is_kept());
+    }
+    if (done() == *exploded_step_) options_.monitor.warn(fault + "; nothing is saved until it comes back");
   }
 
   const TrainingOptions& options_;
-  const TokenStore& tokens_;
   Course course_;
   Stepper stepper_;
-  std::vector<TrainingStep> history_;  ///< From step 0 on.
+  LossLimit limit_{0, 0};
+  std::optional<std::int64_t> exploded_step_;  ///< The first since the last save at which the loss was past the limit.
+  std::vector<TrainingStep> history_;          ///< From step 0 on.
   std::int64_t saved_step_ = 0;
 };
 
@@ -234,22 +225,22 @@ class Run {
 TrainingResult train(const TrainableModel& model, const TrainingOptions& options,
                      const std::function<void(const TrainingStep&)>& on_step) {
   training::check_options(options, model.sizes());
-  const auto& state = *detail::Access::state(model);
-  std::optional<training::OutputFolder> folder;
-  if (options.group.rank == 0) training::refuse_earlier_run(folder.emplace(options.out), options.resume);
+  std::optional<training::RunFolder> folder;
+  if (options.group.rank == 0) folder.emplace(model, options);
   if (std::array<float, 1> meeting{}; options.group.size > 1) options.group.sum({meeting});  // Now the folder exists.
 
-  training::TokenStore tokens{options.out};
-  training::tokenize_data(state, options, tokens);
-  TrainingOptions completed = options;
-  if (!options.steps) completed.steps = training::planned_steps(options.out / training::checkpoint_file);
-  training::Run run{model, completed, tokens};
+  std::optional<training::SavedRun> saved;
+  if (const auto file = options.out / training::checkpoint_file; io::is_listed(file)) saved.emplace(file);
+  const TrainingOptions completed = saved ? saved->completed(options) : options;
+  training::check_options(completed, model.sizes());
+  const training::TokenizedData data{model, completed};
+  training::Run run{model, completed, data, saved};
   const bool is_finished = run.finish(on_step);
   const std::span history = run.history();
   if (folder && history.size() > 1) {
     // A run that was killed may have got no further than its checkpoint.
     training::write_loss_curve(options.out, history);
-    state.save_into(*folder);
+    folder->save_model();
   }
   if (!is_finished) run.stop();
   return {.steps = {history.begin() + 1, history.end()}, .first_held_out_loss = history.front().held_out_loss};

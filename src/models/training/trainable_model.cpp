@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "io/checkpoint.hpp"
 #include "io/hub/model_files.hpp"
 #include "io/json.hpp"
-#include "io/output_file.hpp"
+#include "models/training/model_identity.hpp"
 #include "models/training/saved_run.hpp"
 #include "models/training/trainable_state.hpp"
 #include "nn/adapters.hpp"
@@ -29,20 +30,35 @@ bool has_any_weights(const fs::path& folder) {
          });
 }
 
-void copy_tokenizer_and_settings(const fs::path& from, const fs::path& to) {
-  std::vector<const char*> names{"vocab.json", "merges.txt", "tokenizer.model"};
-  names.insert(names.end(), hub::usual_files.begin(), hub::usual_files.end());
-  names.insert(names.end(), hub::occasional_files.begin(), hub::occasional_files.end());
-  for (const char* name : names) {
-    if (std::error_code ignored; !io::is_listed(from / name)) {
-      remove(to / name, ignored);  // That of a model that was saved there before.
-      continue;
-    }
-    const io::InputFile file{from / name};
-    std::error_code ignored;  // Writing the file names the fault.
-    create_directories((to / name).parent_path(), ignored);
-    io::replace_file(to / name, file.read_text(0, file.size()));
+/// The files that shape a model's tokens, its chats or where it stops, here or in `transformers`.
+training::SettingsFiles read_text_settings(const fs::path& folder) {
+  std::set<fs::path> names{
+      "chat_template.json", "merges.txt", "preprocessor_config.json", "processor_config.json", "tekken.json",
+      "tokenizer.model",    "vocab.json"};
+  names.insert(hub::usual_files.begin(), hub::usual_files.end());
+  names.insert(hub::occasional_files.begin(), hub::occasional_files.end());
+  const fs::path templates = "additional_chat_templates";
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator{folder / templates, ignored}) {
+    if (entry.path().extension() == ".jinja") names.insert(templates / entry.path().filename());
   }
+  training::SettingsFiles files;
+  for (const fs::path& name : names) {
+    if (!io::is_listed(folder / name)) continue;
+    const io::InputFile file{folder / name};
+    files[name] = file.read_text(0, file.size());
+  }
+  return files;
+}
+
+/// For f32 weights in one file.
+std::string config_of_saved_model(const fs::path& folder) {
+  io::Json config = io::read_json_object(folder / hub::config_file);
+  for (const char* key : {"dtype", "torch_dtype"}) {
+    if (config.contains(key)) config[key] = "float32";
+  }
+  config.erase("transformers_weights");
+  return config.dump(2) + '\n';
 }
 
 }  // namespace
@@ -73,7 +89,8 @@ TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModel
   require(!options.lora || !weights.empty(), "{}: the model has no Linear for LoRA to adapt", folder.string());
   return TrainableModel{
       std::make_shared<const State>(State{source, std::move(built), std::move(weights), format, options.lora,
-                                          !is_stored, options.name.value_or(fs::absolute(folder).lexically_normal())})};
+                                          !is_stored, options.name.value_or(fs::absolute(folder).lexically_normal()),
+                                          options.lora ? training::digest_of_weights(folder) : ""})};
 }
 
 ModelSizes TrainableModel::sizes() const { return state_->built.model->sizes(); }
@@ -106,31 +123,53 @@ Tensor TrainableModel::logits(const Tensor& tokens, const PassOptions& options) 
 }
 
 void TrainableModel::save(const fs::path& folder) const {
-  const training::OutputFolder out{folder};
+  training::OutputFolder out{folder};
   if (out.has(training::checkpoint_file)) {
     fail(ErrorCode::bad_file, "{}: it holds a run of training; choose another folder", folder.string());
   }
-  state_->save_into(out);
+  if (std::error_code ignored; !state_->lora && equivalent(folder, state_->folder.path(), ignored)) {
+    state_->save_weights(folder);  // The other files are this model's as they are.
+    return;
+  }
+  const training::SettingsFiles files = state_->settings_files();
+  state_->require_room_in(out, files);
+  state_->save_weights(folder);
+  out.update(files);
 }
 
-void TrainableModel::State::save_into(const training::OutputFolder& out) const {
+training::SettingsFiles TrainableModel::State::settings_files() const {
+  training::SettingsFiles files = read_text_settings(folder.path());
+  if (lora) {
+    files[nn::adapter_config_file] = nn::adapters_of(built.parameters).config_text(name);
+  } else {
+    files[hub::config_file] = config_of_saved_model(folder.path());
+  }
+  return files;
+}
+
+void TrainableModel::State::require_room_in(const training::OutputFolder& out,
+                                            const training::SettingsFiles& files) const {
   if (const char* other = lora ? hub::weights_file : nn::adapter_weights_file; out.has(other)) {
     fail(ErrorCode::bad_file, "{}: it has a {}, so another kind of model; choose another folder", out.path().string(),
          other);
   }
-  copy_tokenizer_and_settings(folder.path(), out.path());
-  if (lora) {
-    nn::adapters_of(built.parameters).save(out.path(), name);
-    return;
+  const char* config = lora ? nn::adapter_config_file : hub::config_file;
+  if (out.has(training::checkpoint_file) || out.started_as(config, files.at(config))) return;
+  for (const auto& [file, contents] : files) {
+    if (!out.keeps_other_than(file, contents)) continue;
+    fail(ErrorCode::bad_file, "{}: it is not this model's, and may hold your edits; move it, or choose another folder",
+         (out.path() / file).string());
   }
-  io::Json config = io::read_json_object(folder.path() / hub::config_file);
-  for (const char* key : {"dtype", "torch_dtype"}) {
-    if (config.contains(key)) config[key] = "float32";
+}
+
+void TrainableModel::State::save_weights(const fs::path& out) const {
+  if (lora) {
+    io::write_safetensors(out / nn::adapter_weights_file, weights, {{training::base_digest_key, base_digest}});
+    return;
   }
   NamedTensors all = nn::read_set_aside(built.parameters);
   all.insert(weights.begin(), weights.end());
-  io::write_safetensors(out.path() / hub::weights_file, all, {});
-  io::replace_file(out.path() / hub::config_file, config.dump(2) + '\n');
+  io::write_safetensors(out / hub::weights_file, all, {});
 }
 
 }  // namespace ingot
