@@ -47,6 +47,9 @@ bool needs_record_of(std::string_view file, const std::filesystem::path& snapsho
   if (size_on_disk(snapshot / ".gitattributes")) return false;
   // transformers lists this folder, and takes what it finds.
   if (file.starts_with("additional_chat_templates/")) return false;
+  if (file == "special_tokens_map.json" || file == "added_tokens.json") {
+    return !has_setting(snapshot / "tokenizer_config.json", "added_tokens_decoder");  // That takes their place.
+  }
   if (is_of_processor(file))
     return !has_chat_template(snapshot) && has_setting(snapshot / config_file, "vision_config");
   return file != "chat_template.jinja" || !has_chat_template(snapshot);

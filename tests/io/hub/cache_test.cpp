@@ -124,6 +124,14 @@ TEST_F(HubCache, ASnapshotWithATemplateNeedsNoOther) {
   EXPECT_THAT(pulling(), fails(cannot_download, "chat_template.json is missing"));
 }
 
+TEST_F(HubCache, ATokenizerThatListsItsAddedTokensNeedsNoOlderFiles) {
+  fs::remove(snapshot / ".gitattributes");
+  for (const char* file : {"generation_config.json", "chat_template.jinja"}) add(file);
+  EXPECT_THAT(pulling(), fails(cannot_download, "special_tokens_map.json is missing"));
+  write_file(repository / "blobs/tokenizer_config.json", R"({"added_tokens_decoder": {}})");
+  EXPECT_EQ(pull(model_name), snapshot);
+}
+
 TEST_F(HubCache, AListingOfTheCommitDecidesWhichFilesAreNeeded) {
   fs::remove(snapshot / "tokenizer.json");
   write_listing(R"({"format_version": 1, "files": {"README.md": {}, "chat_template.jinja": {}}})");
