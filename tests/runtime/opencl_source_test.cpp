@@ -8,6 +8,8 @@
 #include "runtime/backend.hpp"
 #include "runtime/best_device.hpp"
 #include "runtime/compilation.hpp"
+#include "runtime/kernel_spellings.hpp"
+#include "runtime/opencl/buffer_lists.hpp"
 #include "runtime/opencl/line_numbers.hpp"
 #include "runtime/opencl_fixture.hpp"
 #include "support/errors.hpp"
@@ -110,6 +112,42 @@ TEST(OpenClLog, GetsTheUsersPlacesWhereTheCompilerIgnoresLineDirectives) {
   EXPECT_EQ(opencl::with_users_places(
                 "input.cl:4:2: x\n<kernel>:6:1: y\ninput.cl:8:3: z\ninput.cl:1:1:\nc.h:4:1:\ninput.cl:99:", text),
             "a\\\"b\":2:2: x\na\\\"b\":40:1: y\nc.h:7:3: z\ninput.cl:1:1:\nc.h:4:1:\ninput.cl:99:");
+}
+
+TEST_F(OpenClSource, TakesASignatureHoweverItIsSpelled) {
+  const Buffer inputs = upload({3, 40});
+  for (const char* spelling : all_spellings()) {
+    const Kernel kernel = Library::compile(device, {kernel_spelled(spelling)}).kernel("k");
+    const Buffer z = upload({0});
+    stream.launch(kernel, Grid{1, 1}, Add{100, 5}, inputs.slice(0, 4), inputs.slice(4, 4), z);
+    EXPECT_THAT(download(z), ElementsAre(345)) << spelling;
+  }
+}
+
+TEST(OpenClBuffers, AreJoinedWithoutAPreprocessorUnlessMacrosHideThem) {
+  for (const char* spelling : spellings_with_plain_macros) {
+    EXPECT_TRUE(opencl::with_buffers_joined(kernel_spelled(spelling))) << spelling;
+  }
+  for (const char* spelling : spellings_with_variadic_macros) {
+    EXPECT_FALSE(opencl::with_buffers_joined(kernel_spelled(spelling))) << spelling;
+  }
+}
+
+TEST(OpenClBuffers, LoseOnlyTheCommasBetweenThem) {
+  const auto text = [](const std::string& comma) {
+    return "#line 1 \"INGOT_KERNEL(\\\"...\"\r\n#define TWO INGOT_IN(A, a)" + comma + " \\\r\n INGOT_IN(B, b)\r\n" +
+           "int c = '\"', d; INGOT_KERNEL(k, P, p, TWO" + comma + " /* , */ INGOT_OUT(PAIR(1, 2), e)) f(a, b);";
+  };
+  EXPECT_EQ(opencl::with_buffers_joined(text(",")), text(" "));
+}
+
+TEST_F(OpenClSource, ThatIsCutOffAnywhereIsRefusedByTheCompiler) {
+  const std::string start =
+      "#define L(a) L(a), INGOT_IN(a, \"b\") /* c */\nINGOT_KERNEL(k, P, p, L(1), INGOT_OUT(int, y";
+  for (std::size_t size = start.find("KERNEL(") + 6; size <= start.size(); ++size) {
+    EXPECT_FALSE(opencl::with_buffers_joined(start.substr(0, size))) << size;
+  }
+  EXPECT_THAT([&] { Library::compile(device, {start, "cut.kernel"}); }, fails(invalid_argument, "cut.kernel:2:"));
 }
 
 TEST_F(OpenClSource, PlainKernelsCannotUseTheirGroup) {

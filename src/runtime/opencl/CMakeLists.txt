@@ -11,9 +11,11 @@ if(NOT INGOT_OPENCL OR NOT INGOT_OPENCL_HEADERS)
 endif()
 
 ingot_quote_file(dialect.cl opencl_dialect)
+ingot_quote_file(variadic.cl opencl_variadic)
 
 target_sources(ingot_runtime PRIVATE
-  api.cpp context.cpp driver.cpp fence.cpp function.cpp line_numbers.cpp program.cpp queue.cpp simulator_queue.cpp)
+  api.cpp buffer_lists.cpp context.cpp driver.cpp fence.cpp function.cpp line_numbers.cpp program.cpp queue.cpp
+  simulator_queue.cpp tokens.cpp)
 target_include_directories(ingot_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_include_directories(ingot_runtime SYSTEM PRIVATE ${INGOT_OPENCL_HEADERS})
 target_link_libraries(ingot_runtime PRIVATE ${CMAKE_DL_LIBS})

@@ -27,49 +27,52 @@ typedef ulong uint64_t;
 #define INGOT_IN(type, name) (__global const, type, name)
 #define INGOT_OUT(type, name) (__global, type, name)
 #define INGOT_CONSTANT(type, name) (__constant, type, name)
-#define INGOT_ARGUMENT(space, type, name) space uchar* ingot_base_##name,
+#define INGOT_ARGUMENT(space, type, name) space uchar* ingot_base_##name INGOT_LATE_COMMA
 #define INGOT_OFFSET(space, type, name) ulong of_##name;
 #define INGOT_POINTER(space, type, name) space type* name = (space type*)(ingot_base_##name + ingot_offsets.of_##name);
 
-#define INGOT_EACH_1(f, first) f first
-#define INGOT_EACH_2(f, first, ...) f first INGOT_EACH_1(f, __VA_ARGS__)
-#define INGOT_EACH_3(f, first, ...) f first INGOT_EACH_2(f, __VA_ARGS__)
-#define INGOT_EACH_4(f, first, ...) f first INGOT_EACH_3(f, __VA_ARGS__)
-#define INGOT_EACH_5(f, first, ...) f first INGOT_EACH_4(f, __VA_ARGS__)
-#define INGOT_EACH_6(f, first, ...) f first INGOT_EACH_5(f, __VA_ARGS__)
-#define INGOT_EACH_7(f, first, ...) f first INGOT_EACH_6(f, __VA_ARGS__)
-#define INGOT_EACH_8(f, first, ...) f first INGOT_EACH_7(f, __VA_ARGS__)
-#define INGOT_EACH_9(f, first, ...) f first INGOT_EACH_8(f, __VA_ARGS__)
-#define INGOT_EACH_10(f, first, ...) f first INGOT_EACH_9(f, __VA_ARGS__)
-#define INGOT_EACH_11(f, first, ...) f first INGOT_EACH_10(f, __VA_ARGS__)
-#define INGOT_EACH_12(f, first, ...) f first INGOT_EACH_11(f, __VA_ARGS__)
-#define INGOT_EACH_13(f, first, ...) f first INGOT_EACH_12(f, __VA_ARGS__)
-#define INGOT_EACH_14(f, first, ...) f first INGOT_EACH_13(f, __VA_ARGS__)
-#define INGOT_EACH_15(f, first, ...) f first INGOT_EACH_14(f, __VA_ARGS__)
-#define INGOT_EACH_16(f, first, ...) f first INGOT_EACH_15(f, __VA_ARGS__)
-#define INGOT_SEVENTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) count
-#define INGOT_COUNT(...) INGOT_SEVENTEENTH(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
-#define INGOT_EACH_OF(count) INGOT_EACH_##count
-#define INGOT_EACH_FOR(count) INGOT_EACH_OF(count)
-#define INGOT_EACH(f, ...) INGOT_EACH_FOR(INGOT_COUNT(__VA_ARGS__))(f, __VA_ARGS__)
+// OpenCL C has no variadic macros, so the backend takes out the commas between a kernel's buffers, which leaves
+// (space, type, name)(space, type, name). Two macros walk along that by turns, since neither may expand to itself, and
+// INGOT_EACH makes the one that is left over an empty one.
+#define INGOT_ARGUMENTS_A(space, type, name) INGOT_ARGUMENT(space, type, name) INGOT_ARGUMENTS_B
+#define INGOT_ARGUMENTS_B(space, type, name) INGOT_ARGUMENT(space, type, name) INGOT_ARGUMENTS_A
+#define INGOT_ARGUMENTS_A_END
+#define INGOT_ARGUMENTS_B_END
+#define INGOT_OFFSETS_A(space, type, name) INGOT_OFFSET(space, type, name) INGOT_OFFSETS_B
+#define INGOT_OFFSETS_B(space, type, name) INGOT_OFFSET(space, type, name) INGOT_OFFSETS_A
+#define INGOT_OFFSETS_A_END
+#define INGOT_OFFSETS_B_END
+#define INGOT_POINTERS_A(space, type, name) INGOT_POINTER(space, type, name) INGOT_POINTERS_B
+#define INGOT_POINTERS_B(space, type, name) INGOT_POINTER(space, type, name) INGOT_POINTERS_A
+#define INGOT_POINTERS_A_END
+#define INGOT_POINTERS_B_END
+#define INGOT_EACH(walk) INGOT_END_WALK(walk)
+#define INGOT_END_WALK(walk) walk##_END
+
+// It becomes a comma only after it has passed INGOT_END_WALK, whose argument it would split.
+#define INGOT_LATE_COMMA INGOT_COMMA INGOT_NOTHING()()
+#define INGOT_COMMA() ,
+#define INGOT_NOTHING()
 
 // OpenCL does not tell the size of an argument, so an empty kernel, never launched, has it as its group size. The names
 // of the enumerators and arrays are what the compiler reports when a rule is broken.
-#define INGOT_OPEN_KERNEL(symbol, size_symbol, Offsets, Parameters, p, ...)                                 \
-  __kernel __attribute__((reqd_work_group_size(sizeof(Parameters), 1, 1))) void size_symbol(void) {         \
-    typedef char parameters_have_at_most_256_bytes[sizeof(Parameters) <= 256 ? 1 : -1];                     \
-  }                                                                                                         \
-  typedef struct { INGOT_EACH(INGOT_OFFSET, __VA_ARGS__) } Offsets;                                         \
-  __kernel void symbol(const Parameters p, INGOT_EACH(INGOT_ARGUMENT, __VA_ARGS__) Offsets ingot_offsets) { \
-    enum { only_in_the_body_of_a_kernel };                                                                  \
-    INGOT_EACH(INGOT_POINTER, __VA_ARGS__)
-
-#define INGOT_KERNEL(name, ...) \
-  INGOT_OPEN_KERNEL(ingot_kernel_##name, ingot_size_##name, ingot_offsets_##name, __VA_ARGS__)
-#define INGOT_GROUP_KERNEL(name, ...)                                                          \
-  INGOT_OPEN_KERNEL(ingot_kernel_##name, ingot_size_##name, ingot_offsets_##name, __VA_ARGS__) \
-  enum { only_in_an_INGOT_GROUP_KERNEL };                                                      \
+#define INGOT_OPEN_KERNEL(symbol, size_symbol, Offsets, Parameters, p, buffers)                           \
+  __kernel __attribute__((reqd_work_group_size(sizeof(Parameters), 1, 1))) void size_symbol(void) {       \
+    typedef char parameters_have_at_most_256_bytes[sizeof(Parameters) <= 256 ? 1 : -1];                   \
+  }                                                                                                       \
+  typedef struct { INGOT_EACH(INGOT_OFFSETS_A buffers) } Offsets;                                         \
+  __kernel void symbol(const Parameters p, INGOT_EACH(INGOT_ARGUMENTS_A buffers) Offsets ingot_offsets) { \
+    enum { only_in_the_body_of_a_kernel };                                                                \
+    INGOT_EACH(INGOT_POINTERS_A buffers)
+#define INGOT_OPEN_GROUP                  \
+  enum { only_in_an_INGOT_GROUP_KERNEL }; \
   __local uint ingot_exchange[INGOT_EXCHANGE_WORDS];
+
+#define INGOT_KERNEL(name, Parameters, p, buffers) \
+  INGOT_OPEN_KERNEL(ingot_kernel_##name, ingot_size_##name, ingot_offsets_##name, Parameters, p, buffers)
+#define INGOT_GROUP_KERNEL(name, Parameters, p, buffers)                                                  \
+  INGOT_OPEN_KERNEL(ingot_kernel_##name, ingot_size_##name, ingot_offsets_##name, Parameters, p, buffers) \
+  INGOT_OPEN_GROUP
 #define INGOT_END }
 
 // Threads and groups.

@@ -7,6 +7,7 @@
 
 #include "runtime/compilation.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/opencl/buffer_lists.hpp"
 #include "runtime/opencl/function.hpp"
 #include "runtime/opencl/line_numbers.hpp"
 
@@ -19,14 +20,18 @@ constexpr std::string_view dialect =
 #include "opencl_dialect.inc"
     ;
 
-constexpr int format_version = 1;
+constexpr std::string_view variadic_signatures =
+#include "opencl_variadic.inc"
+    ;
+
+constexpr int format_version = 2;
 
 // The names that dialect.cl gives to a kernel and to the one that tells the size of its parameters.
 constexpr std::string_view kernel_prefix = "ingot_kernel_";
 constexpr std::string_view size_prefix = "ingot_size_";
 
-std::string flags_for(const Context& context, bool fast_math) {
-  std::string flags = "-cl-std=CL1.2 -cl-kernel-arg-info -w";
+std::string flags_for(const Context& context, bool fast_math, std::string_view language = "CL1.2") {
+  std::string flags = fmt::format("-cl-std={} -cl-kernel-arg-info -w", language);
   if (fast_math) return flags + " -cl-fast-relaxed-math";
   return context.divides_exactly ? flags + " -cl-fp32-correctly-rounded-divide-sqrt" : flags;
 }
@@ -35,6 +40,23 @@ std::string prelude_for(const Context& context) {
   return fmt::format("{}#define INGOT_LARGEST_GROUP {}\n{}{}",
                      context.capabilities.fp64 ? "#define INGOT_FP64 1\n" : "", context.capabilities.max_group_size,
                      runtime::line_directive("<dialect>"), dialect);
+}
+
+struct CompilerInput {
+  std::string text;
+  std::string flags;
+};
+
+CompilerInput input_for(const Context& context, const KernelSource& source, const LibraryOptions& options) {
+  const std::string text = runtime::compiler_input("", source, options);
+  if (source.language == KernelLanguage::native) return {text, flags_for(context, options.fast_math)};
+  if (const auto joined = with_buffers_joined(text)) {
+    return {prelude_for(context) + *joined, flags_for(context, options.fast_math)};
+  }
+  // Most compilers allow variadic macros in any version of the language, and NVIDIA's does in 3.0.
+  const bool has_version_3 = query<std::string>(cl.device_info, context.device, CL_DEVICE_VERSION) >= "OpenCL 3.0";
+  return {fmt::format("{}{}{}", prelude_for(context), variadic_signatures, text),
+          flags_for(context, options.fast_math, has_version_3 ? "CL3.0" : "CL1.2")};
 }
 
 /// `text` is the program's source, if it has one.
@@ -130,19 +152,18 @@ std::string binary_of(const Context& context, cl_program program) {
 }  // namespace
 
 std::string identity_of_compiler(const Context& context) {
-  return fmt::format("{}\n{}\n{}\n{}\n{}", format_version,
+  return fmt::format("{}\n{}\n{}\n{}\n{}{}", format_version,
                      query<std::string>(cl.device_info, context.device, CL_DEVICE_VERSION), flags_for(context, false),
-                     flags_for(context, true), prelude_for(context));
+                     flags_for(context, true), prelude_for(context), variadic_signatures);
 }
 
 std::string compile_program(Context& context, const KernelSource& source, const LibraryOptions& options) {
-  const std::string text = runtime::compiler_input(prelude_for(context), source, options);
+  const auto [text, flags] = input_for(context, source, options);
   const char* start = text.data();
   const std::size_t size = text.size();
   cl_int status = CL_SUCCESS;
   Owned<cl_program> unbuilt{cl.program_from_source(context.handle(), 1, &start, &size, &status)};
   check(status, context.id, "reading " + source.name);
-  const std::string flags = flags_for(context, options.fast_math);
   const SharedProgram program = build(context, std::move(unbuilt), flags, source.name, text);
   if (query<std::size_t>(cl.program_info, program.get(), CL_PROGRAM_NUM_KERNELS) == 0) return flags + "\n\n";
 
