@@ -70,11 +70,18 @@ using ingot_const = const T;
 #define INGOT_SYMBOL_OF(kinds, bytes, suffix) ingot_##kinds##_##bytes##suffix
 #define INGOT_SYMBOL(kinds, bytes, suffix) INGOT_SYMBOL_OF(kinds, bytes, suffix)
 
+// It spares each thread a copy of parameters whose address is taken, and exists from sm_70 on.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define INGOT_IN_PLACE
+#else
+#define INGOT_IN_PLACE __grid_constant__
+#endif
+
 // The names of the enumerators are what the compiler reports when a rule is broken.
 #define INGOT_OPEN_KERNEL(suffix, Parameters, p, ...)                                                    \
   extern "C" __global__ void INGOT_CUDA_BOUNDS                                                           \
   INGOT_SYMBOL(INGOT_FOLD(INGOT_PASTE, INGOT_KIND, __VA_ARGS__), INGOT_CUDA_DYNAMIC_SHARED, suffix)(     \
-      const __grid_constant__ Parameters p, INGOT_FOLD(INGOT_LIST, INGOT_DECLARATION, __VA_ARGS__)) {    \
+      const INGOT_IN_PLACE Parameters p, INGOT_FOLD(INGOT_LIST, INGOT_DECLARATION, __VA_ARGS__)) {       \
     static_assert(sizeof(Parameters) <= 256, "a kernel's parameters have at most 256 bytes");            \
     enum { only_in_the_body_of_a_kernel };
 

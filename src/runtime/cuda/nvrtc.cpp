@@ -1,5 +1,6 @@
 #include "runtime/cuda/nvrtc.hpp"
 
+#include <fmt/ranges.h>
 #include <nvrtc.h>
 
 #include <algorithm>
@@ -16,9 +17,6 @@ namespace {
 constexpr std::string_view dialect =
 #include "cuda_dialect.inc"
     ;
-
-/// Goes up when the flags or the form of the text change.
-constexpr int format_version = 1;
 
 struct Nvrtc {
   SharedLibrary library = SharedLibrary::of_toolkit("NVRTC", "libnvrtc", "INGOT_NVRTC_LIBRARY");
@@ -107,8 +105,8 @@ std::vector<std::string> flags_for(std::string target, const KernelSource& sourc
 }  // namespace
 
 std::string identity_of_compiler(const Context& context) {
-  return fmt::format("{}\nNVRTC {}.{}\nsm_{}\n{}", format_version, nvrtc().major, nvrtc().minor, context.architecture,
-                     dialect);
+  const auto flags = flags_for(fmt::format("sm_{}", context.architecture), {}, {.fast_math = true});
+  return fmt::format("NVRTC {}.{}\n{}\n{}", nvrtc().major, nvrtc().minor, fmt::join(flags, " "), text_of({}, {}));
 }
 
 std::string compile_image(const Context& context, const KernelSource& source, const LibraryOptions& options) {
