@@ -1,10 +1,16 @@
 # Finds the CUDA toolkit, and builds Ingot's own kernels with it. CMake's CUDA language is not enabled: nothing is
 # linked against the toolkit, and NVIDIA's Python wheels, which will do, lack the libraries that CMake looks for.
 #
-#   INGOT_HAS_CUDA      whether the backend is built
-#   INGOT_CUDA_HEADERS  the folder of cuda.h
-#   INGOT_CUDA_ROOT     the folder above that of nvcc
-set(INGOT_CUDA_ARCHITECTURES "80;90" CACHE STRING "The GPUs that get cubins; the oldest also gives the PTX")
+#   INGOT_HAS_CUDA            whether the backend is built
+#   INGOT_CUDA_HEADERS        the folder of cuda.h
+#   INGOT_CUDA_ROOT           the folder above that of nvcc
+#   INGOT_NVCC_ARCHITECTURES  all that nvcc compiles for, the oldest first
+get_property(help CACHE INGOT_CUDA_ARCHITECTURES PROPERTY HELPSTRING)
+if(INGOT_CUDA_ARCHITECTURES STREQUAL "80;90" AND help MATCHES "PTX$")  # The default of 0.1, left in a build folder.
+  unset(INGOT_CUDA_ARCHITECTURES CACHE)
+endif()
+set(INGOT_CUDA_ARCHITECTURES "" CACHE STRING
+    "The GPUs that get cubins, of which the oldest also gives the PTX; empty for every family from sm_75 on")
 if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "ccache")
   set(uses_ccache ON)
 endif()
@@ -73,14 +79,32 @@ function(_ingot_find_cuda)
   return(PROPAGATE reason INGOT_CUDA_ROOT INGOT_NVCC_VERSION)
 endfunction()
 
+# A cubin serves the later GPUs of its major version too, except for Jetson's. PTX is no substitute, since a driver
+# refuses that of a newer toolkit.
+function(_ingot_choose_cuda_architectures)
+  execute_process(COMMAND "${INGOT_NVCC}" --list-gpu-code OUTPUT_VARIABLE known COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[0-9]+" INGOT_NVCC_ARCHITECTURES "${known}")
+  list(SORT INGOT_NVCC_ARCHITECTURES COMPARE NATURAL)
+  if(INGOT_CUDA_ARCHITECTURES STREQUAL "")
+    set(wanted "75|80|90|100|120")
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+      string(APPEND wanted "|87|110")
+    endif()
+    set(INGOT_CUDA_ARCHITECTURES ${INGOT_NVCC_ARCHITECTURES})
+    list(FILTER INGOT_CUDA_ARCHITECTURES INCLUDE REGEX "^(${wanted})$")
+  endif()
+  return(PROPAGATE INGOT_NVCC_ARCHITECTURES INGOT_CUDA_ARCHITECTURES)
+endfunction()
+
 _ingot_find_cuda()
 set(INGOT_HAS_CUDA OFF)
 if(reason)
   message(NOTICE "Ingot: CUDA is off. ${reason}")
-elseif(NOT INGOT_CUDA_ARCHITECTURES MATCHES "^[0-9]+(;[0-9]+)*$")
+elseif(NOT INGOT_CUDA_ARCHITECTURES MATCHES "^([0-9]+(;[0-9]+)*)?$")
   message(FATAL_ERROR "INGOT_CUDA_ARCHITECTURES is a list such as \"80;90\", not \"${INGOT_CUDA_ARCHITECTURES}\"")
 else()
   set(INGOT_HAS_CUDA ON)
+  _ingot_choose_cuda_architectures()
 endif()
 
 # ingot_add_builtin_kernels(target files... NAMESPACE name [GPU_ONLY] [DEFINES [NAME=VALUE...]]...)

@@ -43,23 +43,38 @@ void expect_to_work_on(const char* architecture) {
   expect_to_work(cuda_device());
 }
 
+using CudaFamily = testing::TestWithParam<const char*>;
+
+TEST_P(CudaFamily, HasMachineCode) {
+  if (CUDA_VERSION < 12080 && std::stoi(GetParam()) >= 100) GTEST_SKIP() << "this toolkit is older than the GPU";
+  set_variable("INGOT_NVRTC_LIBRARY", "libabsent.so");
+  set_variable("STANDIN_CUDA_COMPILES_PTX", "0");
+  expect_to_work_on(GetParam());
+}
+
+INSTANTIATE_TEST_SUITE_P(, CudaFamily, testing::Values("75", "80", "86", "89", "90", "100", "103", "120", "121"),
+                         [](const auto& test) { return std::string{"sm_"} + test.param; });
+
 TEST(CudaKernels, ServeANewerGpuThroughTheirPtx) {
   set_variable("INGOT_NVRTC_LIBRARY", "libabsent.so");
-  expect_to_work_on("120");
+  expect_to_work_on("130");
 }
 
 TEST(CudaKernels, AskForANewerDriverThanTheirPtx) {
   set_variable("INGOT_NVRTC_LIBRARY", "libabsent.so");
   set_variable("STANDIN_CUDA_VERSION", std::to_string(CUDA_VERSION - 10));
-  EXPECT_THAT([] { expect_to_work_on("120"); }, fails(ErrorCode::unsupported, "UNSUPPORTED_PTX_VERSION", "update it"));
+  EXPECT_THAT([] { expect_to_work_on("130"); }, fails(ErrorCode::unsupported, "UNSUPPORTED_PTX_VERSION", "update it"));
 }
 
-TEST(CudaKernels, ServeAnOlderGpuThroughNvrtc) { expect_to_work_on("75"); }
+TEST(CudaKernels, ServeThroughNvrtcWhereTheDriverRefusesTheirPtx) {
+  set_variable("STANDIN_CUDA_COMPILES_PTX", "0");
+  expect_to_work_on(CUDA_VERSION < 13000 ? "70" : "110");
+}
 
 TEST(CudaKernels, NameBothCausesWhereNothingServes) {
   set_variable("INGOT_NVRTC_LIBRARY", "libabsent.so");
-  EXPECT_THAT([] { expect_to_work_on("75"); },
-              fails(ErrorCode::unsupported, "NO_BINARY_FOR_GPU", "75 in INGOT_CUDA_ARCHITECTURES", "no NVRTC library"));
+  EXPECT_THAT([] { expect_to_work_on("70"); },
+              fails(ErrorCode::unsupported, "NO_BINARY_FOR_GPU", "70 in INGOT_CUDA_ARCHITECTURES", "no NVRTC library"));
 }
 
 }  // namespace

@@ -158,7 +158,9 @@ Image read_image(const void* image, const Settings& settings) {
     return {text, registers_in(cubin)};
   }
   if (is_cubin || architecture_of(text) > settings.architecture) throw Status{CUDA_ERROR_NO_BINARY_FOR_GPU};
-  if (cuda_version_of(text) > settings.driver_version) throw Status{CUDA_ERROR_UNSUPPORTED_PTX_VERSION};
+  if (!settings.compiles_ptx || cuda_version_of(text) > settings.driver_version) {
+    throw Status{CUDA_ERROR_UNSUPPORTED_PTX_VERSION};
+  }
   return {text};
 }
 

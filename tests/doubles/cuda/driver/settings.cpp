@@ -24,6 +24,7 @@ std::vector<std::string> list(const char* name) {
 Settings Settings::from_environment() {
   return {.devices = number("STANDIN_CUDA_DEVICES", 1),
           .driver_version = number("STANDIN_CUDA_VERSION", CUDA_VERSION),
+          .compiles_ptx = number("STANDIN_CUDA_COMPILES_PTX", 1) != 0,
           .architecture = number("STANDIN_CUDA_ARCHITECTURE", 90),
           .multiprocessors = number("STANDIN_CUDA_MULTIPROCESSORS", 4),
           .memory_bytes = static_cast<std::size_t>(number("STANDIN_CUDA_MEBIBYTES", 2048)) << 20,

@@ -12,6 +12,7 @@ namespace ingot::doubles::cuda {
 struct Settings {
   int devices;
   int driver_version;
+  bool compiles_ptx;
   int architecture;  ///< Such as 90.
   int multiprocessors;
   std::size_t memory_bytes;  ///< Of each device.
