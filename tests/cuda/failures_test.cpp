@@ -2,8 +2,8 @@
 #include <atomic>
 #include <ingot/language_model.hpp>
 
-#include "cuda/aligned_llama.hpp"
 #include "cuda/process.hpp"
+#include "ops/gpu/aligned_model.hpp"
 #include "support/errors.hpp"
 
 namespace ingot::test {
@@ -50,7 +50,7 @@ Generation generate_on(Device device, const ModelFolder& folder) {
 TEST(CudaOutOfMemory, AtEachAllocationOfAModelIsAnError) {
   allow_what_ops_keep();
   use_an_empty_cache();
-  const AlignedLlama folder;
+  const AlignedModel folder;
   const std::vector<TokenId> expected = generate_on(Device::cpu(), folder).tokens;
   const auto generate = [&] { EXPECT_EQ(generate_on(cuda_device(), folder).tokens, expected); };
   EXPECT_GT(exhaust_in_turn({"cuMemAlloc", "cuMemHostAlloc", "cublasLtCreate"}, generate), 10);
@@ -148,9 +148,16 @@ TEST_F(CudaIllegalAddress, ReachesAllThatWaitForIt) {
 }
 
 TEST_F(CudaIllegalAddress, ThatNobodyWaitsForHoldsNothingUp) {
-  stream.call([] {});
+  const auto held_by_the_call = std::make_shared<std::atomic<bool>>(false);
+  stream.call([was_called = held_by_the_call] { *was_called = true; });
   stream.run(graph);
   other.wait(stream.record());
+
+  stream = other = Stream{Device::cpu()};  // Drops both, with their work.
+  EXPECT_EQ(held_by_the_call.use_count(), 1);
+  EXPECT_FALSE(*held_by_the_call);
+  EXPECT_EQ(stand_in::live_objects()["stream"], 0);
+  EXPECT_THAT([] { expect_to_work(cuda_device()); }, is_lost());
 }
 
 TEST(CudaGeneration, EndsAtAnIllegalAddressInItsGraph) {

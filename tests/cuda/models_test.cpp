@@ -1,8 +1,8 @@
 // Language models on CUDA, against the CPU.
 #include <ingot/sequence.hpp>
 
-#include "cuda/aligned_llama.hpp"
 #include "cuda/process.hpp"
+#include "ops/gpu/aligned_model.hpp"
 
 namespace ingot::test {
 namespace {
@@ -59,21 +59,29 @@ TEST_P(CudaModel, GivesTheLogitsOfTheCpuInF32) {
   for (const char* name : {"gpt2", "llama", "llama_sharded"}) {
     EXPECT_LT(error_on(cuda_device(), ModelFolder{name}, Weights::f32), f32_limit) << name;
   }
-  EXPECT_LT(error_on(cuda_device(), AlignedLlama{}, Weights::f32), f32_limit);
-  for (const char* kernel : {"multiply_row", "attend_token", "cublasLtMatmul"}) expect_only_on_the_tuned_path(kernel);
+  for (const char* family : llama_and_later) {
+    SCOPED_TRACE(family);
+    stand_in::reset_activity();
+    EXPECT_LT(error_on(cuda_device(), AlignedModel{family}, Weights::f32), f32_limit);
+    for (const char* kernel : {"multiply_row", "attend_token", "cublasLtMatmul"}) expect_only_on_the_tuned_path(kernel);
+  }
 }
 
 TEST_P(CudaModel, ErrsAtMostTwiceAsMuchAsTransformersInBf16) {
   for (const char* name : {"gpt2", "llama"}) {
     EXPECT_LT(error_on(cuda_device(), ModelFolder{name}, Weights::bf16), bf16_limit(name)) << name;
   }
-  EXPECT_LT(error_on(cuda_device(), AlignedLlama{}, Weights::bf16), bf16_limit("llama"));
-  std::ranges::for_each(tuned_kernels, expect_only_on_the_tuned_path);
+  for (const char* family : llama_and_later) {
+    SCOPED_TRACE(family);
+    stand_in::reset_activity();
+    EXPECT_LT(error_on(cuda_device(), AlignedModel{family}, Weights::bf16), bf16_limit(family));
+    std::ranges::for_each(tuned_kernels, expect_only_on_the_tuned_path);
+  }
 }
 
 TEST_P(CudaModel, TakesOneGraphLaunchForATokenAndBringsBackOnlyItsId) {
   allow_what_ops_keep();
-  const AlignedLlama folder;
+  const AlignedModel folder;
   const auto generate = [&](Device device, const TokenCallback& on_token) {
     const GenerateOptions options{.max_tokens = 5, .top_p = 0.9, .seed = 5, .end_tokens = std::vector<TokenId>{}};
     return LanguageModel::load(folder.path(), {device, Weights::f32}).generate("iron", options, on_token).tokens;
@@ -97,13 +105,13 @@ TEST_P(CudaModel, TakesOneGraphLaunchForATokenAndBringsBackOnlyItsId) {
 
 TEST(CudaModels, RunOnTheSecondDeviceWithoutTheFirst) {
   set_variable("STANDIN_CUDA_DEVICES", "2");
-  EXPECT_LT(error_on(cuda_device(1), AlignedLlama{}, Weights::f32), f32_limit);
+  EXPECT_LT(error_on(cuda_device(1), AlignedModel{}, Weights::f32), f32_limit);
   EXPECT_EQ(stand_in::activity().contexts_created, 1);
 }
 
 void expect_good_logits_in_bf16() {
   use_an_empty_cache();
-  EXPECT_LT(error_on(cuda_device(), AlignedLlama{}, Weights::bf16), bf16_limit("llama"));
+  EXPECT_LT(error_on(cuda_device(), AlignedModel{}, Weights::bf16), bf16_limit("llama"));
 }
 
 TEST(CudaModels, WarnOnceAndTakeThePortableProductWithoutCublasLt) {

@@ -1,15 +1,17 @@
 #include <ingot/language_model.hpp>
 #include <ingot/sequence.hpp>
+#include <ingot/trace.hpp>
 
 #include "metal/fixture.hpp"
+#include "ops/gpu/aligned_model.hpp"
 #include "support/environment.hpp"
 #include "support/models.hpp"
 
 namespace ingot::test {
 namespace {
 
-LanguageModel tiny_model(const std::string& name, Device device) {
-  return LanguageModel::load(ModelFolder{name}.path(), {.device = device, .weights = Weights::f32});
+LanguageModel load_f32(const ModelFolder& folder, Device device) {
+  return LanguageModel::load(folder.path(), {.device = device, .weights = Weights::f32});
 }
 
 /// At each token of a prompt, and of a few more that come one at a time.
@@ -34,19 +36,37 @@ class MetalModel : public testing::TestWithParam<const char*> {
 INSTANTIATE_TEST_SUITE_P(, MetalModel, testing::Values("tuned", "portable"),
                          [](const auto& test) { return test.param; });
 
+void expect_logits_of_the_cpu(const ModelFolder& folder) {
+  const std::vector<float> expected = all_logits(load_f32(folder, Device::cpu()));
+  const std::int64_t before = counters().dispatches;
+  const std::vector<float> actual = all_logits(load_f32(folder, Device::get("metal:0")));
+  EXPECT_GT(counters().dispatches, before);
+  ASSERT_EQ(actual.size(), expected.size());
+  for (std::size_t i = 0; i < actual.size(); ++i) ASSERT_NEAR(actual[i], expected[i], 1e-4) << i;
+}
+
 TEST_P(MetalModel, GivesTheLogitsOfTheCpu) {
-  for (const char* name : {"gpt2", "llama"}) {
-    const std::vector<float> expected = all_logits(tiny_model(name, Device::cpu()));
-    const std::int64_t before = counters().dispatches;
-    const std::vector<float> actual = all_logits(tiny_model(name, Device::get("metal:0")));
-    EXPECT_GT(counters().dispatches, before);
-    ASSERT_EQ(actual.size(), expected.size());
-    for (std::size_t i = 0; i < actual.size(); ++i) ASSERT_NEAR(actual[i], expected[i], 1e-4) << name << ' ' << i;
+  for (const char* name : {"gpt2", "llama", "qwen2", "qwen3", "mistral", "gemma3"}) {
+    SCOPED_TRACE(name);
+    expect_logits_of_the_cpu(ModelFolder{name});
+  }
+}
+
+TEST(MetalModels, GiveTheLogitsOfTheCpuThroughEveryTunedKernel) {
+  const ScopedVariable path{"INGOT_GPU_PATH", "tuned"};
+  expect_logits_of_the_cpu(AlignedModel{});  // From here on, no kernel runs only to be checked against its twin.
+  for (const char* family : llama_and_later) {
+    SCOPED_TRACE(family);
+    const Trace trace;
+    expect_logits_of_the_cpu(AlignedModel{family});
+    for (const char* kernel : {"multiply_row", "multiply_matrices", "attend_token"}) {
+      EXPECT_THAT(trace.json(), testing::HasSubstr(kernel));
+    }
   }
 }
 
 TEST_P(MetalModel, GeneratesATokenWithAFewCommandBuffers) {
-  const LanguageModel model = tiny_model("llama", Device::get("metal:0"));
+  const LanguageModel model = load_f32(ModelFolder{}, Device::get("metal:0"));
   const auto cost_of = [&](int tokens) {
     const metal_double::Counters before = counters();
     const GenerateOptions options{.max_tokens = tokens, .end_tokens = std::vector<TokenId>{}};
