@@ -62,7 +62,7 @@ class Tensor {
   Buffer buffer() const;
 
   /// A copy on another device, which waits for the current streams of both; this tensor itself if it is there already.
-  /// No gradient passes through a copy. Throws like `buffer`.
+  /// A gradient passes back through it. Throws like `buffer`.
   Tensor to(Device destination) const;
 
   /// `values` must have the tensor's type and count.

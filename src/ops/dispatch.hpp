@@ -47,7 +47,7 @@ class Recording {
   std::unordered_set<const tensor::Storage*> results_;
 };
 
-/// Called by `dispatch`, and by ops that only make views.
+/// Called by `dispatch`, and by ops that only make views or change the device.
 void show_to_tape(const Node& node);
 
 }  // namespace ingot::ops

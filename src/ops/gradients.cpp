@@ -78,7 +78,7 @@ class Rules {
     give(0, reshape(gradient_, {op.outer, 1, op.inner}) + zeros);
   }
 
-  void operator()(const Reshape& /*op*/) const { give(0, gradient_); }
+  void operator()(const Reshape& /*op*/) const { give(0, gradient_.to(inputs_[0].device())); }
   void operator()(const Convert& /*op*/) const { give(0, gradient_); }
 
   void operator()(const Copy& op) const {

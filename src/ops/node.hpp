@@ -47,7 +47,7 @@ struct Sum {
   std::int64_t inner;
 };
 
-/// x. A view: only a Tape sees it.
+/// x. A view, or a copy on another device: only a Tape sees it.
 struct Reshape {};
 
 /// x, read from `offset` along `strides`.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <ingot/ops.hpp>
+#include <ingot/stream.hpp>
 #include <utility>
 
 #include "ops/dispatch.hpp"
@@ -90,6 +91,20 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   Tensor view = tensor::make({shape, x.type(), tensor::state_of(x).storage});
   ops::show_to_tape({"reshape", ops::Reshape{}, {x}, {view}});
   return view;
+}
+
+Tensor Tensor::to(Device destination) const {
+  if (destination == device()) return *this;
+  const Buffer source = buffer();
+  Tensor result = empty(shape(), type(), destination);
+  ops::show_to_tape({"to", ops::Reshape{}, {*this}, {result}});
+  if (tensor::DryRun::active()) return result;
+  // Events would pass a failure back and forth between the two streams; a wait reports it once.
+  Stream::current(device()).wait();
+  const Stream there = Stream::current(destination);
+  there.copy(result.buffer(), source);
+  there.wait();
+  return result;
 }
 
 Tensor transpose(const Tensor& x, int first_axis, int second_axis) {

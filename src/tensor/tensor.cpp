@@ -90,19 +90,6 @@ Buffer Tensor::buffer() const {
   return tensor::storage_of(*this).buffer();
 }
 
-Tensor Tensor::to(Device destination) const {
-  if (destination == device()) return *this;
-  const Buffer source = buffer();
-  Tensor result = empty(shape(), type(), destination);
-  if (tensor::DryRun::active()) return result;
-  // Events would pass a failure back and forth between the two streams; a wait reports it once.
-  Stream::current(device()).wait();
-  const Stream there = Stream::current(destination);
-  there.copy(result.buffer(), source);
-  there.wait();
-  return result;
-}
-
 void Tensor::write_bytes(std::span<const std::byte> bytes, ElementType type) const {
   require_matching("write", *this, bytes.size(), type);
   const Buffer destination = buffer();

@@ -53,6 +53,13 @@ INGOT_CHECK(Taping, LeavesOpsToANewerTapeAndToOtherThreads) {
   expect_error([&] { tape.gradients(elsewhere); }, invalid_argument, {"not computed from a trainable"});
 }
 
+INGOT_CHECK(Taping, FollowsATensorToTheCpuAndBack) {
+  const Tensor there = x.to(Device::cpu());
+  const Gradients gradients = tape.gradients(x * y + (there * there).to(device()));
+  expect_equal(gradients.at("x").to_vector(), {11});  // y + 2 x
+  expect(gradients.at("x").device() == device(), "a gradient is on the device of its tensor");
+}
+
 INGOT_CHECK(Taping, NamesAnOpWithoutAGradient) {
   const Tensor head = reshape(x, {1, 1, 1});
   const Tensor cached = attention(head, head, head, indices({0}), KvCache{{1, 1, 1, ElementType::f32}});
