@@ -139,6 +139,7 @@ const ::ingot::KernelFile& @function@() {
   # A command serves only the targets of its own folder, which `target` need not be.
   add_custom_target(${target}_${function} DEPENDS ${generated} SOURCES "${file}")
   add_dependencies(${target} ${target}_${function})
+  _ingot_list_kernel_file()
   target_sources(${target} PRIVATE ${sources})
   # For the vectorizer: no device has errno, and GCC cannot split a loop at two bounds checks that it has merged.
   set(flags "$<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-math-errno>"
@@ -147,6 +148,19 @@ const ::ingot::KernelFile& @function@() {
   list(APPEND flags "$<$<CXX_COMPILER_ID:GNU,Clang>:-falign-loops=64>")
   set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS "${flags}"
     OBJECT_DEPENDS "${base}.text" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# For Ingot's tests, which give each file, with each of its sets of defines, to other compilers too.
+function(_ingot_list_kernel_file)
+  set(listings "")
+  set(index 1)
+  while(DEFINED set_${index})
+    list(JOIN set_${index} "\n" listing)
+    list(APPEND listings "${listing}\n")
+    math(EXPR index "${index} + 1")
+  endwhile()
+  set_property(GLOBAL APPEND PROPERTY INGOT_KERNEL_TARGETS ${target}_${function})
+  set_target_properties(${target}_${function} PROPERTIES INGOT_BYTES "${base}.bytes" INGOT_DEFINES "${listings}")
 endfunction()
 
 function(_ingot_write_cpu_build output symbol defines)

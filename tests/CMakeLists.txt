@@ -87,6 +87,12 @@ if(INGOT_MODELS AND NOT tests_are_sanitized)
   add_subdirectory(docs)
 endif()
 
+# After every folder that has kernels.
+option(INGOT_VENDOR_TESTS "Test the kernels with NVIDIA's and Intel's compilers, which the tests download" OFF)
+if(INGOT_VENDOR_TESTS AND INGOT_MODELS AND tests_use_opencl AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_subdirectory(vendors)
+endif()
+
 # On Linux these read the sources, not the build, so a sanitizer would add nothing.
 if(INGOT_METAL AND INGOT_MODELS AND NOT tests_are_sanitized)
   add_subdirectory(macos)
