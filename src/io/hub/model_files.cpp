@@ -42,7 +42,6 @@ bool has_chat_template(const std::filesystem::path& snapshot) {
 /// Whether a snapshot is unfinished without a file that its commit may or may not have. Older Python tools record
 /// nothing of a file that they did not ask for, so only the hub can tell.
 bool needs_record_of(std::string_view file, const std::filesystem::path& snapshot) {
-  if (std::ranges::count(usual_files, file) > 0) return true;
   // Every repository has this file, and only a download of all files takes it.
   if (size_on_disk(snapshot / ".gitattributes")) return false;
   // transformers lists this folder, and takes what it finds.
@@ -68,6 +67,8 @@ std::optional<MissingFile> find_missing_companion(const Cache& cache, std::strin
     if (listing) {
       const bool is_superseded = is_of_processor(file) && has_chat_template(snapshot);
       if (listing->contains(file) && !is_superseded) return MissingFile{file};
+    } else if (std::ranges::count(usual_files, file) > 0) {
+      return MissingFile{file};
     } else if (!unrecorded && needs_record_of(file, snapshot)) {
       unrecorded = MissingFile{file, /*may_not_exist=*/true};
     }

@@ -40,7 +40,7 @@ bool has_weights(const std::filesystem::path& snapshot);
 
 struct MissingFile {
   std::string name;
-  bool may_not_exist = false;  ///< The cache does not record whether the commit has it.
+  bool may_not_exist = false;  ///< Many models lack it, and the cache does not record whether the commit does.
 };
 
 /// A file that the commit's snapshot still needs, or nothing if it is complete.

@@ -14,15 +14,16 @@ std::filesystem::path complete_snapshot(const hub::Cache& cache, std::string_vie
                                         const std::string& commit) {
   std::filesystem::path snapshot = cache.snapshot(commit);
   const auto missing = hub::find_missing_file(cache, commit, options.weights);
-  if (!missing) return snapshot;
+  // In offline mode the user vouches for the cache, as with the Python tools.
+  if (!missing || (missing->may_not_exist && hub::is_offline())) return snapshot;
   const hub::Need need{.reason = fmt::format("{} is missing from {}", missing->name, snapshot.string()),
                        .commit = hub::has_weights(snapshot) ? std::optional{commit} : std::nullopt};
   try {
     return hub::download(cache, name, options, need);
   } catch (const Error& error) {
     if (!missing->may_not_exist || error.code() == ErrorCode::cancelled) throw;
-    fail(error.code(), "{}. Only the hub can tell whether the model has a {}; if it has none, load the folder {}",
-         error.what(), missing->name, snapshot.string());
+    fail(error.code(), "{}. Only the hub can tell whether the model has a {}; if it has none, set HF_HUB_OFFLINE=1",
+         error.what(), missing->name);
   }
 }
 

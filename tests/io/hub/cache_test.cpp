@@ -1,6 +1,7 @@
 #include <pwd.h>
 
 #include "io/hub/fixture.hpp"
+#include "io/hub/model_files.hpp"
 
 namespace ingot::test {
 namespace {
@@ -22,6 +23,12 @@ class HubCache : public HubFixture {
     write_file(repository / "blobs" / file, contents);
     fs::create_directories(snapshot);
     fs::create_symlink("../../blobs/" + file, snapshot / file);
+  }
+
+  /// The file that a pull would ask the hub about, if it were not offline.
+  std::string in_doubt() const {
+    const auto missing = hub::find_missing_file(hub::Cache{repository.parent_path(), model_name}, first_commit, true);
+    return missing && missing->may_not_exist ? missing->name : "";
   }
 
   void write_listing(std::string_view contents) {
@@ -101,23 +108,23 @@ TEST_F(HubCache, TheTokenizerMustBeThereOrKnownNotToExist) {
   EXPECT_EQ(pull(model_name), snapshot);
 }
 
-TEST_F(HubCache, APartialSnapshotServesOnlyIfEachFileThatItLacksIsKnownNotToExist) {
+TEST_F(HubCache, AFileThatASnapshotLacksIsInDoubtUntilItIsKnownNotToExistButServesOffline) {
   fs::remove(snapshot / ".gitattributes");
   write_file(repository / "blobs/config.json", R"({"vision_config": {"hidden_size": 8}})");
   for (const char* file : {"generation_config.json", "special_tokens_map.json", "added_tokens.json",
                            "chat_template.jinja", "chat_template.json", "processor_config.json"}) {
-    EXPECT_THAT(pulling(),
-                fails(cannot_download, std::string{file} + " is missing", "load the folder " + snapshot.string()));
+    EXPECT_EQ(in_doubt(), file);
+    EXPECT_EQ(pull(model_name), snapshot);
     write_file(repository / ".no_exist" / first_commit / file, "");
   }
-  EXPECT_EQ(pull(model_name), snapshot);
+  EXPECT_EQ(in_doubt(), "");
 }
 
 TEST_F(HubCache, ASnapshotWithATemplateNeedsNoOther) {
   fs::remove(snapshot / ".gitattributes");
   for (const char* file : {"generation_config.json", "special_tokens_map.json", "added_tokens.json"}) add(file);
   write_file(repository / "blobs/tokenizer_config.json", R"({"chat_template": "{{ messages }}"})");
-  EXPECT_EQ(pull(model_name), snapshot);
+  EXPECT_EQ(in_doubt(), "");
   write_listing(R"({"format_version": 1, "files": {"chat_template.json": {}}})");
   EXPECT_EQ(pull(model_name), snapshot);
   write_file(repository / "blobs/tokenizer_config.json", "{}");
@@ -127,9 +134,9 @@ TEST_F(HubCache, ASnapshotWithATemplateNeedsNoOther) {
 TEST_F(HubCache, ATokenizerThatListsItsAddedTokensNeedsNoOlderFiles) {
   fs::remove(snapshot / ".gitattributes");
   for (const char* file : {"generation_config.json", "chat_template.jinja"}) add(file);
-  EXPECT_THAT(pulling(), fails(cannot_download, "special_tokens_map.json is missing"));
+  EXPECT_EQ(in_doubt(), "special_tokens_map.json");
   write_file(repository / "blobs/tokenizer_config.json", R"({"added_tokens_decoder": {}})");
-  EXPECT_EQ(pull(model_name), snapshot);
+  EXPECT_EQ(in_doubt(), "");
 }
 
 TEST_F(HubCache, AListingOfTheCommitDecidesWhichFilesAreNeeded) {
