@@ -104,8 +104,8 @@ fs::path ModelArguments::folder(bool needs_weights) const {
 
 Tokenizer ModelArguments::tokenizer() const {
   const std::optional<fs::path>& adapter = source().adapter;
-  return Tokenizer::load(adapter && is_present(*adapter / "tokenizer.json") ? *adapter
-                                                                            : folder(/*needs_weights=*/false));
+  const fs::path base = folder(/*needs_weights=*/false);
+  return Tokenizer::load(adapter && is_present(*adapter / "tokenizer.json") ? *adapter : base, base);
 }
 
 std::optional<ChatTemplate> ModelArguments::chat_template() const {

@@ -46,6 +46,9 @@ class Tokenizer {
   /// Throws Error: bad_file, or unsupported with the name of the part.
   static Tokenizer load(const std::filesystem::path& folder);
 
+  /// The same for files that are kept apart from their model, as an adapter's are. Its config.json has a say in them.
+  static Tokenizer load(const std::filesystem::path& folder, const std::filesystem::path& model);
+
   /// The ids of transformers, which adds its special tokens even to a text that has them.
   /// Throws Error (invalid_argument), with the byte's offset, if `text` is not UTF-8, or for a wrong range.
   std::vector<TokenId> encode(std::string_view text, const EncodeOptions& options = {}) const;

@@ -92,7 +92,7 @@ LoadOptions with_own_adapter(const fs::path& folder, LoadOptions options) {
 std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const LoadOptions& options) {
   try {
     const bool is_adapters = options.adapter && io::is_listed(*options.adapter / "tokenizer.json");
-    return options.tokenizer ? *options.tokenizer : Tokenizer::load(is_adapters ? *options.adapter : folder);
+    return options.tokenizer ? *options.tokenizer : Tokenizer::load(is_adapters ? *options.adapter : folder, folder);
   } catch (const Error& error) {
     return error;
   }

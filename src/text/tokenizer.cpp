@@ -103,23 +103,25 @@ std::vector<TokenId> Tokenizer::State::encode_marked(text::MarkedView source, bo
 
 Tokenizer::Tokenizer(std::shared_ptr<const State> state) : state_{std::move(state)} {}
 
+Tokenizer Tokenizer::load(const std::filesystem::path& folder) { return load(folder, folder); }
+
 // "truncation" and "padding" are not read: `transformers` turns both off unless a call asks for them.
-Tokenizer Tokenizer::load(const std::filesystem::path& folder) {
+Tokenizer Tokenizer::load(const std::filesystem::path& folder, const std::filesystem::path& model) {
   const std::filesystem::path path = folder / "tokenizer.json";
   refuse_other_formats(folder);
   text::TokenizerFile file{path};
-  const text::TokenizerConfig config{folder,
+  const text::TokenizerConfig config{folder, model,
                                      text::naming_file(path, [&] { return text::is_byte_level(file.settings); })};
 
-  auto model = text::naming_file(path, [&] {
+  auto bpe = text::naming_file(path, [&] {
     config.overrule(file.settings, file.ids.size());
     return text::Bpe{file, text::is_byte_level(file.settings)};
   });
   auto added = text::naming_file(
-      path, [&] { return read_added_tokens(text::optional_field(file.settings, "added_tokens"), model.vocabulary()); });
-  config.add_tokens(added, model.vocabulary());
+      path, [&] { return read_added_tokens(text::optional_field(file.settings, "added_tokens"), bpe.vocabulary()); });
+  config.add_tokens(added, bpe.vocabulary());
   return Tokenizer{text::naming_file(
-      path, [&] { return std::make_shared<const State>(file.settings, config, std::move(model), std::move(added)); })};
+      path, [&] { return std::make_shared<const State>(file.settings, config, std::move(bpe), std::move(added)); })};
 }
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {

@@ -77,9 +77,10 @@ bool may_have_wrong_pattern(const Json& model) {
          std::ranges::count(types, field_or<std::string>(model, "model_type", "mistral")) > 0;
 }
 
-ClassSettings read_class_settings(const Json& settings, const std::filesystem::path& folder) {
+ClassSettings read_class_settings(const Json& settings, const std::filesystem::path& folder,
+                                  const std::filesystem::path& model_folder) {
   ClassSettings result;
-  const std::filesystem::path model_path = folder / "config.json";
+  const std::filesystem::path model_path = model_folder / "config.json";
   const Json model = read_if_present(model_path);
   naming_file(model_path, [&] {
     result.model_type = field_or<std::string>(model, "model_type", "");
@@ -101,7 +102,8 @@ ClassSettings read_class_settings(const Json& settings, const std::filesystem::p
 }  // namespace
 
 // add_bos_token and add_eos_token are not read: next to a tokenizer.json, `transformers` 5 discards them.
-TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder, bool byte_level)
+TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder, const std::filesystem::path& model,
+                                 bool byte_level)
     : folder_{folder}, settings_(read_if_present(folder / config_name)) {
   if (!settings_.contains("added_tokens_decoder")) {
     const std::filesystem::path path = folder / "special_tokens_map.json";
@@ -109,7 +111,7 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder, bool byte_
     naming_file(path, [&] { read_special_tokens(roles); });  // Once merged, a fault would be blamed on the other file.
     settings_.update(roles);
   }
-  class_settings_ = read_class_settings(settings_, folder);
+  class_settings_ = read_class_settings(settings_, folder, model);
   naming_file(folder / config_name, [&] {
     class_ = choose_class(class_settings_, byte_level);
     const Json defaults = default_special_tokens(class_);

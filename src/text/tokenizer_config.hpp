@@ -15,7 +15,7 @@ namespace ingot::text {
 class TokenizerConfig {
  public:
   /// `byte_level` is what tokenizer.json says.
-  TokenizerConfig(const std::filesystem::path& folder, bool byte_level);
+  TokenizerConfig(const std::filesystem::path& folder, const std::filesystem::path& model, bool byte_level);
 
   /// Changes the settings of tokenizer.json to those that `AutoTokenizer` would use.
   void overrule(io::Json& steps, std::size_t vocabulary_size) const;

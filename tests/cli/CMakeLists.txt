@@ -4,7 +4,9 @@ target_link_libraries(cli_support PUBLIC ingot model_support)
 target_compile_definitions(cli_support PRIVATE INGOT_PROGRAM="$<TARGET_FILE:ingot_cli>")
 add_dependencies(cli_support ingot_cli)
 
-ingot_add_test(cli SOURCES chat_test.cpp commands_test.cpp train_test.cpp LIBRARIES cli_support)
+ingot_add_test(cli SOURCES chat_test.cpp commands_test.cpp files_test.cpp train_test.cpp LIBRARIES cli_support)
+target_compile_definitions(cli_test PRIVATE
+                           INGOT_HAS_ADDRESS_LIMIT=$<IF:$<OR:$<BOOL:${APPLE}>,$<BOOL:${tests_are_sanitized}>>,false,true>)
 
 if(INGOT_DOWNLOADS)
   ingot_add_test(cli_hub SOURCES hub_test.cpp LIBRARIES cli_support mock_hub)
@@ -17,6 +19,6 @@ endif()
 
 if(INGOT_DOWNLOADS AND NOT tests_are_sanitized)
   ingot_add_test(cli_real SOURCES real_test.cpp LIBRARIES cli_support)
-  add_test(NAME Example.GeneratesText COMMAND generate)
-  set_tests_properties(Example.GeneratesText PROPERTIES LABELS example_real PASS_REGULAR_EXPRESSION "^ Paris")
+  ingot_add_output_test(Example.GeneratesText COMMAND $<TARGET_FILE:generate> PRINTS "^ Paris"
+                        PROPERTIES LABELS example_real)
 endif()

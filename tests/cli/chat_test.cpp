@@ -141,8 +141,8 @@ TEST_F(Talking, ChatEditsLinesKeepsHistoryAndOutlivesCtrlCAndALongMessageInATerm
 }
 
 TEST_F(Talking, CtrlCStopsAReplyAndTheChatGoesOn) {
-  folder_.patch("config.json", {{"max_position_embeddings", 1'000'000}, {"eos_token_id", nullptr}});
-  std::filesystem::remove(folder_ / "generation_config.json");
+  folder_.patch("config.json", {{"max_position_embeddings", 1'000'000}});
+  write_file(folder_ / "generation_config.json", R"({"min_new_tokens": 900000})");
   PseudoTerminal terminal;
   Process process{terminal.launcher(), command("chat", {}, "900000")};
   terminal.await_prompt();

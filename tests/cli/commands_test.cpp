@@ -106,7 +106,7 @@ TEST_F(Command, TokenizeReadsAFileSavedOnWindowsAsTheCleanOne) {
   };
   const std::string windows = "\xEF\xBB\xBFtin\r\n\r\niron\r\n";
   EXPECT_EQ(ids_of(windows), Json(tokenizer.encode("tin\n\niron\n")));
-  EXPECT_EQ(ids_of("tin\r\niron\n"), Json(tokenizer.encode("tin\r\niron\n")));
+  EXPECT_EQ(ids_of("tin\r\niron\n"), Json(tokenizer.encode("tin\niron\n")));
   EXPECT_EQ(ingot_json({"tokenize", model, "--file", text_file(windows), "--exact"}).at("ids"),
             Json(tokenizer.encode(windows)));
   expect_failure(1, {"tokenize", model, "--file", text_file("caf\xE9")}, "UTF-8");
@@ -282,7 +282,7 @@ TEST_F(Command, AModelIsJudgedByItsConfigBeforeItsWeightsAreDownloaded) {
 
 TEST_F(Command, EvalRefusesLogitsThatAreNotNumbers) {
   NamedTensors tensors = load_tensors(model);
-  tensors["model.norm.weight"] = Tensor::from(std::vector(24, std::nanf("")), {24});
+  tensors["model.norm.weight"] = Tensor::from(std::vector(24, 3e38F), {24});  // Finite, unlike its products.
   save_tensors(folder / "model.safetensors", tensors);
   expect_failure(1, {"eval", model, "--ids", "5"}, "not numbers");
   expect_failure(1, {"eval", model, "--ids", "5", "--logits", folder / "absent/out"}, "its folder does not exist");

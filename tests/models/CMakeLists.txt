@@ -1,6 +1,7 @@
-ingot_add_test(models SOURCES adapter_test.cpp chat_test.cpp device_test.cpp families_test.cpp generate_test.cpp load_test.cpp parity_test.cpp robustness_test.cpp
-                              sampler_test.cpp sequence_test.cpp train_checkpoint_test.cpp train_data_test.cpp
-                              train_folder_test.cpp train_test.cpp trainable_test.cpp
+ingot_add_test(models SOURCES adapter_test.cpp chat_test.cpp device_test.cpp families_test.cpp generate_test.cpp
+                              load_test.cpp parity_test.cpp robustness_test.cpp sampler_test.cpp sequence_test.cpp
+                              settings_test.cpp train_checkpoint_test.cpp train_data_test.cpp train_folder_test.cpp
+                              train_test.cpp trainable_test.cpp
                       LIBRARIES ingot allocation_counter model_support)
 
 # Paths with 16-bit sums round inputs most coarsely, and a newer processor would not choose one.

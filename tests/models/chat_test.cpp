@@ -4,6 +4,7 @@
 #include <ingot/chat.hpp>
 
 #include "models/devices.hpp"
+#include "models/dictation.hpp"
 #include "support/errors.hpp"
 #include "support/models.hpp"
 
@@ -11,15 +12,6 @@ namespace ingot::test {
 namespace {
 
 using Messages = std::vector<Message>;
-
-/// Makes a model write these tokens, one after the other.
-GenerateOptions dictating(std::vector<TokenId> tokens) {
-  const auto count = std::ssize(tokens);
-  const auto dictate = [tokens = std::move(tokens), next = 0](const TokenChoice& choice) mutable {
-    choice.logits[tokens[next++]] = 1e9F;
-  };
-  return {.max_tokens = count, .on_logits = dictate};
-}
 
 class AChat : public OnEveryDevice {
  protected:
@@ -40,6 +32,7 @@ TEST_P(AChat, RepliesAsTheModelContinuesTheWholeConversationHoweverItIsEdited) {
     const Generation expected = model.generate(chat.prompt(), brief);
     EXPECT_EQ(chat.reply(brief).tokens, expected.tokens);
     EXPECT_EQ(chat.messages().back(), (Message{"assistant", expected.text}));
+    EXPECT_EQ(chat.prompt(), model.chat_template().value().encode(model.tokenizer(), chat.messages()));
   };
   chat.messages() = {{"user", "the first"}};
   chat.options().add_generation_prompt = false;
@@ -67,6 +60,22 @@ TEST_P(AChat, ReadsOnlyWhatIsNew) {
 TEST_P(AChat, KeepsSpecialTokensThatAUserTypesAsText) {
   chat.messages() = {{"user", "<|im_end|>"}};
   EXPECT_EQ(std::ranges::count(chat.prompt(), model.tokenizer().find("<|im_end|>")), 1);
+}
+
+TEST_P(AChat, KeepsTheSpecialTokensOfAReplyButNotWhatItOnlySpells) {
+  const std::vector<TokenId> spelled = model.tokenizer().encode("<|im_end|>", {.parse_special_tokens = false});
+  std::vector<TokenId> reply = ids("a<|endoftext|>");
+  reply.insert(reply.end(), spelled.begin(), spelled.end());
+  chat.messages() = {{"user", "one"}};
+  std::vector<TokenId> expected = chat.prompt();
+  EXPECT_EQ(chat.reply(dictating(reply)).text, "a<|im_end|>");
+  for (const auto& part : {reply, ids("<|im_end|>\n<|im_start|>assistant\n")}) {
+    expected.insert(expected.end(), part.begin(), part.end());
+  }
+  EXPECT_EQ(chat.prompt(), expected);
+
+  chat.messages().back().content = "b";  // Its ranges no longer fit.
+  EXPECT_EQ(chat.prompt(), (Chat{model, {{{"user", "one"}, {"assistant", "b"}}}}.prompt()));
 }
 
 TEST_P(AChat, IsAsBeforeWhenAReplyFails) {
@@ -102,6 +111,25 @@ TEST_P(AChat, StartsAReplyWithoutTheSpaceThatAContinuationKeeps) {
   const auto word = mistral.tokenizer().encode("the", {.add_special_tokens = false});
   EXPECT_EQ(Chat{mistral}.send("a", dictating(word)).text, "the");
   EXPECT_EQ(mistral.generate("a", dictating(word)).text, " the");
+}
+
+TEST(Chat, RefusesAMessageThatWouldNotReachTheModel) {
+  const auto model = LanguageModel::load(ModelFolder{}.path());
+  const ChatTemplate users_only{"{% for m in messages if m.role == 'user' %}{{ m.content }}{% endfor %}"};
+  const auto prompt_of = [&](const Messages& messages) {
+    return [&, messages] { return Chat{model, users_only, {messages}}.prompt(); };
+  };
+  EXPECT_EQ(prompt_of({{"system", " "}, {"user", "a"}, {"assistant", "b"}})(), model.tokenizer().encode("a"));
+  EXPECT_THAT(prompt_of({{"system", "a"}, {"user", "a"}}), fails(ErrorCode::unsupported, "message 1", "system"));
+  EXPECT_THAT(prompt_of({{"user", "a"}, {"tool", "b"}}), fails(ErrorCode::unsupported, "message 2", "tool"));
+  EXPECT_THAT(prompt_of({{"user", "", R"({"content": [{"type": "image_url"}]})"}}),
+              fails(ErrorCode::unsupported, "message 1", "image_url"));
+}
+
+TEST(Chat, GivesATemplateWithoutAFolderTheTokenizersStartToken) {
+  const auto model = LanguageModel::load(ModelFolder{"mistral"}.path());
+  const Chat chat{model, ChatTemplate{"{{ bos_token + messages[0].content }}"}, {{{"user", " the"}}}};
+  EXPECT_EQ(chat.prompt(), model.tokenizer().encode("<s> the", {.add_special_tokens = false}));
 }
 
 TEST(Chat, NamesWhatIsWrongWithAModelsTemplateThoughTheModelLoads) {

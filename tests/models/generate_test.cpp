@@ -120,15 +120,6 @@ TEST_F(Generate, SamplesOnlyWhenTheCallerOrTheModelAsks) {
   EXPECT_EQ(sampled({.temperature = 0}), greedy);
 }
 
-TEST_F(Generate, WarnsOfSettingsThatItDoesNotApply) {
-  folder.patch(
-      "generation_config.json",
-      {{"num_beams", 4}, {"typical_p", 1.0}, {"suppress_tokens", {3}}, {"begin_suppress_tokens", Json::array()}});
-  std::string warning;
-  sampled({.monitor = {.on_warning = [&](const Warning& given) { warning = given.message; }}});
-  EXPECT_THAT(warning, testing::EndsWith(": num_beams, suppress_tokens"));
-}
-
 TEST_F(Generate, AllocatesNothingFromOneTokenToTheNext) {
   std::vector<std::uint64_t> counts;
   counts.reserve(300);

@@ -1,6 +1,7 @@
 #include <ingot/memory_pool.hpp>
 #include <ingot/model.hpp>
 #include <ingot/sequence.hpp>
+#include <ingot/trainable_model.hpp>
 
 #include "support/errors.hpp"
 #include "support/models.hpp"
@@ -9,7 +10,6 @@ namespace ingot::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 
 std::uint64_t bytes_in_use() { return MemoryPool{Device::cpu()}.statistics().in_use; }
 
@@ -39,8 +39,6 @@ TEST(Load, NamesWhatIsNotSupported) {
            {{{"partial_rotary_factor", 0.5}}, "partial_rotary_factor"},
            {{{"quantization_config", {{"bits", 4}}}}, "quantization_config"},
            {{{"is_causal", false}}, "is_causal"},
-           {{{"sliding_window", 2}}, "sliding_window"},
-           {{{"attention_chunk_size", 599}}, "attention_chunk_size"},
            {{{"transformers_weights", "other.safetensors"}}, "other.safetensors"},
        }) {
     EXPECT_THAT(loading(ModelFolder{"llama", change}), fails(ErrorCode::unsupported, "config.json", named));
@@ -117,11 +115,62 @@ TEST(Load, HoldsATiedMatrixOnceThoughTheFileHasItTwiceAndEndsItsProgress) {
   EXPECT_THAT(last.done, testing::AllOf(testing::Gt(0U), last.total));
 }
 
-TEST(Load, WarnsOfATokenizerOfAnotherSize) {
-  std::string warning;
-  const Monitor monitor{.on_warning = [&](const Warning& given) { warning = given.message; }};
-  loading(ModelFolder{"llama", {{"vocab_size", 100}}}, {.random_weights = true, .monitor = monitor})();
-  EXPECT_THAT(warning, HasSubstr("but the model has 100"));
+TEST(Load, TakesATokenizerOfAnotherSizeButNoTokenPastTheEmbedding) {
+  const LoadOptions quiet{.random_weights = true,
+                          .monitor = {.on_warning = [](const Warning& warning) { ADD_FAILURE() << warning.message; }}};
+  const auto generating = [&](int rows) {
+    const auto model = LanguageModel::load(ModelFolder{"llama", {{"vocab_size", rows}}}.path(), quiet);
+    return [model] { model.generate("The smith", {.max_tokens = 1}); };
+  };
+  EXPECT_NO_THROW(generating(1024)());
+  EXPECT_THAT(generating(100), fails(ErrorCode::invalid_argument, "outside the model's vocabulary of 100"));
+}
+
+std::vector<float> logits_after_twenty(const ModelFolder& folder) {
+  Sequence sequence{LanguageModel::load(folder.path())};
+  for (TokenId token = 5; token < 25; ++token) sequence.append(token);
+  const std::span logits = sequence.logits();
+  return {logits.begin(), logits.end()};
+}
+
+// In transformers 5.27 neither changes a logit of `forward`.
+TEST(Load, PassesOverAWindowThatTheFamilyDoesNotHave) {
+  for (const char* family : {"llama", "gpt2"}) {
+    EXPECT_EQ(logits_after_twenty(ModelFolder{family, {{"sliding_window", 2}, {"attention_chunk_size", 4}}}),
+              logits_after_twenty(ModelFolder{family}));
+  }
+}
+
+TEST(Load, ReadsTheFloatsThatPythonWrites) {
+  const ModelFolder folder;
+  const std::vector<float> expected = logits_after_twenty(folder);
+  const std::string members =
+      R"({"a": NaN, "b":[0,-Infinity], "c": Infinity, "d": "NaN \" NaN", "e": {"__float__": "Infinity"},)";
+  write_file(folder / "config.json", members + read_file(folder / "config.json").substr(1));
+  EXPECT_EQ(logits_after_twenty(folder), expected);
+  const Config config = Config::load(folder / "config.json");
+  EXPECT_EQ(config.number("c"), std::numeric_limits<double>::infinity());
+  EXPECT_EQ(config.number("e"), std::numeric_limits<double>::infinity());
+  EXPECT_EQ(config.text("d"), "NaN \" NaN");
+  EXPECT_THAT([&] { config.number("a"); }, fails(ErrorCode::bad_file, "\"a\"", "NaN"));
+}
+
+TEST(Load, AppliesAnAdapterThatLiesInTheModelsOwnFolder) {
+  const ModelFolder folder;
+  const std::vector<float> without = logits_after_twenty(folder);
+  std::filesystem::copy(data_path("training/llama_lora"), folder.path());
+  EXPECT_NE(logits_after_twenty(folder), without);
+  EXPECT_THAT([&] { TrainableModel::load(folder.path()); }, fails(ErrorCode::unsupported, "adapter_config.json"));
+}
+
+TEST(Load, ReadsAnAdaptersCopyOfTheTokenizerAsItsModelDoes) {
+  const ModelFolder folder{"mistral"};  // Its type has the steps of tokenizer.json overrule those of the class.
+  folder.patch("tokenizer.json", {{"normalizer", {{"type", "NFD"}}}});
+  const TemporaryFolder adapter;
+  TrainableModel::load(folder.path(), {.lora = LoraOptions{2}}).save(adapter.path());
+  const std::vector<TokenId> expected = Tokenizer::load(folder.path()).encode("café");
+  ASSERT_NE(Tokenizer::load(adapter.path()).encode("café"), expected);
+  EXPECT_EQ(LanguageModel::load(folder.path(), {.adapter = adapter.path()}).tokenizer().encode("café"), expected);
 }
 
 TEST(Load, RefusesIntegerWeights) {
@@ -138,13 +187,29 @@ TEST(Load, RefusesAModelLargerThanMemoryOrAContextPastItsLimit) {
   EXPECT_THAT(loading(ModelFolder{}, {.context = 601}), fails(ErrorCode::invalid_argument, "601", "600"));
 }
 
-TEST(Load, WarnsOfTensorsThatItDoesNotUse) {
-  std::vector<std::string> warnings;
-  const LoadOptions options{
-      .monitor = {.on_warning = [&](const Warning& given) { warnings.emplace_back(given.message); }}};
-  loading(ModelFolder{}, options)();
-  loading(ModelFolder{"llama", {{"num_hidden_layers", 1}}}, options)();
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("model.layers.1.")));
+TEST(Load, RefusesStoredTensorsThatTheModelHasNoPlaceFor) {
+  EXPECT_THAT(loading(ModelFolder{"llama", {{"num_hidden_layers", 1}}}),
+              fails(ErrorCode::bad_file, "\"model.layers.1."));
+  EXPECT_THAT(loading(ModelFolder{"llama", {{"mlp_bias", false}}}), fails(ErrorCode::bad_file, "down_proj.bias"));
+  EXPECT_THAT(loading(ModelFolder{"qwen3", {{"model_type", "llama"}}}), fails(ErrorCode::bad_file, "k_norm"));
+}
+
+TEST(Load, PassesOverStoredTensorsThatHaveNoPartInTheLogits) {
+  const ModelFolder folder{"llama", {{"num_nextn_predict_layers", 1}}};
+  const std::vector<float> expected = logits_after_twenty(folder);
+  NamedTensors tensors = load_tensors(folder.path());
+  const auto add = [&](const char* name) {
+    tensors[name] = Tensor::zeros({3});
+    save_tensors(folder / "model.safetensors", tensors);
+  };
+  for (const char* name :
+       {"model.rotary_emb.inv_freq", "model.layers.0.self_attn.rotary_emb.cos_cached", "mtp.fc.weight",
+        "model.vision_tower.blocks.0.weight", "model.layers.2.eh_proj.weight", "v_head.summary.bias"}) {
+    add(name);
+  }
+  EXPECT_EQ(logits_after_twenty(folder), expected);
+  add("score.weight");
+  EXPECT_THAT(loading(folder), fails(ErrorCode::bad_file, "\"score.weight\", for which"));
 }
 
 TEST(Load, ReportsProgressAndFreesEverythingWhenCancelled) {
@@ -233,7 +298,10 @@ class Counter final : public Model {
 };
 
 void register_counter() {
-  register_model("counter", [](const Config& config, const Parameters&) { return std::make_unique<Counter>(config); });
+  register_model("counter", [](const Config& config, const Parameters& parameters) {
+    parameters.skip("model.");  // Its folder is a Llama's.
+    return std::make_unique<Counter>(config);
+  });
 }
 
 TEST(Model, OneWrittenOutsideTheLibraryGenerates) {

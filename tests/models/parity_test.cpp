@@ -84,7 +84,8 @@ TEST_P(TinyModel, ErrsAtMostTwiceAsMuchAsTransformersInBf16) {
 
 TEST_P(TinyModel, GivesTheGreedyTokensOfTransformers) {
   const auto ids = reference().at("ids").get<std::vector<TokenId>>();
-  const Generation result = load_f32(folder).generate(std::span{ids}.first(5), {.max_tokens = 24});
+  const GenerateOptions options{.max_tokens = 24, .end_tokens = std::vector{1}};  // The reference had no tokenizer.
+  const Generation result = load_f32(folder).generate(std::span{ids}.first(5), options);
   EXPECT_EQ(result.tokens, expected.at("greedy").get<std::vector<TokenId>>());
 }
 
@@ -106,10 +107,17 @@ TEST_P(Appending, KeepsParityInRunsOfAnyLengthAndOnAnyNumberOfThreads) {
 }
 
 TEST(Parity, FailsWhenABiasOrTheRopeScalingIsDropped) {
-  for (const Json& change : {Json{{"attention_bias", false}}, Json{{"mlp_bias", false}},
-                             Json{{"rope_parameters", {{"rope_type", "default"}}}}}) {
-    EXPECT_GT(error_of(load_f32(ModelFolder{"llama", change}), "llama"), 100 * f32_limit) << change;
+  for (const auto& [setting, scope] : {std::pair{"attention_bias", ".self_attn."}, {"mlp_bias", ".mlp."}}) {
+    const ModelFolder folder{"llama", {{setting, false}}};
+    NamedTensors tensors = load_tensors(folder.path());
+    std::erase_if(tensors, [part = scope](const auto& entry) {
+      return entry.first.find(part) != std::string::npos && entry.first.ends_with(".bias");
+    });
+    save_tensors(folder / "model.safetensors", tensors);
+    EXPECT_GT(error_of(load_f32(folder), "llama"), 100 * f32_limit) << setting;
   }
+  const ModelFolder unscaled{"llama", {{"rope_parameters", {{"rope_type", "default"}}}}};
+  EXPECT_GT(error_of(load_f32(unscaled), "llama"), 100 * f32_limit);
 }
 
 TEST(Parity, FailsWhenAWindowIsDroppedOrOffByOne) {

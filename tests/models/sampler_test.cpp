@@ -16,7 +16,7 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 std::vector<TokenId> draw(const SamplerOptions& options, const std::vector<float>& logits, int count,
                           const std::vector<TokenId>& history = {}) {
   std::vector<TokenId> tokens(count);
-  if (Device::current() == Device::cpu()) {
+  if (Device::current() == Device::cpu() || !models::DeviceSampler::supports(options)) {
     Sampler sampler{options};
     std::ranges::generate(tokens, [&] { return sampler.sample(logits, history); });
   } else {
@@ -36,11 +36,16 @@ TEST_P(Sampling, DrawsFromTheDistributionsOfTransformers) {
   const Json reference = read_json(data_path("models/sampling.json"));
   for (const Json& entry : reference.at("cases")) {
     const Json& settings = entry.at("settings");
-    const SamplerOptions options{.repetition_penalty = settings.value("repetition_penalty", 1.0),
-                                 .temperature = settings.value("temperature", 1.0),
-                                 .top_k = settings.value("top_k", 0),
-                                 .top_p = settings.value("top_p", 1.0),
-                                 .min_p = settings.value("min_p", 0.0)};
+    const SamplerOptions options{
+        .repetition_penalty = settings.value("repetition_penalty", 1.0),
+        .temperature = settings.value("temperature", 1.0),
+        .top_k = settings.value("top_k", 0),
+        .top_p = settings.value("top_p", 1.0),
+        .min_p = settings.value("min_p", 0.0),
+        .top_h = settings.contains("top_h") ? std::optional{settings.value("top_h", 1.0)} : std::nullopt,
+        .typical_p = settings.value("typical_p", 1.0),
+        .epsilon_cutoff = settings.value("epsilon_cutoff", 0.0),
+        .eta_cutoff = settings.value("eta_cutoff", 0.0)};
     const std::vector<TokenId> tokens = draw(options, reference.at("logits"), draws, reference.at("history"));
     TokenId token = 0;
     for (const double p : entry.at("probabilities")) {

@@ -104,6 +104,12 @@ TEST_F(TrainingOn, ARecordHasOneStartTokenAndOneEndToken) {
   }
 }
 
+TEST_F(TrainingOn, ARecordEndsWithTheTokenizersEndTokenIfNoOtherFileNamesOne) {
+  const ModelFolder model{"qwen2", {{"eos_token_id", nullptr}}};
+  std::filesystem::remove(model / "generation_config.json");
+  EXPECT_EQ(seen(model, "a.jsonl", R"({"text": "a b c"})"), whole(model, "a b c<|im_end|>"));
+}
+
 TEST_F(TrainingOn, EverySequenceOpensWithOneStartToken) {
   const SentencePieceModel folder;
   const TrainableModel model = TrainableModel::load(folder.path(), loading_);

@@ -29,6 +29,8 @@ def apply(tokenizer: Any, source: str, conversation: Json | list[Json], with_ids
         result = {"text": tokenizer.apply_chat_template(request["messages"], tokenize=False, **options)}
     except Exception as error:  # A template can raise whatever Python does.
         return {"refusal" if type(error).__name__ == "TemplateError" else "failure": str(error)}
+    if request.get("tools") and apply(tokenizer, source, request | {"tools": None}) == result:
+        return {"ignores_tools": True}
     if with_ids:
         result["ids"] = tokenizer.apply_chat_template(request["messages"], return_dict=False, **options)
     return result

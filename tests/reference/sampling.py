@@ -13,9 +13,13 @@ HISTORY = [1, 4, 1]
 STEPS = {
     "repetition_penalty": transformers.RepetitionPenaltyLogitsProcessor,
     "temperature": transformers.TemperatureLogitsWarper,
+    "top_h": transformers.TopHLogitsWarper,
     "top_k": transformers.TopKLogitsWarper,
     "top_p": transformers.TopPLogitsWarper,
     "min_p": transformers.MinPLogitsWarper,
+    "typical_p": transformers.TypicalLogitsWarper,
+    "epsilon_cutoff": transformers.EpsilonLogitsWarper,
+    "eta_cutoff": transformers.EtaLogitsWarper,
 }
 SETTINGS: list[dict[str, Any]] = [
     {},
@@ -30,6 +34,11 @@ SETTINGS: list[dict[str, Any]] = [
     {"repetition_penalty": 2.5},
     {"top_k": 3, "top_p": 0.75},
     {"repetition_penalty": 1.3, "temperature": 1.5, "top_k": 8, "top_p": 0.9, "min_p": 0.3},
+    {"top_h": 0.55},
+    {"typical_p": 0.3},
+    {"epsilon_cutoff": 0.06},
+    {"eta_cutoff": 0.1},
+    {"temperature": 1.5, "top_h": 0.9, "top_k": 5, "typical_p": 0.8, "epsilon_cutoff": 0.17},
 ]
 
 

@@ -89,6 +89,14 @@ def edits_by_behaviour(base: Json) -> dict[str, Json]:
         "PrefixSpace": {"/pre_tokenizer/add_prefix_space": True},
         "SingleDigits": pre_tokenizer({"type": "Digits", "individual_digits": True}, byte_level(use_regex=True)),
         "RunsOfDigits": pre_tokenizer({"type": "Digits", "individual_digits": False}, byte_level(False, True)),
+        "Punctuation": pre_tokenizer({"type": "Punctuation"}, byte_level()),
+        "PunctuationRemoved": pre_tokenizer({"type": "Punctuation", "behavior": "Removed"}, byte_level()),
+        "StepsAfterByteLevel": pre_tokenizer(
+            {"type": "Punctuation", "behavior": "Contiguous"},
+            byte_level(use_regex=True),
+            {"type": "Digits", "individual_digits": False},
+            {"type": "Split", "pattern": {"Regex": "[0-9][0-9][0-9]"}, "behavior": "Isolated", "invert": False},
+        ),
         "SplitAtLiteral": split(".", "Removed", kind="String"),
         "SplitAtEmptyMatches": split(r"-*", "MergedWithNext"),
         "SplitAtLineEndsAndEscapes": split(r"^\S|\u9244|[^\S\n]$", "Removed"),
@@ -202,6 +210,11 @@ def main() -> None:
     for case in variants:
         twin = first_with_ids.setdefault(compact(case["ids"]), case["name"])
         assert twin == case["name"], f"the texts cannot tell {case['name']} from {twin}"
+
+    punctuation = pre_tokenizers.Punctuation("removed")
+    characters = (chr(code) for code in range(0x20000) if not 0xD800 <= code < 0xE000)
+    marks = "".join(character for character in characters if not punctuation.pre_tokenize_str(character))
+    (DATA / "punctuation.txt").write_text(marks, encoding="utf-8")
 
     write_cases("variants.json", TEXTS, variants)
     write_cases("real.json", REAL_TEXTS, [real(name) for name in REAL_MODELS])

@@ -1,5 +1,5 @@
-ingot_add_test(text SOURCES decode_test.cpp encode_test.cpp family_test.cpp load_test.cpp plain_test.cpp
-                            property_test.cpp
+ingot_add_test(text SOURCES decode_test.cpp encode_test.cpp family_test.cpp incremental_test.cpp load_test.cpp
+                            plain_test.cpp property_test.cpp text_file_test.cpp
                     LIBRARIES allocation_counter ingot nlohmann_json::nlohmann_json)
 
 if(NOT APPLE)  # Homebrew has no RapidCheck.

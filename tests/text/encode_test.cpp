@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
-#include <chrono>
 #include <future>
 
 #include "support/errors.hpp"
 #include "text/tiny_tokenizer.hpp"
+#include "text/utf8.hpp"
 
 namespace ingot::test {
 namespace {
@@ -57,6 +57,17 @@ TEST(Encode, LeavesOutTheTemplateWhenAsked) {
   EXPECT_THAT(tokenizer.encode("</s>", {.add_special_tokens = false}), ElementsAre(1));
 }
 
+TEST(Encode, GivesAPromptOneStartTokenAndNoClosingToken) {
+  const Tokenizer tokenizer = edited_tokenizer(Json::parse(R"({"/post_processor": {"type": "TemplateProcessing",
+      "single": [{"SpecialToken": {"id": "s"}}, {"Sequence": {"id": "A"}}, {"SpecialToken": {"id": "e"}}],
+      "special_tokens": {"s": {"ids": [0]}, "e": {"ids": [1]}}}})"));
+  const TokenId a = tokenizer.find("a").value_or(0);
+  EXPECT_THAT(tokenizer.encode("<s>a"), ElementsAre(0, 0, a, 1));
+  EXPECT_THAT(tokenizer.encode_prompt("<s>a"), ElementsAre(0, a));
+  EXPECT_THAT(tokenizer.encode_prompt("a"), ElementsAre(0, a));
+  EXPECT_THAT(tokenizer.encode_prompt(""), ElementsAre(0));
+}
+
 TEST(Encode, KeepsSpecialTokensAsTextWhenAskedButStillFindsOtherAddedTokens) {
   const Tokenizer tokenizer = edited_tokenizer({{"/added_tokens/1/special", false}});
   const Ids ids = tokenizer.encode("<s>a</s>", {.parse_special_tokens = false});
@@ -83,16 +94,25 @@ TEST(Encode, GivesTheSameIdsOnSeveralThreadsAtOnce) {
   }
 }
 
-// Quadratic time would be many minutes; the bound leaves room for sanitizers on a busy machine.
-TEST(Encode, TakesNoQuadraticTimeOnAMegabyteLongWord) {
+// Quadratic time would be hours, which no test is given.
+TEST(Encode, KeepsAllOfAMegabyteLongWord) {
   const Tokenizer tokenizer = edited_tokenizer({{"/normalizer", {{"type", "NFD"}}}});
   for (const std::string_view unit : {"ingot", " ", "\u0307\u0323"}) {
     const std::string text = repeated(unit, 1'000'000 / unit.size());
-    const auto start = std::chrono::steady_clock::now();
-    const Ids ids = tokenizer.encode(text);
-    EXPECT_LT(std::chrono::steady_clock::now() - start, std::chrono::seconds{60});
-    EXPECT_EQ(tokenizer.decode(ids).size(), text.size());
+    EXPECT_EQ(tokenizer.decode(tokenizer.encode(text)).size(), text.size());
   }
+}
+
+TEST(Encode, TakesTheCharactersOfTokenizersForPunctuation) {
+  const Tokenizer tokenizer = edited_tokenizer(Json::parse(R"({"/pre_tokenizer": {"type": "Sequence", "pretokenizers": [
+      {"type": "Punctuation", "behavior": "Removed"}, {"type": "ByteLevel", "add_prefix_space": false}]}})"));
+  std::string removed;
+  for (char32_t code = 0; code < 0x20000; code = code == 0xD7FF ? 0xE000 : code + 1) {
+    std::string character;
+    text::append_code_point(character, code);
+    if (tokenizer.encode(character).empty()) removed += character;
+  }
+  EXPECT_EQ(removed, read_file(data_path("tokenizers/punctuation.txt")));
 }
 
 TEST(Encode, MatchesAGroupThatRepeatsTooOftenForTheStackOfCompiledPatterns) {

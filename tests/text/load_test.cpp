@@ -101,8 +101,8 @@ TEST(Load, NamesWhatItDoesNotImplement) {
                      {R"({"/normalizer": {"type": "Sequence", "normalizers": [{"type": "Lowercase"}]}})", "Lowercase"},
                      {R"({"/pre_tokenizer/type": "Whitespace"})", "Whitespace"},
                      {R"({"/pre_tokenizer": {"type": "Sequence", "pretokenizers": [
-                            {"type": "ByteLevel", "add_prefix_space": false}, {"type": "Digits"}]}})",
-                      "Digits after ByteLevel"},
+                            {"type": "ByteLevel", "add_prefix_space": false}, {"type": "Metaspace"}]}})",
+                      "Metaspace after ByteLevel"},
                      {R"({"/post_processor": {"type": "RobertaProcessing"}})", "RobertaProcessing"},
                      {R"({"/post_processor": {"type": "TemplateProcessing", "single": []}})", "text 0 times"},
                      {R"({"/decoder/type": "WordPiece"})", "WordPiece"},

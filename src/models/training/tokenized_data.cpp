@@ -16,7 +16,9 @@ TokenizedData::TokenizedData(const TrainableModel& model, const TrainingOptions&
   const Tokenizer tokenizer = Tokenizer::load(folder.path());
   start_tokens_.assign(tokenizer.start_tokens().begin(), tokenizer.start_tokens().end());
   const std::int64_t vocabulary = model.sizes().vocabulary;
-  std::vector<TokenId> ends = models::GenerationConfig::read(folder.path(), folder.config()).end_tokens;
+  auto generation = models::GenerationConfig::read(folder.path(), folder.config());
+  generation.add_tokens_of(tokenizer);
+  std::vector<TokenId>& ends = generation.end_tokens;
   std::erase_if(ends, [&](TokenId token) { return token >= vocabulary; });
   const auto store = [&](std::span<const TokenId> tokens) {
     for (const TokenId token : tokens) {

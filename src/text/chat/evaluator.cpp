@@ -1,7 +1,9 @@
 #include "text/chat/evaluator.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "runtime/fail.hpp"
@@ -182,15 +184,21 @@ class Evaluator {
       case Form::comparison: return evaluate_comparison(expression, scope);
       default: break;
     }
-    std::vector<Value> operands;
-    operands.reserve(4);  // Not all: a long list in a recursion would hold memory that no step has paid for.
-    for (const Expression& operand : expression.operands) operands.push_back(evaluate(operand, scope));
-    line_ = expression.line;
+    if (const std::size_t count = expression.operands.size(); count <= 2) {  // Most have, and so need no allocation.
+      std::array<Value, 2> few;
+      for (std::size_t i = 0; i < count; ++i) few[i] = evaluate(expression.operands[i], scope);
+      return combine(expression, std::span{few}.first(count));
+    }
+    std::vector<Value>
+        operands;  // Not reserved: a long list in a recursion would hold memory that no step has paid for.
+    std::ranges::transform(expression.operands, std::back_inserter(operands),
+                           [&](const Expression& operand) { return evaluate(operand, scope); });
     return combine(expression, operands);
   }
 
   // The forms that need all their operands.
-  Value combine(const Expression& expression, const std::vector<Value>& operands) {
+  Value combine(const Expression& expression, std::span<const Value> operands) {
+    line_ = expression.line;
     switch (expression.form) {
       case Form::binary: return expression.operation(operands[0], operands[1]);
       case Form::negation: return Value::boolean(!operands[0].is_true());
@@ -212,7 +220,7 @@ class Evaluator {
     }
   }
 
-  Value select(const Expression& expression, const std::vector<Value>& operands) {
+  Value select(const Expression& expression, std::span<const Value> operands) {
     const Value& subject = operands[0];
     const std::string& name = expression.name;
     Value found;

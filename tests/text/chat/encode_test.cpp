@@ -58,7 +58,7 @@ TEST(ChatEncoding, AMessageCannotSpellASpecialTokenWhateverTheTemplateDoesWithIt
         "{% set m = messages[0] %}{% set c = m.content %}{{ '<s>' ~ (" +
         expression + ") ~ eos_token }}"};
     ChatTemplateOptions options = with_tokens;
-    options.tools = R"([{"description": "</s>"}])";
+    if (expression.starts_with("tools")) options.tools = R"([{"description": "</s>"}])";
     const Ids ids = chat.encode(tokenizer, messages, options);
     EXPECT_EQ(special_tokens(tokenizer, ids), (Ids{start_token, end_token})) << expression;
     EXPECT_EQ(tokenizer.decode(ids), chat.render(messages, options)) << expression;

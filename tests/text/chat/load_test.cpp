@@ -32,6 +32,14 @@ TEST_F(ChatLoading, ATemplateFileComesAheadOfAnInlineTemplate) {
   EXPECT_EQ(rendered(), "file");
 }
 
+TEST_F(ChatLoading, AProcessorsTemplateServesWhereTheTokenizerHasNone) {
+  write("processor_config.json", R"({"chat_template": "oldest"})");
+  EXPECT_EQ(rendered(), "oldest");
+  write("chat_template.json", R"({"chat_template": "{{ eos_token }}"})");
+  configure(R"({"chat_template": "", "eos_token": "E"})");
+  EXPECT_EQ(rendered(), "E");
+}
+
 TEST_F(ChatLoading, ToolsSelectTheTemplateNamedForThem) {
   configure(R"({"chat_template": [{"template": "tools", "name": "tool_use"}, {"name": "rag", "template": "{% odd %}"},
                                   {"name": "default", "template": "plain"}]})");
@@ -71,7 +79,7 @@ TEST_F(ChatLoading, AFaultNamesItsFile) {
   configure(R"({"chat_template": "\n{{ a | wordwrap }}"})");
   EXPECT_THAT(loading, fails(ErrorCode::unsupported, "tokenizer_config.json", "line 2", "wordwrap"));
   write("chat_template.jinja", "caf\xE9");
-  EXPECT_THAT(loading, fails(ErrorCode::bad_file, "chat_template.jinja", "not UTF-8 at byte 3"));
+  EXPECT_THAT(loading, fails(ErrorCode::bad_file, "chat_template.jinja", "line 1: not UTF-8"));
 }
 
 TEST(Conversations, KeepOtherMembersInTheirOrder) {
@@ -83,6 +91,24 @@ TEST(Conversations, KeepOtherMembersInTheirOrder) {
             (std::vector<Message>{{"user", "é"}, {"assistant", "", R"({"content": null, "z": [], "a": 1})"}}));
   EXPECT_EQ(conversation.options.tools, R"([{"z": 1.0, "a": 2}])");
   EXPECT_EQ(conversation.options.variables, R"({"enable_thinking": false})");
+}
+
+TEST(Conversations, FollowOrRefuseEachMemberOfARequest) {
+  const auto parse = [](const std::string& members) {
+    return Conversation::parse(R"({"messages": [], )" + members + '}');
+  };
+  const GenerateOptions options = parse(R"("temperature": 1, "top_p": 0.5, "top_k": -1, "seed": 7, "stop": ["a", "b"],
+      "max_completion_tokens": 9, "stream": true, "tool_choice": "auto", "presence_penalty": 0, "logit_bias": {},
+      "response_format": {"type": "text"}, "audio": null)")
+                                      .generation;
+  EXPECT_EQ(std::tie(options.temperature, options.top_p, options.top_k, options.seed, options.max_tokens),
+            std::tuple(1.0, 0.5, 0, 7U, 9));
+  EXPECT_THAT(options.stop, testing::ElementsAre("a", "b"));
+  for (const std::string member :
+       {R"("tool_choice": "none")", R"("n": 2)", R"("presence_penalty": 0.5)", R"("system": "a")"}) {
+    EXPECT_THAT([&] { parse(member); }, fails(ErrorCode::unsupported, member.substr(0, member.find(':'))));
+  }
+  EXPECT_THAT([&] { parse(R"("stop": [1])"); }, fails(ErrorCode::bad_file, "\"stop\""));
 }
 
 TEST(Conversations, AFaultNamesItsCause) {

@@ -19,6 +19,10 @@ void expect_reference(const Json& reference, const Tokenizer& tokenizer) {
   const auto load = [&] { return ChatTemplate::load(folder.path()).value(); };
   const auto rendered = [&] { return load().render(conversation.messages, conversation.options); };
 
+  if (reference.value("ignores_tools", false)) {
+    EXPECT_THAT(rendered, fails(ErrorCode::unsupported, "\"tools\""));
+    return;
+  }
   if (reference.contains("refusal")) {
     EXPECT_THAT(rendered, fails(ErrorCode::invalid_argument, reference.value("refusal", "")));
   } else if (reference.contains("failure")) {
@@ -98,6 +102,22 @@ TEST(ChatRendering, NamesWhatIsUnsupportedWithItsLine) {
 TEST(ChatRendering, AFailureNamesTheLineAndTheUndefinedValue) {
   EXPECT_THAT(rendering("{% macro m() %}\n{{ messages[0].tool_calls[0] }}{% endmacro %}\n{{ m() }}"),
               fails(ErrorCode::bad_file, "line 2", "'tool_calls' is undefined"));
+}
+
+TEST(ChatRendering, ARefusalNamesItsMessage) {
+  std::vector<Message> messages(6, {"user", "a"});
+  messages[4].role = "robot";
+  const char* source =
+      "{% for m in messages[1:] %}{% for i in [1] %}{% if m.role == 'robot' %}"
+      "{{ raise_exception('No such role') }}{% endif %}{% endfor %}{% endfor %}";
+  EXPECT_THAT([&] { render(source, messages); }, fails(ErrorCode::invalid_argument, "No such role (at message 5)"));
+}
+
+TEST(ChatRendering, RefusesToolsThatTheTemplateLeavesOut) {
+  const ChatTemplateOptions with_tools{.tools = R"([{"name": "melt"}])"};
+  EXPECT_EQ(render("{{ tools[0].name if tools }}", greeting, with_tools), "melt");
+  EXPECT_THAT([&] { render("{{ xml_tools }}", greeting, with_tools); }, fails(ErrorCode::unsupported, "\"tools\""));
+  EXPECT_EQ(render("a", greeting, {.tools = "[]"}), "a");
 }
 
 TEST(ChatRendering, KnowsTheDate) {
