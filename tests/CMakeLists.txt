@@ -32,6 +32,22 @@ function(ingot_add_test name)
   endif()
 endfunction()
 
+# A test of a command whose output must match PRINTS, and not NEVER_PRINTS, and whose exit status must be STATUS, by
+# default 0. CTest's own pattern for passing would ignore that status.
+function(ingot_add_output_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRINTS;NEVER_PRINTS;STATUS" "COMMAND;PROPERTIES")
+  if(NOT DEFINED arg_STATUS)
+    set(arg_STATUS 0)
+  endif()
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/support/with_status ${arg_STATUS} ${arg_COMMAND})
+  set(failures "wrong exit status" ${arg_NEVER_PRINTS})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${arg_PRINTS}" FAIL_REGULAR_EXPRESSION "${failures}"
+                                          ${arg_PROPERTIES})
+endfunction()
+
+ingot_add_output_test(OutputTest.FailsOnAWrongExitStatus COMMAND sh -c "echo done && false" PRINTS done
+                      PROPERTIES WILL_FAIL ON)
+
 string(REGEX MATCH "-fsanitize" tests_are_sanitized "${CMAKE_CXX_FLAGS}")
 
 # These tests fail where there is no OpenCL device. Sanitizers would report on the driver, which is not built for them.

@@ -33,5 +33,10 @@ jobs:
           path: ~/.cache
           key: ${{ matrix.name }}-${{ github.sha }}
           restore-keys: ${{ matrix.name }}-
+      - uses: mamba-org/setup-micromamba@v2 # For Intel's OpenCL runtime.
+        if: matrix.preset == 'ci'
+        with:
+          init-shell: none
+          generate-run-shell: false
       - run: ./dev test --preset ${{ matrix.preset }}
       - run: build/${{ matrix.preset }}/bin/ingot devices

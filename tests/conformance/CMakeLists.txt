@@ -12,14 +12,17 @@ endif()
 find_program(INGOT_OCLGRIND oclgrind)
 
 # Runs a program, whose opencl:0 is then oclgrind. Any race or stray access fails the test, and so does a kernel of the
-# files KERNELS that it never launches.
+# files KERNELS that it never launches. With FAILS_WITH, the test passes only on such a failure with that message.
 function(ingot_add_oclgrind_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;KERNELS")
-  add_test(NAME Oclgrind.${name}
-           COMMAND ${CMAKE_COMMAND} -DOCLGRIND=${INGOT_OCLGRIND} -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/oclgrind/${name}
-                   "-DCOMMAND=${arg_COMMAND}" "-DKERNELS=${arg_KERNELS}"
-                   -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/oclgrind.cmake)
-  set_tests_properties(Oclgrind.${name} PROPERTIES LABELS oclgrind)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FAILS_WITH "COMMAND;KERNELS")
+  if(arg_FAILS_WITH)
+    set(outcome STATUS 1 PRINTS ${arg_FAILS_WITH})
+  endif()
+  ingot_add_output_test(Oclgrind.${name} ${outcome}
+                        COMMAND ${CMAKE_COMMAND} -DOCLGRIND=${INGOT_OCLGRIND}
+                                -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/oclgrind/${name} "-DCOMMAND=${arg_COMMAND}"
+                                "-DKERNELS=${arg_KERNELS}" -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/oclgrind.cmake
+                        PROPERTIES LABELS oclgrind)
 endfunction()
 
 function(kernels_under folder)
@@ -32,10 +35,8 @@ ingot_configure_target(racy)
 target_link_libraries(racy PRIVATE ingot_runtime)
 kernels_under(apps/ingot/conformance/runtime)
 ingot_add_oclgrind_test(AcceptsAKernelWithItsBarrier COMMAND $<TARGET_FILE:racy>)
-ingot_add_oclgrind_test(RefusesItWithout COMMAND $<TARGET_FILE:racy> without)
-ingot_add_oclgrind_test(NamesKernelsThatNeverRan COMMAND $<TARGET_FILE:racy> KERNELS ${kernels})
-set_tests_properties(Oclgrind.RefusesItWithout PROPERTIES PASS_REGULAR_EXPRESSION "oclgrind found faults:.*data race")
-set_tests_properties(Oclgrind.NamesKernelsThatNeverRan PROPERTIES PASS_REGULAR_EXPRESSION "never ran: advance")
+ingot_add_oclgrind_test(RefusesItWithout COMMAND $<TARGET_FILE:racy> without FAILS_WITH "oclgrind found faults:.*data race")
+ingot_add_oclgrind_test(NamesKernelsThatNeverRan COMMAND $<TARGET_FILE:racy> KERNELS ${kernels} FAILS_WITH "never ran: advance")
 
 if(NOT INGOT_MODELS)
   return()

@@ -36,9 +36,8 @@ else()
 endif()
 
 function(test_command name expected)
-  add_test(NAME CudaCommands.${name} COMMAND ${on_stand_in} $<TARGET_FILE:ingot_cli> ${ARGN})
-  set_tests_properties(CudaCommands.${name} PROPERTIES LABELS cuda PASS_REGULAR_EXPRESSION "${expected}"
-                                                       ENVIRONMENT INGOT_OPENCL_LIBRARY=libabsent.so)
+  ingot_add_output_test(CudaCommands.${name} COMMAND ${on_stand_in} $<TARGET_FILE:ingot_cli> ${ARGN} PRINTS "${expected}"
+                        PROPERTIES LABELS cuda ENVIRONMENT INGOT_OPENCL_LIBRARY=libabsent.so)
 endfunction()
 
 test_command(DevicesDescribesTheGpu "\ncuda:0 +Stand-in GPU 0.*GPU-00102030-4050" devices)

@@ -15,7 +15,6 @@ endif()
 if(INGOT_DOWNLOADS AND NOT tests_are_sanitized)
   string(JOIN ".*" transcript "load 100%" "Cancelled, which leaves 0 messages" "France is Paris"
          "without the letter P:\n[A-OQ-Z][^P]*$")
-  add_test(NAME Example.ChatsOnAWorkerThread COMMAND worker)
-  set_tests_properties(Example.ChatsOnAWorkerThread PROPERTIES LABELS example_real
-                                                               PASS_REGULAR_EXPRESSION "${transcript}")
+  ingot_add_output_test(Example.ChatsOnAWorkerThread COMMAND $<TARGET_FILE:worker> PRINTS "${transcript}"
+                        PROPERTIES LABELS example_real)
 endif()

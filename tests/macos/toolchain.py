@@ -75,7 +75,7 @@ def configured_units(scratch: Path, architecture: str, headers: list[Path], opti
         "CMAKE_SYSTEM_NAME": "Darwin",
         "CMAKE_SYSTEM_PROCESSOR": "arm64",
         "CMAKE_CXX_COMPILER": f"{zig / 'zig'};clang",
-        "CMAKE_CXX_FLAGS": shlex.join(system_flags(zig, packages)),
+        "CMAKE_CXX_FLAGS": shlex.join(["-O0", *system_flags(zig, packages)]),
         "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
         "CMAKE_INSTALL_NAME_TOOL": "false",
         "CMAKE_LIBRARY_ARCHITECTURE": architecture,

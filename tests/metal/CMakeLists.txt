@@ -14,9 +14,9 @@ ingot_add_test(metal SOURCES device_test.cpp library_test.cpp memory_test.cpp mo
 ingot_use_metal_cpp(metal_test)
 
 # The linker would merge such a symbol with that of a program that uses metal-cpp too.
-add_test(NAME MetalBackend.HasNoSymbolOfMetalCpp COMMAND ${CMAKE_NM} $<TARGET_OBJECTS:metal_backend> COMMAND_EXPAND_LISTS)
-set_tests_properties(MetalBackend.HasNoSymbolOfMetalCpp PROPERTIES LABELS metal PASS_REGULAR_EXPRESSION MTLCopyAllDevices
-                     FAIL_REGULAR_EXPRESSION " _ZNK?(2NS|3MTL)")
+ingot_add_output_test(MetalBackend.HasNoSymbolOfMetalCpp
+                      COMMAND ${CMAKE_NM} $<TARGET_OBJECTS:metal_backend> COMMAND_EXPAND_LISTS
+                      PRINTS MTLCopyAllDevices NEVER_PRINTS " _ZNK?(2NS|3MTL)" PROPERTIES LABELS metal)
 
 # The tests that are written for any device: the conformance checks, the stress test and the models'.
 add_executable(metal_suites ../runtime/stress_test.cpp $<TARGET_OBJECTS:models_test>)
@@ -51,9 +51,8 @@ else()
 endif()
 
 function(add_metal_command name gpus expected)
-  add_test(NAME MetalCommands.${name} COMMAND ingot_on_metal ${ARGN})
-  set_tests_properties(MetalCommands.${name} PROPERTIES LABELS metal PASS_REGULAR_EXPRESSION "${expected}"
-                       ENVIRONMENT "METAL_DOUBLE_GPUS=${gpus};INGOT_OPENCL_LIBRARY=libabsent.so")
+  ingot_add_output_test(MetalCommands.${name} COMMAND $<TARGET_FILE:ingot_on_metal> ${ARGN} PRINTS "${expected}"
+                        PROPERTIES LABELS metal ENVIRONMENT "METAL_DOUBLE_GPUS=${gpus};INGOT_OPENCL_LIBRARY=libabsent.so")
 endfunction()
 
 add_metal_command(DevicesDescribesEachGpu apple,nameless "\nmetal:0 +Stand-in Apple GPU.* apple8 .*\nmetal:1 +Metal:1" devices)

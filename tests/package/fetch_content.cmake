@@ -1,5 +1,5 @@
-# Builds the documented program, and an example with kernels, in a project that fetches Ingot from a git repository.
-# This is also the one build with INGOT_DOWNLOADS=OFF.
+# Compiles the documented program in a project that fetches Ingot from a git repository. Then builds and runs an example
+# with kernels there, which is the one build with INGOT_RUNTIME_ONLY.
 include(${CMAKE_CURRENT_LIST_DIR}/support.cmake)
 set(folder ${SCRATCH}/build)
 
@@ -67,12 +67,18 @@ if(libedit OR EXISTS ${SCRATCH}/cache/ingot)
   message(FATAL_ERROR "Ingot looked for libedit, or downloaded to ${SCRATCH}/cache/ingot")
 endif()
 
-# Then the quickest build. Its paths are relative to SCRATCH, so ccache knows them from earlier runs.
+run(${CMAKE_COMMAND} --build ${folder} --target CMakeFiles/hello.dir/main.cpp.o)
+
+# Then the runtime, with the packages of the upper half hidden.
+# Its paths are relative to SCRATCH, so ccache knows them from earlier runs.
 set(ENV{CCACHE_BASEDIR} ${SCRATCH})
 set(ENV{CCACHE_NOHASHDIR} 1)
+string(REGEX REPLACE "add_executable.*" "" project "${project}")
+file(WRITE ${SCRATCH}/CMakeLists.txt "${project}add_subdirectory(kernels)\n")
+set(hidden hwy nlohmann_json PkgConfig)
+list(TRANSFORM hidden REPLACE ".+" "-DCMAKE_DISABLE_FIND_PACKAGE_\\0=ON")
 build(${SCRATCH} ${folder} -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG= -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
-      -DINGOT_CUDA=OFF -DINGOT_OPENCL=OFF -DINGOT_WERROR=${WERROR})
-expect_generation(${SCRATCH}/hello ${model})
+      -DINGOT_RUNTIME_ONLY=ON -DINGOT_CUDA=OFF -DINGOT_OPENCL=OFF -DINGOT_WERROR=${WERROR} ${hidden})
 spectrum_on(cpu:0 spectrum)
 
 run(${CMAKE_COMMAND} --install ${folder} --prefix ${SCRATCH}/prefix)

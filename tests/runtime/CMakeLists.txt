@@ -13,9 +13,9 @@ if(OpenCL_FOUND)
   target_compile_definitions(opencl_test PRIVATE INGOT_NO_VENDORS="${no_vendors}")
 
   function(test_devices_without lack setting reason)
-    add_test(NAME OpenClAbsent.DevicesCommandExplainsNo${lack} COMMAND ingot_cli devices)
-    set_tests_properties(OpenClAbsent.DevicesCommandExplainsNo${lack} PROPERTIES LABELS opencl ENVIRONMENT ${setting}
-                         PASS_REGULAR_EXPRESSION "^cpu:0 .*\nopencl +unavailable: ${reason}")
+    ingot_add_output_test(OpenClAbsent.DevicesCommandExplainsNo${lack} COMMAND $<TARGET_FILE:ingot_cli> devices
+                          PRINTS "^cpu:0 .*\nopencl +unavailable: ${reason}"
+                          PROPERTIES LABELS opencl ENVIRONMENT ${setting})
   endfunction()
   if(TARGET ingot_cli)
     test_devices_without(Library INGOT_OPENCL_LIBRARY=libabsent.so "no OpenCL library")
