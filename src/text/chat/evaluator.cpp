@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -68,7 +70,8 @@ struct Place {
 
 class Evaluator {
  public:
-  Evaluator(const Dict& variables, Place& place) : variables_{variables}, line_{place.line}, items_{place.items} {}
+  Evaluator(const Dict& variables, const LoopMemory& earlier, LoopMemory* memory, Place& place)
+      : variables_{variables}, earlier_{earlier}, memory_{memory}, line_{place.line}, items_{place.items} {}
 
   Text run(const Syntax& syntax) {
     Scope top{live_, nullptr};
@@ -131,10 +134,18 @@ class Evaluator {
       assign(target, item, trial);
       return evaluate(statement.expressions[2], trial).is_true();
     };
-    Loop loop{iterate(evaluate(statement.expressions[1], scope)), statement.expressions.size() > 2 ? keeps : nullptr};
+    const Value items = iterate(evaluate(statement.expressions[1], scope));
+    const bool has_condition = statement.expressions.size() > 2;
+    Loop loop{items, has_condition ? keeps : nullptr};
 
-    bool finished_a_pass = false;  // Jinja runs `else` even after passes that all ended in `break` or `continue`.
+    const bool is_remembered = memory_ != nullptr && scope.parent == nullptr && !has_condition;
+    const std::size_t start = output.size();
+    // Jinja runs `else` even after passes that all ended in `break` or `continue`.
+    bool finished_a_pass = is_remembered && resume(statement, items, loop, scope, output);
     while (loop.advance()) {
+      if (is_remembered && loop.is_last() && !loop.has_told_size()) {
+        remember(statement, output.slice(start, output.size()), finished_a_pass);
+      }
       Scope pass{live_, &scope};
       pass.loop = &loop;
       assign(target, loop.current(), pass);
@@ -144,9 +155,30 @@ class Evaluator {
       if (flow == Flow::leave_loop) break;
       finished_a_pass = finished_a_pass || flow == Flow::onward;
     }
+    if (is_remembered) passes_.reset();
     if (finished_a_pass || statement.blocks.size() == 1) return Flow::onward;
     Scope otherwise{live_, &scope};
     return run(statement.blocks[1], otherwise, output);
+  }
+
+  // Starts to note a loop's passes, after any that the rendering before has made. Returns whether one of those
+  // finished.
+  bool resume(const Statement& statement, const Value& items, Loop& loop, const Scope& top, Text& output) {
+    const auto known = earlier_.find(&statement);
+    const auto outside = [&](const std::string& name) { return look_up(name, top).value; };
+    const bool holds = known != earlier_.end() && known->second.hold_for(items, outside);
+    Passes& passes = passes_.emplace(holds ? known->second : Passes{});
+    if (holds) loop.skip(passes.items.as_list().size() - 1);
+    output.append(passes.output);
+    passes.items = items;
+    return passes.has_finished_one;
+  }
+
+  void remember(const Statement& statement, Text output, bool has_finished_one) {
+    if (!passes_) return;
+    passes_->output = std::move(output);
+    passes_->has_finished_one = has_finished_one;
+    memory_->emplace(&statement, *std::exchange(passes_, std::nullopt));
   }
 
   void assign(const Expression& target, const Value& value, Scope& scope) {
@@ -171,7 +203,7 @@ class Evaluator {
     Budget::spend();
     switch (expression.form) {
       case Form::constant: return expression.constant;
-      case Form::variable: return look_up(expression.name, scope);
+      case Form::variable: return read(expression.name, scope);
       case Form::block: return block_text_;
       case Form::keyword:
       case Form::spread: return evaluate(expression.operands[0], scope);
@@ -183,6 +215,9 @@ class Evaluator {
       case Form::conditional: return evaluate_choice(expression, scope);
       case Form::comparison: return evaluate_comparison(expression, scope);
       default: break;
+    }
+    if (passes_ && expression.form == Form::item && expression.operands[0].form == Form::variable) {
+      return evaluate_item_of_variable(expression, scope);
     }
     if (const std::size_t count = expression.operands.size(); count <= 2) {  // Most have, and so need no allocation.
       std::array<Value, 2> few;
@@ -304,16 +339,41 @@ class Evaluator {
     return Value{std::move(output)};
   }
 
-  Value look_up(const std::string& name, const Scope& innermost) const {
+  struct Variable {
+    Value value;
+    bool is_of_top_level;  // Or given by the caller, or by Jinja.
+  };
+
+  Variable look_up(const std::string& name, const Scope& innermost) const {
     for (const Scope* scope = &innermost; scope; scope = scope->parent) {
       Budget::spend_on_scan(name.size());
-      if (const auto found = scope->variables.find(name); found != scope->variables.end()) return found->second;
-      if (scope->loop && name == "loop") return Value::loop(scope->number);
+      const auto found = scope->variables.find(name);
+      if (found != scope->variables.end()) return {found->second, scope->parent == nullptr};
+      if (scope->loop && name == "loop") return {Value::loop(scope->number), false};
       if (scope->is_call && (name == "varargs" || name == "kwargs")) refuse_builtin("variable", name);
     }
-    if (const Value* given = variables_.find(name)) return *given;
+    if (const Value* given = variables_.find(name)) return {*given, true};
     const Builtin* function = find_function(name);
-    return function ? Value::function(*function) : Value::undefined(name);
+    return {function ? Value::function(*function) : Value::undefined(name), true};
+  }
+
+  Value read(const std::string& name, const Scope& scope) {
+    Variable variable = look_up(name, scope);
+    if (passes_ && variable.is_of_top_level) passes_->note(name, variable.value);
+    return std::move(variable.value);
+  }
+
+  // A pass that reads `messages[0]` does not depend on the messages that come later.
+  Value evaluate_item_of_variable(const Expression& expression, const Scope& scope) {
+    const std::string& name = expression.operands[0].name;
+    const auto [subject, is_of_top_level] = look_up(name, scope);
+    const Value key = evaluate(expression.operands[1], scope);
+    const bool is_index = subject.is(Kind::list) && key.is(Kind::integer) && key.as_integer() >= 0 &&
+                          std::cmp_less(key.as_integer(), subject.as_list().size());
+    if (passes_ && is_of_top_level) {
+      passes_->note(name, subject, is_index ? std::optional<std::size_t>{key.as_integer()} : std::nullopt);
+    }
+    return combine(expression, std::array{subject, key});
   }
 
   const Scope& scope_of(const Value& value) const {
@@ -324,6 +384,9 @@ class Evaluator {
   }
 
   const Dict& variables_;
+  const LoopMemory& earlier_;
+  LoopMemory* memory_;
+  std::optional<Passes> passes_;  // Of the running loop of the top level, while they are being noted.
   int& line_;
   std::vector<const Dict*>& items_;
   int depth_ = 0;
@@ -336,9 +399,9 @@ class Evaluator {
 std::string name_of_message(const Place& place, const Dict& variables) {
   const Value* messages = variables.find("messages");
   if (!messages) return "";
-  for (auto item = place.items.rbegin(); item != place.items.rend(); ++item) {
-    const List& list = messages->as_list();
-    const auto found = std::ranges::find(list, *item, [](const Value& message) { return &message.as_dict(); });
+  const List& list = messages->as_list();
+  for (const Dict* item : std::views::reverse(place.items)) {
+    const auto found = std::ranges::find(list, item, [](const Value& message) { return &message.as_dict(); });
     if (found != list.end()) return fmt::format(" (at message {})", found - list.begin() + 1);
   }
   return "";
@@ -346,10 +409,10 @@ std::string name_of_message(const Place& place, const Dict& variables) {
 
 }  // namespace
 
-Text evaluate(const Syntax& syntax, const Dict& variables) {
+Text evaluate(const Syntax& syntax, const Dict& variables, const LoopMemory& earlier, LoopMemory* memory) {
   Place place;
   try {
-    return Evaluator{variables, place}.run(syntax);
+    return Evaluator{variables, earlier, memory, place}.run(syntax);
   } catch (const Error& error) {
     const bool refuses = error.code() == ErrorCode::invalid_argument;
     fail(error.code(), "{}, line {}{}: {}{}", syntax.origin, place.line, refuses ? ", refuses the messages" : "",

@@ -13,6 +13,7 @@ bool Loop::reaches(std::size_t count) {
 }
 
 std::size_t Loop::size() {
+  has_told_size_ = true;
   reaches(items_.as_list().size());
   return kept().size();
 }
@@ -21,7 +22,7 @@ Value Loop::attribute(std::string_view name) {
   if (name == "index") return Value::count(index_);
   if (name == "index0") return Value::count(index_ - 1);
   if (name == "first") return Value::boolean(index_ == 1);
-  if (name == "last") return Value::boolean(!reaches(index_ + 1));
+  if (name == "last") return Value::boolean(is_last());
   if (name == "length") return Value::count(size());
   if (name == "revindex") return Value::count(size() - index_ + 1);
   if (name == "revindex0") return Value::count(size() - index_);

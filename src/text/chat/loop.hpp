@@ -18,8 +18,16 @@ class Loop {
   bool advance() { return reaches(++index_); }
   Value current() const { return kept()[index_ - 1]; }
 
+  /// Passes over the next items.
+  void skip(std::size_t count) { index_ += count; }
+
+  bool is_last() { return !reaches(index_ + 1); }
+
   /// `loop.name`.
   Value attribute(std::string_view name);
+
+  /// Whether an attribute has given away how many items there are.
+  bool has_told_size() const { return has_told_size_; }
 
  private:
   const List& kept() const { return keeps_ ? kept_ : items_.as_list(); }
@@ -31,6 +39,7 @@ class Loop {
   List kept_;
   std::size_t asked_ = 0;
   std::size_t index_ = 0;  ///< From 1.
+  bool has_told_size_ = false;
 };
 
 }  // namespace ingot::chat

@@ -13,7 +13,7 @@ constexpr std::string_view blanks = " \t\r\n";
 /// Throws for a part such as an image, of which a template would write only a placeholder.
 bool has_words(const Value& message, std::size_t number) {
   const Value* content = message.as_dict().find("content");
-  if (!content) return false;
+  if (content == nullptr) return false;
   if (content->is(Kind::string)) return content->as_bytes().find_first_not_of(blanks) != std::string_view::npos;
   if (!content->is(Kind::list)) return false;
   for (const Value& part : content->as_list()) {
@@ -39,7 +39,7 @@ const std::vector<TokenId>& PromptWriter::tokens(std::span<const Message> messag
   tokens_ = nullptr;
   update(messages);
 
-  const Text text = renderer_.render(values_, options);
+  const Text text = renderer_.render(values_, options, &loops_);
   if (options != options_) renderer_.require_tools_in(text, values_, options);
   options_ = options;
   for (; checked_ < messages.size(); ++checked_) require_message_in(text, checked_, options);

@@ -14,8 +14,8 @@
 
 namespace ingot::chat {
 
-/// Turns the messages of one conversation into a model's prompts, turn after turn. The template sees all of them each
-/// time, since it may write old ones anew, but only what changed is read and tokenized again.
+/// Turns the messages of one conversation into a model's prompts, turn after turn. Only what has changed is read and
+/// tokenized again, and rendered again unless the template makes old messages depend on new ones.
 class PromptWriter {
  public:
   PromptWriter(ChatTemplate chat_template, Tokenizer tokenizer, std::int64_t context);
@@ -39,6 +39,7 @@ class PromptWriter {
   std::size_t checked_ = 0;                                   ///< How many of the messages are known to be written.
   std::set<std::pair<std::string, std::string>> seen_roles_;  ///< Of such a message, and of the one before it.
   ChatTemplateOptions options_;
+  LoopMemory loops_;
   text::IncrementalEncoder encoder_;
   const std::vector<TokenId>* tokens_ = nullptr;  ///< For `messages_` and `options_`, unless they were refused.
 };

@@ -24,7 +24,8 @@ Text Renderer::render(std::span<const Message> messages, const ChatTemplateOptio
   return text;
 }
 
-Text Renderer::render(const Messages& messages, const ChatTemplateOptions& options) const {
+Text Renderer::render(const Messages& messages, const ChatTemplateOptions& options, LoopMemory* memory) const {
+  const LoopMemory earlier = memory ? std::exchange(*memory, {}) : LoopMemory{};
   const Templates& templates = detail::Access::state(template_)->templates;
   const auto& syntax = templates.tool_use && !options.tools.empty() ? templates.tool_use : templates.standard;
   if (!syntax) fail(ErrorCode::invalid_argument, "none of the model's chat templates is named \"default\"");
@@ -34,7 +35,7 @@ Text Renderer::render(const Messages& messages, const ChatTemplateOptions& optio
   Dict variables;
   for (const auto& [name, spelling] : special_tokens_) variables.set(name, Value::string(spelling));
   add_inputs(variables, messages, options);
-  return evaluate(*syntax, variables);
+  return evaluate(*syntax, variables, earlier, memory);
 }
 
 bool Renderer::gives(const Text& text, const Messages& messages, const ChatTemplateOptions& options) const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "text/chat/inputs.hpp"
+#include "text/chat/loop_memory.hpp"
 #include "text/chat/template_files.hpp"
 
 namespace ingot {
@@ -24,8 +25,8 @@ class Renderer {
   /// As ChatTemplate::render.
   Text render(std::span<const Message> messages, const ChatTemplateOptions& options) const;
 
-  /// The same, without the check of the tools.
-  Text render(const Messages& messages, const ChatTemplateOptions& options) const;
+  /// The same, without the check of the tools. It uses, and then renews, what `memory` has of the rendering before.
+  Text render(const Messages& messages, const ChatTemplateOptions& options, LoopMemory* memory = nullptr) const;
 
   /// Whether these give `text`, and no error. If they lack something that `text` was made with, the template left it
   /// out.

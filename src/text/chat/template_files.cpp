@@ -63,8 +63,8 @@ void read_inline_templates(const Json& entry, const std::filesystem::path& path,
 std::optional<std::filesystem::path> first_with_template(const std::filesystem::path& folder) {
   for (const char* name : {"tokenizer_config.json", "chat_template.json", "processor_config.json"}) {
     const Json settings = read_settings(folder / name);
-    if (const Json& entry = optional_field(settings, "chat_template"); !entry.empty() && entry != "")
-      return folder / name;
+    const Json& entry = optional_field(settings, "chat_template");
+    if (!(entry.is_string() ? entry.get_ref<const std::string&>().empty() : entry.empty())) return folder / name;
   }
   return std::nullopt;
 }
