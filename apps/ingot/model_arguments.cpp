@@ -146,7 +146,8 @@ Error ModelArguments::with_remedy(const Error& error) const {
   if (name && error.code() == ErrorCode::bad_file && message.find("cut off") != std::string::npos) {
     message += fmt::format("; `ingot pull {} --update` downloads it again", *name);
   }
-  if (source().adapter && !base_ && error.code() != ErrorCode::out_of_memory) {
+  if (source().adapter && !base_ && error.code() != ErrorCode::out_of_memory &&
+      message.find("--base") == std::string::npos) {
     message += " (--base MODEL applies the adapter to a model of your choice)";
   }
   return {error.code(), message};

@@ -10,7 +10,7 @@ Chooser::Chooser(Sequence& sequence, const GenerationSettings& settings, const G
   const SamplerOptions sampling = settings.sampler_for(options);
   sampler_ = Sampler{sampling};
   step_ = {.end_tokens = end_tokens, .repetition_penalty = sampling.repetition_penalty};
-  const bool needs_host = options.on_logits || rules_ || !DeviceSampler::supports(sampling);
+  const bool needs_host = options.on_logits || rules_ != nullptr || !DeviceSampler::supports(sampling);
   if (!needs_host && detail::Access::state(sequence)->owner.device() != Device::cpu()) {
     on_device_.emplace(sequence, sampling);
   }

@@ -42,7 +42,8 @@ void keep_typical(std::span<float> weights, double mass) {
   }
   std::ranges::sort(by_distance);
   auto last = by_distance.begin();
-  for (double kept = last->second; kept < mass * total && last + 1 != by_distance.end(); kept += last->second) ++last;
+  double kept = last->second;
+  while (kept < mass * total && last + 1 != by_distance.end()) kept += (++last)->second;
   std::ranges::replace_if(weights, [&](float weight) { return weight > 0 && distance(weight) > last->first; }, 0.0F);
 }
 

@@ -10,7 +10,6 @@ namespace {
 
 using namespace ingot;
 using compatibility::fails_with;
-using compatibility::near;
 namespace fs = std::filesystem;
 using Tokens = std::vector<TokenId>;
 

@@ -119,7 +119,7 @@ TEST_F(ModelSettings, EndAReplyAtATokenThatOnlyTheTemplateNames) {
 TEST_F(ModelSettings, EndATextBeforeItsFirstStopStringAndStreamNoPartOfIt) {
   const LanguageModel model = load();
   const std::vector<std::string> parts{"the", " the", "t", "h", "e", " ", "é", "🦀", "<|im_start|>"};
-  std::mt19937 random{1};
+  std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed): the same cases in every run
   const auto text_of = [&](std::size_t count) {
     std::string text;
     while (count-- > 0) text += parts[random() % parts.size()];

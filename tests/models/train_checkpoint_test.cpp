@@ -101,11 +101,11 @@ TEST_F(Train, ResumesNoCheckpointWithAChangedByte) {
     write_file(file, changed);
     return [&] { train(model, options_); };
   };
-  const std::size_t rate = good.find("\"learning rate\":\"0.01") + 20;
+  const std::size_t rate = good.find(R"("learning rate":"0.01)") + 20;
   for (const std::size_t place : {rate, good.size() / 2, good.size() - 9, good.size() - 1}) {
     EXPECT_THAT(with(place, 1), fails(ErrorCode::bad_file, "checkpoint.safetensors", "damaged")) << place;
   }
-  const std::size_t version = good.find("\"ingot_checkpoint\":\"") + 20;
+  const std::size_t version = good.find(R"("ingot_checkpoint":")") + 20;
   EXPECT_THAT(with(version, '1' ^ '2'), fails(ErrorCode::bad_file, "damaged"));
   for (std::size_t place = 0; place < good.size(); place += 1 + place / 20) {
     EXPECT_THAT(with(place, 0x20), testing::Throws<Error>()) << place;

@@ -137,9 +137,11 @@ TEST_F(TrainingOn, RecordsAreReadWhateverTheirFileIsCalled) {
   const std::string first = R"({"text": "a\n\n\"}b"})";
   const std::string second = R"({"id": [")" + std::string(70'000, 'x') + R"("], "text": "caf\u00e9"})";
   const Json both = Json::array({Json::parse(first), Json::parse(second)});
+  const std::vector<std::string> forms{first + '\n' + second,
+                                       "\xEF\xBB\xBF\r\n " + first + " \r\n\r\n" + second + "\r\n", both.dump(),
+                                       both.dump(2) + '\n', both[0].dump(2) + '\n' + both[1].dump(2)};
   for (const char* name : {"data.jsonl", "data.JSON", "data.txt", "data"}) {
-    for (const std::string& data : {first + '\n' + second, "\xEF\xBB\xBF\r\n " + first + " \r\n\r\n" + second + "\r\n",
-                                    both.dump(), both.dump(2) + '\n', both[0].dump(2) + '\n' + both[1].dump(2)}) {
+    for (const std::string& data : forms) {
       EXPECT_EQ(seen(model_, name, data), expected) << name << ": " << data.substr(0, 40);
     }
   }
@@ -168,7 +170,7 @@ TEST_F(TrainingOn, RecordsWithoutATextAreRefusedByWhatTheyHave) {
 
 TEST_F(TrainingOn, ABadLineIsNamedAndNothingIsLeftBehind) {
   const std::string good = "{\"text\": \"a\"}\r\n\n";
-  for (const char* name : {"a.jsonl", "a.txt"}) {
+  const auto expect_refusals = [&](const char* name) {
     const auto bad = [&](const char* line, const char* cause) { return fails(ErrorCode::bad_file, name, line, cause); };
     EXPECT_THAT(refused(name, good + "{\"text\": \"b"), bad("line 3", "not valid JSON"));
     EXPECT_THAT(refused(name, "{\"text\": \"b\n" + good + good), bad("line 1", "not valid JSON"));
@@ -180,7 +182,9 @@ TEST_F(TrainingOn, ABadLineIsNamedAndNothingIsLeftBehind) {
     EXPECT_THAT(refused(name, '[' + good + ",]"), bad("line 3", "no comma after"));
     EXPECT_THAT(refused(name, "// A comment\n[" + good + ',' + good + ']'), bad("line 1", "no object"));
     EXPECT_THAT(refused(name, '[' + good + "]\nmore"), bad("line 4", "after the end"));
-  }
+  };
+  expect_refusals("a.jsonl");
+  expect_refusals("a.txt");
   EXPECT_THAT(refused("a.txt", R"({"text": ")" + std::string(17 << 20, 'a') + "\"}"),
               fails(ErrorCode::bad_file, "line 1", "16"));
   EXPECT_THAT(refused("a.txt", "fine\n\ncaf\xE9\n"), fails(ErrorCode::bad_file, "line 3", "UTF-8"));

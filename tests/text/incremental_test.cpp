@@ -13,7 +13,7 @@ TEST(IncrementalEncoder, GivesTheTokensOfTheWholeTextAfterAnyEdit) {
                                        "the", " ",    "\n",           "é"};
   const Json strips{{"/added_tokens/0/lstrip", true}, {"/added_tokens/1/rstrip", true}};
   const Json stands_alone{{"/added_tokens/0/single_word", true}, {"/added_tokens/1/normalized", true}};
-  std::mt19937 random{1};
+  std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed): the same cases in every run
   for (const Tokenizer& tokenizer : {edited_tokenizer(strips), edited_tokenizer(stands_alone), family_tokenizer("qwen"),
                                      family_tokenizer("mistral"), family_tokenizer("gemma")}) {
     text::IncrementalEncoder encoder{tokenizer};
@@ -23,7 +23,7 @@ TEST(IncrementalEncoder, GivesTheTokensOfTheWholeTextAfterAnyEdit) {
       for (auto count = random() % 9; count > 0; --count) {
         pieces.emplace_back(parts[random() % parts.size()], random() % 5 == 0);
       }
-      if (!pieces.empty() && round % 7 == 0) pieces[random() % pieces.size()].second ^= true;
+      if (!pieces.empty() && round % 7 == 0) pieces[random() % pieces.size()].second = round % 2 == 0;
       std::string text;
       std::vector<TextRange> plain;
       for (const auto& [piece, is_plain] : pieces) {

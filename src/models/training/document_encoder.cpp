@@ -3,6 +3,7 @@
 #include "models/training/document_encoder.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "text/utf8.hpp"
@@ -60,8 +61,9 @@ bool DocumentEncoder::splice_waiting() {
   std::vector<TokenId> next_tokens = encode(next_text.append(waiting_));
 
   // Of the overlap's own tokens, those from `first` on are also this stretch's, and those before `end` the next one's.
-  const auto first = static_cast<std::size_t>(
-      overlap.rend() - std::mismatch(overlap.rbegin(), overlap.rend(), tokens_.rbegin(), tokens_.rend()).first);
+  const auto backwards = std::views::reverse(overlap);
+  const auto first =
+      static_cast<std::size_t>(backwards.end() - std::ranges::mismatch(backwards, std::views::reverse(tokens_)).in1);
   const auto end = static_cast<std::size_t>(std::ranges::mismatch(overlap, next_tokens).in1 - overlap.begin());
   if (end < first + least_agreeing_tokens) return false;
   const std::size_t joint = (first + end) / 2;
@@ -84,7 +86,7 @@ bool DocumentEncoder::has_end_token() const {
   const auto is_end = [this](TokenId token) {
     return std::ranges::count(end_tokens_, token) > 0 || (!after_.empty() && token == after_.back());
   };
-  const auto last = std::find_if(tokens_.rbegin(), tokens_.rend(), [&](TokenId token) {
+  const auto last = std::ranges::find_if(std::views::reverse(tokens_), [&](TokenId token) {
     return is_end(token) || tokenizer_.bytes(token).find_first_not_of(" \t\r\n") != std::string_view::npos;
   });
   return last != tokens_.rend() && is_end(*last);
