@@ -15,6 +15,12 @@
 
 namespace ingot::cli {
 
+namespace {
+
+std::string_view without_last_blanks(std::string_view text) { return text.substr(0, text.find_last_not_of(" \t") + 1); }
+
+}  // namespace
+
 /// libedit, drawing on standard error.
 class LineReader::Editor {
  public:
@@ -91,13 +97,13 @@ std::optional<LineReader::Input> LineReader::read() try {
   if (first->rfind(quotes) != 0) return Input{*first};
   const std::string opening = pipe_.place();
   std::string text = first->substr(quotes.size());
-  for (bool needs_line_end = !text.empty(); !text.ends_with(quotes); needs_line_end = true) {
+  for (bool needs_line_end = !text.empty(); !without_last_blanks(text).ends_with(quotes); needs_line_end = true) {
     const std::optional<std::string> next = read_line(". ");
     if (!next && editor_) throw Error{ErrorCode::cancelled, "the message was given up"};
     if (!next) throw Error{ErrorCode::bad_file, fmt::format("{}: a {} is not closed", opening, quotes)};
     text += needs_line_end ? '\n' + *next : *next;
   }
-  text.resize(text.size() - quotes.size());
+  text.resize(text.rfind(quotes));
   if (text.ends_with('\n')) text.pop_back();
   return Input{text, true};
 } catch (const Error& error) {

@@ -31,7 +31,7 @@ bool is_like_a_name(std::string_view text) {
   const auto is_allowed = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '/' || c == '-' || c == '_' || c == '.';
   };
-  const bool has_owner = std::ranges::count(text, '/') == 1;
+  const bool has_owner = text.find('/') != std::string_view::npos;
   return std::ranges::all_of(text, is_allowed) && (has_owner || text.starts_with("gpt2") || text == "distilgpt2");
 }
 
@@ -84,7 +84,6 @@ const ModelArguments::Source& ModelArguments::source() const {
     return source_.emplace(Source{.base = model_});
   }
   if (base_) return source_.emplace(Source{.base = *base_, .adapter = own});
-  if (is_present(own / "config.json")) return source_.emplace(Source{.base = model_, .adapter = own});
   const Config config = Config::load(own / adapter_config);
   if (config.text("base_model_name_or_path", "").empty()) {
     throw Error{ErrorCode::bad_file, fmt::format("{}: the adapter does not name its model; --base does", model_)};
@@ -103,9 +102,8 @@ fs::path ModelArguments::folder(bool needs_weights) const {
 }
 
 Tokenizer ModelArguments::tokenizer() const {
-  const std::optional<fs::path>& adapter = source().adapter;
   const fs::path base = folder(/*needs_weights=*/false);
-  return Tokenizer::load(adapter && is_present(*adapter / "tokenizer.json") ? *adapter : base, base);
+  return Tokenizer::load(source().adapter.value_or(base), base);
 }
 
 std::optional<ChatTemplate> ModelArguments::chat_template() const {
@@ -146,8 +144,9 @@ Error ModelArguments::with_remedy(const Error& error) const {
   if (name && error.code() == ErrorCode::bad_file && message.find("cut off") != std::string::npos) {
     message += fmt::format("; `ingot pull {} --update` downloads it again", *name);
   }
-  if (source().adapter && !base_ && error.code() != ErrorCode::out_of_memory &&
-      message.find("--base") == std::string::npos) {
+  const bool is_about_the_base =
+      message.find("adapter_") == std::string::npos && message.find("--base") == std::string::npos;
+  if (source().adapter && !base_ && error.code() != ErrorCode::out_of_memory && is_about_the_base) {
     message += " (--base MODEL applies the adapter to a model of your choice)";
   }
   return {error.code(), message};

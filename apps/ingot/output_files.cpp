@@ -42,6 +42,7 @@ void require_harmless(const NamedFile& output, Signature signature, std::initial
       refuse(fmt::format("this is also the file of {}, which would be lost; choose another", other.option));
     }
   }
+  if (is_same_file(path, "/dev/stdout")) refuse("this is also the file of standard output; choose another");
   const fs::path folder = absolute(path).parent_path();
   if (is_directory(path, ignored)) refuse("cannot be written: it is a folder");
   if (!is_directory(folder, ignored)) refuse("cannot be written: its folder does not exist");

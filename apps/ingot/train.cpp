@@ -159,7 +159,9 @@ class Train final : public Command {
     try {
       return train(model, options_, StepReport{});
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::cancelled && error.code() != ErrorCode::diverged) throw;
+      const bool can_go_on =
+          error.code() == ErrorCode::cancelled || (error.code() == ErrorCode::diverged && !options_.resume);
+      if (!can_go_on) throw;
       throw Error{error.code(), fmt::format("{}; to go on, add --resume", error.what())};
     }
   }

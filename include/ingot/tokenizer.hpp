@@ -47,6 +47,7 @@ class Tokenizer {
   static Tokenizer load(const std::filesystem::path& folder);
 
   /// The same for files that are kept apart from their model, as an adapter's are. Its config.json has a say in them.
+  /// Without a tokenizer.json of their own, they are laid over the model's files.
   static Tokenizer load(const std::filesystem::path& folder, const std::filesystem::path& model);
 
   /// The ids of transformers, which adds its special tokens even to a text that has them.

@@ -92,6 +92,10 @@ std::optional<double> number_in(const Json& value) {
   return std::nullopt;
 }
 
+std::string as_written(const Json& value) {
+  return value.is_object() && number_in(value) ? value.at(float_key).get<std::string>() : value.dump();
+}
+
 Json read_json_object(const std::filesystem::path& path) {
   const InputFile file{path};
   if (file.size() > max_json_bytes) {

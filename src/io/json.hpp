@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace ingot::io {
@@ -26,5 +27,8 @@ Json read_json_object(const std::filesystem::path& path);
 
 /// The value of a number, or of one of those objects.
 std::optional<double> number_in(const Json& value);
+
+/// For a message: its JSON, or the word that one of those objects stands for.
+std::string as_written(const Json& value);
 
 }  // namespace ingot::io

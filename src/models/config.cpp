@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <ingot/config.hpp>
 
 #include "models/config_state.hpp"
@@ -40,9 +39,7 @@ std::int64_t Config::integer(std::string_view key, std::optional<std::int64_t> f
 }
 
 double Config::number(std::string_view key, std::optional<double> fallback) const {
-  const std::optional<double> value = contains(key) ? io::number_in(state_->at(key)) : fallback;
-  if (!value || std::isnan(*value)) state_->reject(key, "a number");
-  return *value;
+  return state_->get(key, fallback, "a finite number", &Json::is_number);
 }
 
 bool Config::flag(std::string_view key, std::optional<bool> fallback) const {

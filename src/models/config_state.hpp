@@ -24,7 +24,7 @@ struct Config::State {
 
   /// The key and its value, for a message.
   std::string describe(std::string_view key) const {
-    return fmt::format("{}: \"{}{}\" is {:.100}", file, prefix, key, at(key).dump());
+    return fmt::format("{}: \"{}{}\" is {:.100}", file, prefix, key, io::as_written(at(key)));
   }
 
   [[noreturn]] void reject(std::string_view key, std::string_view kind) const {

@@ -101,10 +101,11 @@ Generation models::generate(Sequence& sequence, std::span<const TokenId> tokens,
     tokens = std::span{config.start_tokens}.first(1);
   }
   const std::int64_t prompt_size = sequence.size() + std::ssize(tokens);
-  const std::int64_t usual = reply ? usual_reply_tokens : usual_continuation_tokens;
-  const std::int64_t max_tokens = options.max_tokens.value_or(settings.max_tokens_after(prompt_size).value_or(usual));
-  require(max_tokens >= 0, "max_tokens is {}, but must be 0 or more", max_tokens);
   model.info().require_fit(prompt_size, "the prompt");
+  const std::int64_t usual = reply ? usual_reply_tokens : usual_continuation_tokens;
+  const std::int64_t max_tokens =
+      options.max_tokens ? *options.max_tokens : settings.max_tokens_after(prompt_size).value_or(usual);
+  require(max_tokens >= 0, "max_tokens is {}, but must be 0 or more", max_tokens);
   const std::int64_t room = model.info().context - prompt_size + 1;  // The last token is never read.
   const std::int64_t limit = std::min(max_tokens, room);
   const std::int64_t reserved = std::clamp<std::int64_t>(limit, 1, reserved_tokens);

@@ -27,7 +27,7 @@ std::optional<std::string_view> other_unsupported_in(const Config& settings) {
     if (settings.number(key, 1) != 1) return key;
   }
   for (const std::string_view key : {"constraints", "force_words_ids", "watermarking_config"}) {
-    if (settings.contains(key)) return key;
+    if (!detail::Access::state(settings)->at(key).empty()) return key;
   }
   return settings.flag("token_healing", false) ? std::optional{"token_healing"} : std::nullopt;
 }
@@ -39,7 +39,7 @@ SamplerOptions read_sampler(const Config& settings) {
   };
   return {.repetition_penalty = settings.number("repetition_penalty", 1),
           .temperature = settings.number("temperature", 1),
-          .top_k = static_cast<std::int64_t>(std::clamp<double>(settings.number("top_k", 50), 0, Config::max_size)),
+          .top_k = read_count(settings, "top_k", 50),
           .top_p = settings.number("top_p", 1),
           .min_p = settings.number("min_p", 0),
           .top_h = settings.contains("top_h") ? std::optional{settings.number("top_h")} : std::nullopt,
@@ -54,6 +54,13 @@ std::vector<std::string> read_stop_strings(const Config& settings) {
   std::vector<std::string> strings = file.at(key).is_string() ? std::vector{settings.text(key)} : settings.texts(key);
   if (std::ranges::count(strings, "") > 0) file.reject(key, "strings that are not empty");
   return strings;
+}
+
+std::optional<double> read_time_limit(const Config& settings) {
+  const auto& file = *detail::Access::state(settings);
+  const std::optional<double> seconds = io::number_in(file.at("max_time"));  // It may be infinite.
+  if (settings.contains("max_time") && !seconds) file.reject("max_time", "a number");
+  return seconds;
 }
 
 void add_new(std::vector<TokenId>& tokens, TokenId token) {
@@ -78,30 +85,33 @@ std::uint64_t fresh_seed() {
 
 }  // namespace
 
-GenerationSettings GenerationSettings::read(const Config& settings) {
+GenerationSettings GenerationSettings::read(const Config& settings) try {
   const auto& file = *detail::Access::state(settings);
   const auto describe = [&](std::optional<std::string_view> key) {
     return key ? std::optional{file.describe(*key)} : std::nullopt;
   };
-  GenerationSettings result{
-      .sample = settings.flag("do_sample", false),
-      .sampler = read_sampler(settings),
-      .rules = LogitRules::read(settings),
-      .max_new_tokens = settings.size("max_new_tokens", 0),
-      .max_length = settings.integer("max_length", 0),
-      .max_time = settings.contains("max_time") ? std::optional{settings.number("max_time")} : std::nullopt,
-      .stop_strings = read_stop_strings(settings),
-      .search = describe(search_in(settings)),
-      .other_unsupported = describe(other_unsupported_in(settings))};
+  GenerationSettings result{.sample = settings.flag("do_sample", false),
+                            .sampler = read_sampler(settings),
+                            .rules = LogitRules::read(settings),
+                            .max_new_tokens = read_count(settings, "max_new_tokens"),
+                            .max_length = read_count(settings, "max_length"),
+                            .max_time = read_time_limit(settings),
+                            .stop_strings = read_stop_strings(settings),
+                            .search = describe(search_in(settings)),
+                            .other_unsupported = describe(other_unsupported_in(settings))};
+  if (settings.contains("max_new_tokens") && result.max_new_tokens == 0) file.reject("max_new_tokens", "1 or more");
   try {
     check_options(result.sampler_for({.seed = 0}));
   } catch (const Error& error) {
     fail(ErrorCode::bad_file, "{}: {}", file.file, error.what());
   }
   return result;
+} catch (const Error& error) {
+  return {.fault = error};
 }
 
 void GenerationSettings::require_supported(const GenerateOptions& options) const {
+  if (fault) throw Error{*fault};
   constexpr auto remedy = "turn the model's settings off, by `model_settings` or --no-model-settings";
   if (other_unsupported) fail(ErrorCode::unsupported, "{}, which is not supported; {}", *other_unsupported, remedy);
   if (search && !options.temperature) {
@@ -124,7 +134,11 @@ SamplerOptions GenerationSettings::sampler_for(const GenerateOptions& options) c
 
 std::optional<std::int64_t> GenerationSettings::max_tokens_after(std::int64_t prompt_tokens) const {
   if (max_new_tokens > 0) return max_new_tokens;
-  return max_length > prompt_tokens ? std::optional{max_length - prompt_tokens} : std::nullopt;
+  if (max_length == 0) return std::nullopt;
+  require(max_length > prompt_tokens,
+          "the prompt has {} tokens, but the model's max_length is {}; set max_tokens to go past that", prompt_tokens,
+          max_length);
+  return max_length - prompt_tokens;
 }
 
 GenerationConfig GenerationConfig::read(const std::filesystem::path& folder, const Config& config,

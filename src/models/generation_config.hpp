@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <ingot/config.hpp>
+#include <ingot/error.hpp>
 #include <ingot/generation.hpp>
 #include <ingot/sampler.hpp>
 #include <optional>
@@ -15,15 +16,16 @@ namespace ingot::models {
 
 /// How a model's authors ask for it to be sampled. By default, as transformers does when they do not say.
 struct GenerationSettings {
-  /// Throws Error (bad_file) for a malformed setting.
   static GenerationSettings read(const Config& settings);
 
-  /// Throws Error (unsupported) for a setting that Ingot lacks, and that the options do not replace.
+  /// Throws Error: bad_file for a malformed setting, or unsupported for one that Ingot lacks and that the options do
+  /// not replace.
   void require_supported(const GenerateOptions& options) const;
 
   /// With the caller's choices in place of the model's.
   SamplerOptions sampler_for(const GenerateOptions& options) const;
 
+  /// Throws Error (invalid_argument) if the prompt fills `max_length`.
   std::optional<std::int64_t> max_tokens_after(std::int64_t prompt_tokens) const;
 
   bool sample = false;
@@ -35,6 +37,7 @@ struct GenerationSettings {
   std::vector<std::string> stop_strings;
   std::optional<std::string> search;  ///< This and the next describe a setting that Ingot lacks.
   std::optional<std::string> other_unsupported;
+  std::optional<Error> fault;  ///< Of a malformed setting, which keeps a model from generating but not from loading.
 };
 
 /// What all of a model's files say about generating.

@@ -8,7 +8,6 @@
 #include "models/model_folder.hpp"
 #include "models/runner.hpp"
 #include "models/training/model_identity.hpp"
-#include "nn/adapters.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/state.hpp"
@@ -21,7 +20,7 @@ namespace fs = std::filesystem;
 class Loader {
  public:
   Loader(const fs::path& folder, const LoadOptions& options, bool random_weights)
-      : folder_{folder},
+      : folder_{folder, options.adapter.has_value()},
         generation_{models::GenerationConfig::read(folder, folder_.config(), options.adapter)},
         device_{options.device ? *options.device : Device::current()},
         is_stored_{!random_weights} {
@@ -83,16 +82,9 @@ class Loader {
   nn::CacheSizes cache_sizes_;
 };
 
-/// As in transformers, a model whose folder also has an adapter is loaded with it.
-LoadOptions with_own_adapter(const fs::path& folder, LoadOptions options) {
-  if (!options.adapter && io::is_listed(folder / nn::adapter_config_file)) options.adapter = folder;
-  return options;
-}
-
 std::variant<Tokenizer, Error> tokenizer_or_reason(const fs::path& folder, const LoadOptions& options) {
   try {
-    const bool is_adapters = options.adapter && io::is_listed(*options.adapter / "tokenizer.json");
-    return options.tokenizer ? *options.tokenizer : Tokenizer::load(is_adapters ? *options.adapter : folder, folder);
+    return options.tokenizer ? *options.tokenizer : Tokenizer::load(options.adapter.value_or(folder), folder);
   } catch (const Error& error) {
     return error;
   }
@@ -122,22 +114,21 @@ void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
 }
 
 LanguageModel LanguageModel::load(const fs::path& folder, const LoadOptions& options) {
-  const LoadOptions whole = with_own_adapter(folder, options);
-  const Loader loader{folder, whole, whole.random_weights};
+  const Loader loader{folder, options, options.random_weights};
   State state{loader.info(),
               loader.cache_sizes(),
               loader.device(),
               loader.generation(),
-              tokenizer_or_reason(folder, whole),
-              template_or_reason(folder, whole),
-              loader.load(whole)};
+              tokenizer_or_reason(folder, options),
+              template_or_reason(folder, options),
+              loader.load(options)};
   if (const auto* tokenizer = std::get_if<Tokenizer>(&state.tokenizer)) state.generation.add_tokens_of(*tokenizer);
   return LanguageModel{std::make_shared<const State>(std::move(state))};
 }
 
 ModelInfo LanguageModel::inspect(const fs::path& folder, const LoadOptions& options) {
   const bool is_random = options.random_weights || !io::has_checkpoint(folder);
-  return Loader{folder, with_own_adapter(folder, options), is_random}.info();
+  return Loader{folder, options, is_random}.info();
 }
 
 const ModelInfo& LanguageModel::info() const noexcept { return state_->info; }

@@ -90,17 +90,24 @@ void penalize(std::span<float> logits, std::span<const TokenId> tokens, double p
 
 }  // namespace
 
+std::int64_t read_count(const Config& settings, std::string_view key, std::int64_t fallback) {
+  constexpr double most = std::numeric_limits<std::int32_t>::max();
+  const double value = settings.number(key, fallback);
+  if (value != std::floor(value)) detail::Access::state(settings)->reject(key, "a whole number");
+  return static_cast<std::int64_t>(std::clamp<double>(value, 0, most));
+}
+
 LogitRules LogitRules::read(const Config& settings) {
   const auto& file = *detail::Access::state(settings);
   using Words = std::vector<std::vector<std::int64_t>>;
   LogitRules rules{.sequence_bias = read_biases(settings),
                    .encoder_repetition_penalty = settings.number("encoder_repetition_penalty", 1),
-                   .no_repeat_ngram_size = settings.integer("no_repeat_ngram_size", 0),
-                   .encoder_no_repeat_ngram_size = settings.integer("encoder_no_repeat_ngram_size", 0),
+                   .no_repeat_ngram_size = read_count(settings, "no_repeat_ngram_size"),
+                   .encoder_no_repeat_ngram_size = read_count(settings, "encoder_no_repeat_ngram_size"),
                    .bad_words_ids = file.get<Words>("bad_words_ids", Words{}, "a list of lists of token ids",
                                                     [](const Json& value) { return is_list_of(value, is_token_list); }),
-                   .min_length = settings.contains("min_new_tokens") ? 0 : settings.integer("min_length", 0),
-                   .min_new_tokens = settings.integer("min_new_tokens", 0),
+                   .min_length = settings.contains("min_new_tokens") ? 0 : read_count(settings, "min_length"),
+                   .min_new_tokens = read_count(settings, "min_new_tokens"),
                    .forced_bos_token_id = settings.integers("forced_bos_token_id"),
                    .forced_eos_token_id = settings.integers("forced_eos_token_id"),
                    .exponential_decay_length_penalty = read_length_penalty(settings),

@@ -5,9 +5,13 @@
 #include <ingot/tokenizer.hpp>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace ingot::models {
+
+/// A number of tokens, which some files write as 50.0, or as -1 for none.
+std::int64_t read_count(const Config& settings, std::string_view key, std::int64_t fallback = 0);
 
 /// The settings of generation_config.json that change logits before they are sampled, under their names there.
 struct LogitRules {

@@ -26,8 +26,14 @@ Config read_config(const std::filesystem::path& folder) {
 
 }  // namespace
 
-ModelFolder::ModelFolder(const std::filesystem::path& path)
+ModelFolder::ModelFolder(const std::filesystem::path& path, bool has_chosen_adapter)
     : path_{path}, config_{read_config(path)}, family_{find_family(config_)} {
+  if (!has_chosen_adapter && io::is_listed(path / nn::adapter_config_file)) {
+    fail(ErrorCode::unsupported,
+         "{}: it has both a model and an {}; remove that if the two are merged, and else give the folder as "
+         "LoadOptions::adapter too",
+         path.string(), nn::adapter_config_file);
+  }
   if (config_.contains("quantization_config")) config_.refuse("quantization_config", "f32, f16 and bf16 checkpoints");
   for (const Config& part : {config_, config_.section("text_config")}) {
     if (!part.flag("is_causal", true)) part.refuse("is_causal");

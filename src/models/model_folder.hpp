@@ -12,7 +12,8 @@ namespace ingot::models {
 /// A model's folder, whose config.json names a known family and asks for nothing that no family has.
 class ModelFolder {
  public:
-  explicit ModelFolder(const std::filesystem::path& path);
+  /// An adapter beside the weights may have been merged into them or not, so the caller must have chosen one.
+  explicit ModelFolder(const std::filesystem::path& path, bool has_chosen_adapter = false);
 
   const std::filesystem::path& path() const { return path_; }
   const Config& config() const { return config_; }

@@ -10,16 +10,25 @@
 namespace ingot::nn {
 namespace {
 
-constexpr auto honoured_keys = std::to_array<std::string_view>(
-    {"base_model_name_or_path", "exclude_modules", "init_lora_weights", "layers_pattern", "layers_to_transform",
-     "lora_alpha", "peft_type", "r", "revision", "target_modules", "task_type", "use_rslora"});
+/// These, or the tensors that they bring, would change what the adapter computes.
+constexpr auto unsupported_keys = std::to_array<std::string_view>(
+    {"alora_invocation_tokens", "alpha_pattern", "layer_replication", "lora_bias", "modules_to_save", "rank_pattern",
+     "target_parameters", "trainable_token_indices"});
 
-/// These matter only in training, or only beside a key or a tensor that is refused. Whatever "fan_in_fan_out" says,
-/// peft goes by the kind of layer.
-constexpr auto idle_keys = std::to_array<std::string_view>(
-    {"auto_mapping", "bias", "corda_config", "ensure_weight_tying", "eva_config", "fan_in_fan_out", "inference_mode",
-     "loftq_config", "lora_dropout", "megatron_core", "merge_weights", "peft_version", "qalora_group_size",
-     "runtime_config"});
+/// Of the keys that are named like a method: one that is followed, and those that matter only in training or beside
+/// a key that is refused.
+constexpr auto harmless_methods =
+    std::to_array<std::string_view>({"use_rslora", "corda_config", "eva_config", "loftq_config", "runtime_config"});
+
+/// peft calls the key of each further method "use_NAME" or "NAME_config", so those of later versions are refused too.
+/// Any other key that it does not know, it ignores.
+bool asks_for_more_than_lora(std::string_view key) {
+  const bool is_method = key.starts_with("use_") || key.ends_with("_config");
+  return is_method ? std::ranges::count(harmless_methods, key) == 0 : std::ranges::count(unsupported_keys, key) > 0;
+}
+
+/// Their models end in another head.
+constexpr auto other_tasks = std::to_array<std::string_view>({"QUESTION_ANS", "SEQ_CLS", "TOKEN_CLS"});
 
 /// The other ways to start an adapter also change the base model's weights, or what the adapter computes.
 constexpr std::array harmless_starts{"gaussian", "eva", "orthogonal"};
@@ -54,15 +63,14 @@ class AdapterKeys {
 
   void refuse_all_but_lora() const {
     if (at("peft_type") != "LORA") refuse("peft_type");
-    if (get<std::string>("task_type", "CAUSAL_LM") != "CAUSAL_LM") refuse("task_type");
+    if (std::ranges::count(other_tasks, get<std::string>("task_type", "")) > 0) refuse("task_type");
     const io::Json start = at("init_lora_weights");
     if (start.is_string() && std::ranges::count(harmless_starts, start.get<std::string>()) == 0) {
       refuse("init_lora_weights");
     }
     for (const auto& [key, value] : keys_.items()) {
-      const bool is_known = std::ranges::count(honoured_keys, key) + std::ranges::count(idle_keys, key) > 0;
       const bool is_off = value.empty() || value == false || value == 0;
-      if (!is_known && !is_off) refuse(key.c_str());
+      if (!is_off && asks_for_more_than_lora(key)) refuse(key.c_str());
     }
   }
 
@@ -110,8 +118,7 @@ AdapterConfig::AdapterConfig(const std::filesystem::path& folder) {
     const std::string source = keys.at(key);
     return {.pattern = keys.pattern(key, fmt::format(R"(\A(?:{})\z)", source == "all-linear" ? ".*" : source))};
   };
-  if (keys.at("target_modules").empty()) keys.reject("target_modules", "a list of names or a pattern");
-  targets_ = modules("target_modules");
+  if (!keys.at("target_modules").empty()) targets_ = modules("target_modules");
   excluded_ = modules("exclude_modules");
 
   layers_ = keys.list<std::int64_t>("layers_to_transform");
@@ -125,8 +132,9 @@ AdapterConfig::AdapterConfig(const std::filesystem::path& folder) {
 
 std::optional<std::string_view> AdapterConfig::key_that_excludes(const std::string& module) const {
   if (excluded_.contains(module)) return "exclude_modules";
-  if (!targets_.contains(module)) return "target_modules";
-  const bool is_named_in_full = targets_.pattern || std::ranges::count(targets_.endings, module) > 0;
+  if (!targets_) return std::nullopt;
+  if (!targets_->contains(module)) return "target_modules";
+  const bool is_named_in_full = targets_->pattern || std::ranges::count(targets_->endings, module) > 0;
   if (!is_named_in_full && !is_in_chosen_layer(module)) return "layers_to_transform";
   return std::nullopt;
 }

@@ -26,6 +26,9 @@ class AdapterConfig {
   /// The branch, tag or commit of the base model.
   const std::string& revision() const { return revision_; }
 
+  /// If not, peft chooses by the kind of model, and the stored tensors show how.
+  bool names_targets() const { return targets_.has_value(); }
+
   /// Nothing if peft adapts the module, such as "model.layers.0.mlp.up_proj".
   std::optional<std::string_view> key_that_excludes(const std::string& module) const;
 
@@ -43,7 +46,7 @@ class AdapterConfig {
   std::int64_t rank_ = 0;
   double scale_ = 0;
   std::string revision_;
-  Modules targets_;
+  std::optional<Modules> targets_;
   Modules excluded_;
   std::vector<std::int64_t> layers_;          ///< Empty for all.
   std::vector<text::Pattern> layer_finders_;  ///< Each matches the number of a module's layer.

@@ -49,7 +49,7 @@ Adapter Adapters::make(const std::string& module, const LinearOptions& linear) {
   if (config_) {
     const std::optional<std::string_view> excluding_key = config_->key_that_excludes(path);
     if (!has_stored(module)) {
-      if (!excluding_key && !first_missing_) first_missing_ = path;
+      if (config_->names_targets() && !excluding_key && !first_missing_) first_missing_ = path;
       return {};
     }
     if (excluding_key) {

@@ -73,9 +73,11 @@ std::string_view TextReader::read_line(std::size_t limit) {
   if (starts_line) ++state.line_number;
 
   const bool exact = state.options.exact;
-  // Zero bytes are what shows UTF-16 without a byte-order mark, which is otherwise valid UTF-8.
-  if (text::find_invalid_utf8(line) != std::string_view::npos || (!exact && line.find('\0') != std::string::npos)) {
+  if (text::find_invalid_utf8(line) != std::string_view::npos) {
     fail(ErrorCode::bad_file, "{}: not UTF-8 text; save the file as that, and uncompressed", place());
+  }
+  if (!exact && line.find('\0') != std::string_view::npos) {  // UTF-16 without a byte-order mark is otherwise valid.
+    fail(ErrorCode::bad_file, "{}: not UTF-8 text, since it has a zero byte, as UTF-16 and binary files do", place());
   }
   if (exact || !starts_line) return line;
   const std::string_view plain = without_byte_order_mark(line);  // Files that were joined have one each.

@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "io/file.hpp"
 #include "text/json_fields.hpp"
 #include "text/tokenizer_file.hpp"
 #include "text/tokenizer_state.hpp"
@@ -107,10 +108,11 @@ Tokenizer Tokenizer::load(const std::filesystem::path& folder) { return load(fol
 
 // "truncation" and "padding" are not read: `transformers` turns both off unless a call asks for them.
 Tokenizer Tokenizer::load(const std::filesystem::path& folder, const std::filesystem::path& model) {
-  const std::filesystem::path path = folder / "tokenizer.json";
-  refuse_other_formats(folder);
+  const std::filesystem::path& home = io::is_listed(folder / "tokenizer.json") ? folder : model;
+  const std::filesystem::path path = home / "tokenizer.json";
+  refuse_other_formats(home);
   text::TokenizerFile file{path};
-  const text::TokenizerConfig config{folder, model,
+  const text::TokenizerConfig config{{.own = folder, .beneath = home, .model = model},
                                      text::naming_file(path, [&] { return text::is_byte_level(file.settings); })};
 
   auto bpe = text::naming_file(path, [&] {

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/file.hpp"
 #include "text/json_fields.hpp"
 
 namespace ingot::text {
@@ -77,7 +78,7 @@ bool may_have_wrong_pattern(const Json& model) {
          std::ranges::count(types, field_or<std::string>(model, "model_type", "mistral")) > 0;
 }
 
-ClassSettings read_class_settings(const Json& settings, const std::filesystem::path& folder,
+ClassSettings read_class_settings(const Json& settings, const std::filesystem::path& path,
                                   const std::filesystem::path& model_folder) {
   ClassSettings result;
   const std::filesystem::path model_path = model_folder / "config.json";
@@ -87,7 +88,7 @@ ClassSettings read_class_settings(const Json& settings, const std::filesystem::p
     result.class_name = field_or<std::string>(model, "tokenizer_class", "");
     result.fix_mistral_regex = may_have_wrong_pattern(model);
   });
-  naming_file(folder / config_name, [&] {
+  naming_file(path, [&] {
     result.class_name = field_or(settings, "tokenizer_class", result.class_name);
     result.legacy = field_or(settings, "legacy", false);
     result.fix_mistral_regex = field_or(settings, "fix_mistral_regex", false) && result.fix_mistral_regex;
@@ -102,17 +103,16 @@ ClassSettings read_class_settings(const Json& settings, const std::filesystem::p
 }  // namespace
 
 // add_bos_token and add_eos_token are not read: next to a tokenizer.json, `transformers` 5 discards them.
-TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder, const std::filesystem::path& model,
-                                 bool byte_level)
-    : folder_{folder}, settings_(read_if_present(folder / config_name)) {
+TokenizerConfig::TokenizerConfig(Folders folders, bool byte_level)
+    : folders_{std::move(folders)}, settings_(read(config_name)) {
   if (!settings_.contains("added_tokens_decoder")) {
-    const std::filesystem::path path = folder / "special_tokens_map.json";
-    const Json roles = read_if_present(path);
+    const std::filesystem::path path = path_of("special_tokens_map.json");
+    const Json roles = read("special_tokens_map.json");
     naming_file(path, [&] { read_special_tokens(roles); });  // Once merged, a fault would be blamed on the other file.
     settings_.update(roles);
   }
-  class_settings_ = read_class_settings(settings_, folder, model);
-  naming_file(folder / config_name, [&] {
+  class_settings_ = read_class_settings(settings_, path_of(config_name), folders_.model);
+  naming_file(path_of(config_name), [&] {
     class_ = choose_class(class_settings_, byte_level);
     const Json defaults = default_special_tokens(class_);
     for (const auto& [role, token] : defaults.items()) settings_.emplace(role, token);
@@ -120,6 +120,16 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder, const std:
     const char* key = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output";
     if (field_or(settings_, key, false)) fail(ErrorCode::unsupported, "{} is not supported", key);
   });
+}
+
+Json TokenizerConfig::read(std::string_view name) const {
+  Json settings = read_if_present(folders_.beneath / name);
+  if (folders_.own != folders_.beneath) settings.update(read_if_present(folders_.own / name));
+  return settings;
+}
+
+std::filesystem::path TokenizerConfig::path_of(std::string_view name) const {
+  return (io::is_listed(folders_.own / name) ? folders_.own : folders_.beneath) / name;
 }
 
 void TokenizerConfig::overrule(Json& steps, std::size_t vocabulary_size) const {
@@ -134,16 +144,16 @@ void TokenizerConfig::add_tokens(AddedTokens& tokens, const Vocabulary& vocabula
   const auto add_numbered = [&](const std::map<TokenId, AddedToken>& numbered) {
     for (const auto& [id, token] : numbered) tokens.add(token, id, vocabulary);
   };
-  const auto special_tokens = naming_file(folder_ / config_name, [&] { return read_special_tokens(settings_); });
+  const auto special_tokens = naming_file(path_of(config_name), [&] { return read_special_tokens(settings_); });
 
   if (settings_.contains("added_tokens_decoder")) {
-    naming_file(folder_ / config_name, [&] { add_numbered(read_tokens_by_id(settings_.at("added_tokens_decoder"))); });
+    naming_file(path_of(config_name), [&] { add_numbered(read_tokens_by_id(settings_.at("added_tokens_decoder"))); });
   } else {
-    const std::filesystem::path path = folder_ / "added_tokens.json";
-    const Json ids = read_if_present(path);
+    const std::filesystem::path path = path_of("added_tokens.json");
+    const Json ids = read("added_tokens.json");
     naming_file(path, [&] { add_numbered(read_ids_by_token(ids, tokens, special_tokens)); });
   }
-  naming_file(folder_ / config_name, [&] {
+  naming_file(path_of(config_name), [&] {
     for (const AddedToken& token : special_tokens) {
       if (class_ == TokenizerClass::qwen2) {
         tokens.add({.content = token.content, .special = true}, std::nullopt, vocabulary);  // It clears their flags.

@@ -14,8 +14,15 @@ namespace ingot::text {
 /// "added_tokens_decoder", and the model type in config.json. Each may be missing. Failures name their file.
 class TokenizerConfig {
  public:
+  /// For a model with no adapter, they are all one.
+  struct Folders {
+    std::filesystem::path own;
+    std::filesystem::path beneath;  ///< That of tokenizer.json, whose files give the settings that the own ones lack.
+    std::filesystem::path model;
+  };
+
   /// `byte_level` is what tokenizer.json says.
-  TokenizerConfig(const std::filesystem::path& folder, const std::filesystem::path& model, bool byte_level);
+  TokenizerConfig(Folders folders, bool byte_level);
 
   /// Changes the settings of tokenizer.json to those that `AutoTokenizer` would use.
   void overrule(io::Json& steps, std::size_t vocabulary_size) const;
@@ -32,7 +39,10 @@ class TokenizerConfig {
   bool splits_special_tokens() const noexcept { return splits_special_tokens_; }
 
  private:
-  std::filesystem::path folder_;
+  io::Json read(std::string_view name) const;
+  std::filesystem::path path_of(std::string_view name) const;
+
+  Folders folders_;
   io::Json settings_;
   ClassSettings class_settings_;
   TokenizerClass class_ = TokenizerClass::generic;

@@ -88,7 +88,7 @@ TEST_F(Talking, ChatFollowsLinesAndCommandsFromAPipe) {
 
 TEST_F(Talking, ChatTellsCommandsAndQuotesFromText) {
   const Outcome outcome = chat_on(R"("""a""" b)"
-                                  "\n  \n\"\"\"\n/exit\n\"\"\"\n/quit \nmore\n",
+                                  "\n  \n\"\"\"\n/exit\n\"\"\" \n/quit \nmore\n",
                                   {"--json"});
   EXPECT_EQ(replies_in(outcome.out), (std::vector{send(R"("""a""" b)"), send("/exit")}));
   EXPECT_EQ(chat_on("", {"--variables", "{bad"}).status, 2);

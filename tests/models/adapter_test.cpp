@@ -46,7 +46,7 @@ TEST(Adapter, IsRefusedByTheKeyThatAsksForMoreThanLora) {
 }
 
 TEST(Adapter, IsRefusedByTheKeyThatHasAWrongValue) {
-  const Json changes = Json::parse(R"({"r": "two", "lora_alpha": "4", "use_rslora": 1, "target_modules": null,
+  const Json changes = Json::parse(R"({"r": "two", "lora_alpha": "4", "use_rslora": 1, "target_modules": [3],
                                        "exclude_modules": [3], "layers_to_transform": "0"})");
   for (const auto& entry : changes.items()) {
     const PeftAdapter adapter{Json::object({{entry.key(), entry.value()}})};
@@ -60,6 +60,9 @@ TEST(Adapter, IsTheSameWithKeysThatChangeNothingInPeft) {
       "init_lora_weights": "gaussian", "modules_to_save": [], "revision": "v2", "use_a_later_method": false,
       "target_modules": "all-linear"})")};
   EXPECT_EQ(adapter.logits(), PeftAdapter{}.logits());
+  const PeftAdapter loose{
+      Json::parse(R"({"remarks": "checked", "task_type": "SEQ_2_SEQ_LM", "target_modules": null})")};
+  EXPECT_EQ(loose.logits(), PeftAdapter{}.logits());
 }
 
 TEST(Adapter, IsRefusedIfItAlsoHoldsBiases) {

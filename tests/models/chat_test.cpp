@@ -124,6 +124,22 @@ TEST(Chat, RefusesAMessageThatWouldNotReachTheModel) {
   EXPECT_THAT(prompt_of({{"user", "a"}, {"tool", "b"}}), fails(ErrorCode::unsupported, "message 2", "tool"));
   EXPECT_THAT(prompt_of({{"user", "", R"({"content": [{"type": "image_url"}]})"}}),
               fails(ErrorCode::unsupported, "message 1", "image_url"));
+  EXPECT_THAT(prompt_of({{"user", "a", R"({"images": ["a.png"]})"}}), fails(ErrorCode::unsupported, "\"images\""));
+  EXPECT_THAT(prompt_of({{"user", "", R"({"content": null, "text": "a"})"}}),
+              fails(ErrorCode::invalid_argument, "\"content\""));
+  EXPECT_THAT(prompt_of({{"user", "a"}, {"assistant", "", R"({"tool_calls": [{}]})"}}),
+              fails(ErrorCode::unsupported, "tool_calls", "message 2"));
+}
+
+TEST(Chat, JudgesEachFormOfAMessageAsTheLatest) {
+  const auto model = LanguageModel::load(ModelFolder{}.path());
+  const ChatTemplate forgetful{
+      "{{ messages[0].content if messages[-1].role == 'user' }}"
+      "{{ messages[-1].content if messages[-1].content is string }}"};
+  Chat chat{model, forgetful, {{{"system", "a"}, {"user", "b"}, {"tool", "c"}}}};
+  EXPECT_EQ(chat.prompt(), model.tokenizer().encode("c"));
+  chat.messages().back().fields = R"({"content": [{"type": "text", "text": "c"}]})";
+  EXPECT_THAT([&] { chat.prompt(); }, fails(ErrorCode::unsupported, "part 1", "message 3"));
 }
 
 TEST(Chat, GivesATemplateWithoutAFolderTheTokenizersStartToken) {

@@ -84,7 +84,7 @@ TEST(Load, NamesAGenerationConfigWhoseValuesWouldBeUsedAndAreWrong) {
   folder.patch("generation_config.json", {{"top_p", 1.5}, {"top_k", 50.0}});
   EXPECT_EQ(LanguageModel::load(folder.path()).generate("a", {.max_tokens = 1}).tokens.size(), 1U);
   folder.patch("generation_config.json", {{"do_sample", true}});
-  EXPECT_THAT([&] { LanguageModel::inspect(folder.path()); },
+  EXPECT_THAT([&] { LanguageModel::load(folder.path()).generate("a"); },
               fails(ErrorCode::bad_file, "generation_config.json: top_p"));
   std::filesystem::remove(folder / "generation_config.json");
   std::filesystem::create_symlink("gone", folder / "generation_config.json");
@@ -149,18 +149,18 @@ TEST(Load, ReadsTheFloatsThatPythonWrites) {
   write_file(folder / "config.json", members + read_file(folder / "config.json").substr(1));
   EXPECT_EQ(logits_after_twenty(folder), expected);
   const Config config = Config::load(folder / "config.json");
-  EXPECT_EQ(config.number("c"), std::numeric_limits<double>::infinity());
-  EXPECT_EQ(config.number("e"), std::numeric_limits<double>::infinity());
+  EXPECT_THAT([&] { config.number("c"); }, fails(ErrorCode::bad_file, "\"c\" is Infinity, but must be a finite"));
+  EXPECT_THAT([&] { config.number("e"); }, fails(ErrorCode::bad_file, "\"e\" is Infinity"));
   EXPECT_EQ(config.text("d"), "NaN \" NaN");
-  EXPECT_THAT([&] { config.number("a"); }, fails(ErrorCode::bad_file, "\"a\"", "NaN"));
+  EXPECT_THAT([&] { config.number("a"); }, fails(ErrorCode::bad_file, "\"a\" is NaN"));
 }
 
-TEST(Load, AppliesAnAdapterThatLiesInTheModelsOwnFolder) {
+TEST(Load, NeitherPassesOverNorPresumesAnAdapterInTheModelsOwnFolder) {
   const ModelFolder folder;
-  const std::vector<float> without = logits_after_twenty(folder);
   std::filesystem::copy(data_path("training/llama_lora"), folder.path());
-  EXPECT_NE(logits_after_twenty(folder), without);
+  EXPECT_THAT(loading(folder), fails(ErrorCode::unsupported, "adapter_config.json"));
   EXPECT_THAT([&] { TrainableModel::load(folder.path()); }, fails(ErrorCode::unsupported, "adapter_config.json"));
+  EXPECT_NO_THROW(loading(folder, {.adapter = folder.path()})());
 }
 
 TEST(Load, ReadsAnAdaptersCopyOfTheTokenizerAsItsModelDoes) {

@@ -50,7 +50,7 @@ class ModelSettings : public testing::Test {
 
 TEST_F(ModelSettings, ThatIngotLacksAreRefusedByNameUnlessTurnedOff) {
   const Ids usual = load().generate("a", {.max_tokens = 4}).tokens;
-  const Json lacking = Json::parse(R"({"num_beams": 4, "penalty_alpha": 0.6, "dola_layers": "high", "constraints": [],
+  const Json lacking = Json::parse(R"({"num_beams": 4, "penalty_alpha": 0.6, "dola_layers": "high", "constraints": [1],
       "force_words_ids": [[5]], "guidance_scale": 1.5, "num_return_sequences": 2, "token_healing": true,
       "watermarking_config": {"bias": 2}})");
   for (const auto& [name, value] : lacking.items()) {
@@ -67,6 +67,7 @@ TEST_F(ModelSettings, ThatChangeNoTokenAreAccepted) {
   const Ids usual = load().generate("a", {.max_tokens = 4}).tokens;
   write_file(folder / "generation_config.json", R"({"num_beams": 1, "length_penalty": 2.0, "early_stopping": true,
       "guidance_scale": 1.0, "typical_p": 0.5, "suppress_tokens": [], "bad_words_ids": null, "max_time": Infinity,
+      "min_length": 0.0, "force_words_ids": [],
       "prompt_lookup_num_tokens": 5, "cache_implementation": "static", "renormalize_logits": true})");
   EXPECT_EQ(load().generate("a", {.max_tokens = 4}).tokens, usual);
 }
@@ -76,8 +77,16 @@ TEST_F(ModelSettings, ThatAreMalformedAreNamed) {
       "exponential_decay_length_penalty": [1], "encoder_repetition_penalty": 0, "suppress_tokens": "a"})");
   for (const auto& [name, value] : malformed.items()) {
     set({{name, value}});
-    EXPECT_THAT([&] { load(); }, fails(ErrorCode::bad_file, "generation_config.json", name));
+    const LanguageModel model = load();
+    EXPECT_THAT([&] { model.generate("a"); }, fails(ErrorCode::bad_file, "generation_config.json", name));
+    EXPECT_EQ(model.generate("a", {.max_tokens = 1, .model_settings = false}).tokens.size(), 1U);
   }
+}
+
+TEST_F(ModelSettings, RefuseAPromptThatFillsMaxLengthUnlessTheCallerSetsALimit) {
+  set({{"max_length", 2}});
+  EXPECT_THAT([&] { load().generate({5, 6}); }, fails(ErrorCode::invalid_argument, "max_length", "2 tokens"));
+  EXPECT_EQ(load().generate({5, 6}, {.max_tokens = 3}).tokens.size(), 3U);
 }
 
 TEST_F(ModelSettings, ComeFromConfigJsonWhereThereIsNoOtherFile) {
@@ -94,6 +103,10 @@ TEST_F(ModelSettings, OfAnAdapterReplaceThoseOfItsModel) {
   EXPECT_EQ(model.generate("a").tokens.size(), 3U);
   EXPECT_TRUE(ends_at(model, 70));
   EXPECT_TRUE(ends_at(model, 1));
+
+  std::filesystem::remove(adapter / "tokenizer.json");
+  write_file(adapter / "tokenizer_config.json", R"({"eos_token": "<|im_start|>"})");
+  EXPECT_TRUE(ends_at(LanguageModel::load(folder.path(), {.adapter = adapter.path()}), start_of_turn));
 }
 
 TEST_F(ModelSettings, EndATextAtATokenThatOnlyTheTokenizerNames) {

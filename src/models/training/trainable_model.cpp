@@ -65,10 +65,6 @@ std::string config_of_saved_model(const fs::path& folder) {
 
 TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModelOptions& options) {
   const models::ModelFolder source{folder};
-  if (io::is_listed(folder / nn::adapter_config_file)) {
-    fail(ErrorCode::unsupported, "{}: training would leave out this model's adapter",
-         (folder / nn::adapter_config_file).string());
-  }
   const Device device = options.device ? *options.device : Device::current();
   const bool is_stored = has_any_weights(folder);
   const Weights format = options.weights ? *options.weights : source.usual_format(is_stored);

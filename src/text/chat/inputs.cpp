@@ -85,17 +85,6 @@ void Messages::truncate(std::size_t size) {
   ends_.resize(size);
 }
 
-Messages Messages::without_content_of(std::size_t index) const {
-  Dict members;
-  for (const auto& [key, value] : values_[index].as_dict()) {
-    const Value emptied = value.is(Kind::list) ? Value{List{}} : Value::string("");
-    members.set(key, key.as_bytes() == "content" ? emptied : value);
-  }
-  Messages copy = *this;
-  copy.values_[index] = Value{std::move(members)};
-  return copy;
-}
-
 void add_inputs(Dict& variables, const Messages& messages, const ChatTemplateOptions& options) {
   require(!messages.values().empty(), "a chat template needs at least one message");
   List conversation;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <ingot/chat_template.hpp>
+#include <utility>
 #include <vector>
 
 #include "text/chat/value.hpp"
@@ -14,9 +15,7 @@ class Messages {
   /// Throws Error (invalid_argument) for a malformed one.
   void push(const Message& message);
   void truncate(std::size_t size);
-
-  /// A copy in which one message has an empty text, or no parts.
-  Messages without_content_of(std::size_t index) const;
+  void replace(std::size_t index, Value message) { values_[index] = std::move(message); }
 
   const std::vector<Value>& values() const { return values_; }
   std::size_t bytes() const { return ends_.empty() ? 0 : ends_.back(); }

@@ -4,26 +4,12 @@
 #include <array>
 
 #include "runtime/fail.hpp"
+#include "text/chat/omissions.hpp"
 
 namespace ingot::chat {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
-
-/// Throws for a part such as an image, of which a template would write only a placeholder.
-bool has_words(const Value& message, std::size_t number) {
-  const Value* content = message.as_dict().find("content");
-  if (content == nullptr) return false;
-  if (content->is(Kind::string)) return content->as_bytes().find_first_not_of(blanks) != std::string_view::npos;
-  if (!content->is(Kind::list)) return false;
-  for (const Value& part : content->as_list()) {
-    const Value* type = part.is(Kind::dict) ? part.as_dict().find("type") : nullptr;
-    if (!type || !type->is(Kind::string) || type->as_bytes().ends_with("text")) continue;
-    fail(ErrorCode::unsupported, "message {} has a part of the type \"{:.100}\", but only text is supported", number,
-         type->as_bytes());
-  }
-  return content->is_true();
-}
 
 }  // namespace
 
@@ -42,7 +28,7 @@ const std::vector<TokenId>& PromptWriter::tokens(std::span<const Message> messag
   const Text text = renderer_.render(values_, options, &loops_);
   if (options != options_) renderer_.require_tools_in(text, values_, options);
   options_ = options;
-  for (; checked_ < messages.size(); ++checked_) require_message_in(text, checked_, options);
+  for (; checked_ < messages.size(); ++checked_) require_written(checked_, options);
   const std::vector<TextRange> none;
   tokens_ = &encoder_.encode(text.view(), options.parse_special_tokens ? none : text.user_ranges(), context_);
   return *tokens_;
@@ -59,18 +45,26 @@ void PromptWriter::update(std::span<const Message> messages) {
   }
 }
 
-// Templates go by roles, so one rendering without the words speaks for all messages in such a place. They are free to
-// drop the assistant's, which is how they forget its thinking.
-void PromptWriter::require_message_in(const Text& text, std::size_t index, const ChatTemplateOptions& options) {
-  constexpr std::size_t most_renderings = 64;
+// Templates go by roles and forms, so one message speaks for all that are like it. It is tried at the end of the
+// conversation, and a system message before the next, since templates are free to shorten what is old.
+void PromptWriter::require_written(std::size_t index, const ChatTemplateOptions& options) {
+  constexpr std::size_t most_forms = 64;
   const std::string& role = messages_[index].role;
-  if (!has_words(values_.values()[index], index + 1) || role == "assistant") return;
-  std::pair roles{role, index == 0 ? "" : messages_[index - 1].role};
-  if (seen_roles_.contains(roles) || seen_roles_.size() == most_renderings) return;
-  if (renderer_.gives(text, values_.without_content_of(index), options)) {
-    fail(ErrorCode::unsupported, "the chat template leaves out message {}, whose role is \"{:.100}\"", index + 1, role);
+  const std::vector<Omission> omissions = omissions_from(values_.values()[index], index + 1);
+  std::string form = fmt::format("{}\n{}", index == 0 ? "" : messages_[index - 1].role, role);
+  for (const Omission& omission : omissions) form.append("\n").append(omission.what);
+  if (omissions.empty() || written_forms_.contains(form) || written_forms_.size() == most_forms) return;
+
+  Messages start = values_;
+  start.truncate(std::min(messages_.size(), index + (role == "system" ? 2 : 1)));
+  const std::optional<std::string> whole = renderer_.try_to_render(start, options);
+  for (const Omission& omission : omissions) {
+    start.replace(index, omission.rest);
+    if (!whole || renderer_.try_to_render(start, options) != whole) continue;
+    fail(ErrorCode::unsupported, "the chat template leaves out {} of message {}, whose role is \"{:.100}\"",
+         omission.what, index + 1, role);
   }
-  seen_roles_.insert(std::move(roles));
+  written_forms_.insert(std::move(form));
 }
 
 std::optional<TokenId> PromptWriter::end_of_turn() const {

@@ -6,7 +6,6 @@
 #include <set>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "text/chat/renderer.hpp"
@@ -29,15 +28,15 @@ class PromptWriter {
 
  private:
   void update(std::span<const Message> messages);
-  void require_message_in(const Text& text, std::size_t index, const ChatTemplateOptions& options);
+  void require_written(std::size_t index, const ChatTemplateOptions& options);
 
   Renderer renderer_;
   Tokenizer tokenizer_;
   std::int64_t context_;
   std::vector<Message> messages_;
   Messages values_;
-  std::size_t checked_ = 0;                                   ///< How many of the messages are known to be written.
-  std::set<std::pair<std::string, std::string>> seen_roles_;  ///< Of such a message, and of the one before it.
+  std::size_t checked_ = 0;              ///< How many of the messages are known to be written.
+  std::set<std::string> written_forms_;  ///< What such messages were like.
   ChatTemplateOptions options_;
   LoopMemory loops_;
   text::IncrementalEncoder encoder_;

@@ -38,18 +38,18 @@ Text Renderer::render(const Messages& messages, const ChatTemplateOptions& optio
   return evaluate(*syntax, variables, earlier, memory);
 }
 
-bool Renderer::gives(const Text& text, const Messages& messages, const ChatTemplateOptions& options) const {
+std::optional<std::string> Renderer::try_to_render(const Messages& messages, const ChatTemplateOptions& options) const {
   try {
-    return render(messages, options).view() == text.view();
-  } catch (const Error& /*misses_what_was_taken_away*/) {
-    return false;
+    return std::string{render(messages, options).view()};
+  } catch (const Error& /*refusal*/) {
+    return std::nullopt;
   }
 }
 
 void Renderer::require_tools_in(const Text& text, const Messages& messages, ChatTemplateOptions options) const {
   if (options.tools.find('{') == std::string::npos) return;
   options.tools.clear();
-  if (!gives(text, messages, options)) return;
+  if (try_to_render(messages, options) != text.view()) return;
   fail(ErrorCode::unsupported, "the chat template leaves out \"tools\", so the model would not see them");
 }
 

@@ -2,6 +2,7 @@
 
 #include <ingot/chat_template.hpp>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "text/chat/inputs.hpp"
@@ -28,9 +29,8 @@ class Renderer {
   /// The same, without the check of the tools. It uses, and then renews, what `memory` has of the rendering before.
   Text render(const Messages& messages, const ChatTemplateOptions& options, LoopMemory* memory = nullptr) const;
 
-  /// Whether these give `text`, and no error. If they lack something that `text` was made with, the template left it
-  /// out.
-  bool gives(const Text& text, const Messages& messages, const ChatTemplateOptions& options) const;
+  /// Nothing if the template refuses or fails.
+  std::optional<std::string> try_to_render(const Messages& messages, const ChatTemplateOptions& options) const;
 
   /// Throws Error (unsupported) if the template made `text` without the tools.
   void require_tools_in(const Text& text, const Messages& messages, ChatTemplateOptions options) const;

@@ -37,7 +37,9 @@ Json read_settings(const std::filesystem::path& path) {
 std::optional<Syntax> read_template_file(const std::filesystem::path& path) {
   if (!io::is_listed(path)) return std::nullopt;
   const io::InputFile regular_file{path};  // A pipe in a model's folder must not be waited for.
-  return parse(TextReader{path}.read_rest(max_source_bytes), path.string());
+  const std::string source = TextReader{path}.read_rest(max_source_bytes);
+  if (source.empty()) fail(ErrorCode::bad_file, "{}: the file is empty", path.string());
+  return parse(source, path.string());
 }
 
 // One text, a list of {"name", "template"}, or an object of texts by name.
