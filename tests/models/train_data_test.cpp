@@ -176,6 +176,7 @@ TEST_F(TrainingOn, ABadLineIsNamedAndNothingIsLeftBehind) {
     EXPECT_THAT(refused(name, "{\"text\": \"b\n" + good + good), bad("line 1", "not valid JSON"));
     EXPECT_THAT(refused(name, "A title\n" + good + good), bad("line 1", "no object"));
     EXPECT_THAT(refused(name, good + good + "{\"text\": 5}"), bad("line 5", "string"));
+    EXPECT_THAT(refused(name, "[{\"role\": 1}]\n[{\"role\": 2}]"), bad("line 1", "text"));
     EXPECT_THAT(refused(name, good + "[]"), bad("line 3", "no object"));
     EXPECT_THAT(refused(name, '[' + good), bad("line 3", "cut off"));
     EXPECT_THAT(refused(name, '[' + good + good + ']'), bad("line 3", "comma"));

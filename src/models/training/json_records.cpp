@@ -126,7 +126,7 @@ bool starts_with_records(TextBuffer& text) {
   const std::size_t start = skip(text, 0);
   const std::optional<Sighting> first = object_at(text, text.at(start) == '[' ? skip(text, start + 1) : start);
   if (!first) return has_two_records_after_line(text, start);
-  const std::size_t next = skip(text, first->end, " \t\n,]");
+  const std::size_t next = skip(text, first->end, " \t\n,[]");
   return first->is_record || text.at(next) == '\0' || object_at(text, next);
 }
 

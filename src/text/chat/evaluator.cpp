@@ -178,7 +178,8 @@ class Evaluator {
     if (!passes_) return;
     passes_->output = std::move(output);
     passes_->has_finished_one = has_finished_one;
-    memory_->emplace(&statement, *std::exchange(passes_, std::nullopt));
+    memory_->emplace(&statement, *std::move(passes_));
+    passes_.reset();
   }
 
   void assign(const Expression& target, const Value& value, Scope& scope) {

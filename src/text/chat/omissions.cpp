@@ -46,7 +46,7 @@ std::vector<Omission> omissions_from(const Value& message, std::size_t number) {
     }
   }
   const Value* role = members.find("role");
-  if (role && equal(*role, Value::string("assistant"))) {
+  if (role != nullptr && equal(*role, Value::string("assistant"))) {
     const Value* calls = members.find("tool_calls");
     if (!calls || !calls->is_true()) return {};
     return {{"the tool_calls", with_member(members, "tool_calls", Value{List{}})}};
