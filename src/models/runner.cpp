@@ -83,7 +83,7 @@ Runner::Matrices Runner::matrices() {
   const auto take_matrices = [&recording] {
     std::vector<Tensor> found;
     for (const ops::Node& node : recording.take_nodes()) {
-      if (node.is<ops::Linear>()) found.push_back(node.inputs[ops::Linear::first_product]);
+      if (node.is<ops::Linear>()) found.push_back(ops::product_of(node, 0).weights);
     }
     return found;
   };

@@ -1,6 +1,7 @@
 #include "ops/fusion.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -16,8 +17,10 @@ bool same_value(const Tensor& a, const Tensor& b) { return key(a) == key(b) && a
 /// A Linear with nothing after its products.
 bool is_bare(const Node& node) {
   const auto* linear = std::get_if<Linear>(&node.op);
-  return linear != nullptr && !node.outputs.empty() && !linear->curve && !node.inputs[1];
+  return linear != nullptr && !node.outputs.empty() && !linear->curve && !node.inputs_of(*linear).residual;
 }
+
+const Tensor& x_of(const Node& linear) { return linear.inputs_of<Linear>().x; }
 
 void append_products(Node& to, const Node& from) {
   to.inputs.insert(to.inputs.end(), from.inputs.begin() + Linear::first_product, from.inputs.end());
@@ -46,12 +49,13 @@ class Fuser {
   void absorb_activation(Node& node) {
     const auto* activate = std::get_if<Activate>(&node.op);
     if (!activate || activate->slope) return;
-    Node* gate = product_only_for(node.inputs[0]);
+    const auto in = node.inputs_of(*activate);
+    Node* gate = product_only_for(in.x);
     if (!gate) return;
-    const bool gated = static_cast<bool>(node.inputs[1]);
+    const bool gated = static_cast<bool>(in.factor);
     if (gated) {
-      Node* up = product_only_for(node.inputs[1]);
-      if (!up || !same_value(gate->inputs[0], up->inputs[0])) return;
+      Node* up = product_only_for(in.factor);
+      if (!up || !same_value(x_of(*gate), x_of(*up))) return;
       append_products(*gate, *up);
       up->outputs.clear();
     }
@@ -60,10 +64,12 @@ class Fuser {
 
   void absorb_residual(Node& node) {
     const auto* binary = std::get_if<Binary>(&node.op);
-    if (!binary || binary->kind != Binary::Kind::add || node.inputs[0].shape() != node.inputs[1].shape()) return;
-    for (const std::size_t side : {1, 0}) {
-      if (Node* product = product_only_for(node.inputs[side])) {
-        product->inputs[1] = node.inputs[1 - side];
+    if (!binary || binary->kind != Binary::Kind::add) return;
+    const auto in = node.inputs_of(*binary);
+    if (in.a.shape() != in.b.shape()) return;
+    for (const auto& [term, residual] : {std::tie(in.b, in.a), std::tie(in.a, in.b)}) {
+      if (Node* product = product_only_for(term)) {
+        product->inputs[Linear::residual_input] = residual;
         replace(node, *product, {});
         return;
       }
@@ -73,10 +79,10 @@ class Fuser {
   /// Moves a product up to an earlier one of the same input, if its own weights are there from the start.
   void join_sibling(Node& node) {
     if (!is_bare(node)) return;
-    const auto [earlier, is_first] = first_products_.try_emplace(key(node.inputs[0]), &node);
+    const auto [earlier, is_first] = first_products_.try_emplace(key(x_of(node)), &node);
     Node& sibling = *earlier->second;
     const auto is_computed = [this](const Tensor& input) { return input && writers_.contains(key(input)); };
-    if (is_first || !same_value(sibling.inputs[0], node.inputs[0]) ||
+    if (is_first || !same_value(x_of(sibling), x_of(node)) ||
         std::any_of(node.inputs.begin() + Linear::first_product, node.inputs.end(), is_computed)) {
       return;
     }

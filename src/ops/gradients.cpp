@@ -60,127 +60,146 @@ class Rules {
       : node_{node}, inputs_{node.inputs}, gradients_{gradients}, gradient_{gradients.front()}, targets_{targets} {}
 
   void operator()(const Binary& op) const {
+    const auto in = node_.inputs_of(op);
     using enum Binary::Kind;
     const auto of_first = [&] {
-      if (op.kind == multiply) return gradient_ * inputs_[1];
-      return op.kind == divide ? gradient_ / inputs_[1] : gradient_;
+      if (op.kind == multiply) return gradient_ * in.b;
+      return op.kind == divide ? gradient_ / in.b : gradient_;
     };
-    if (wants(0)) give(0, sum_to(of_first(), shape(0)));
-    if (!wants(1)) return;
-    if (op.kind == add) give(1, sum_to(gradient_, shape(1)));
-    if (op.kind == subtract) give(1, sum_to(gradient_, shape(1)) * -1.0F);
-    if (op.kind == multiply) give(1, sum_to(gradient_ * inputs_[0], shape(1)));
-    if (op.kind == divide) give(1, sum_to(of_first() * node_.outputs[0], shape(1)) * -1.0F);
+    if (wants(in.a)) give(in.a, sum_to(of_first(), in.a.shape()));
+    if (!wants(in.b)) return;
+    if (op.kind == add) give(in.b, sum_to(gradient_, in.b.shape()));
+    if (op.kind == subtract) give(in.b, sum_to(gradient_, in.b.shape()) * -1.0F);
+    if (op.kind == multiply) give(in.b, sum_to(gradient_ * in.a, in.b.shape()));
+    if (op.kind == divide) give(in.b, sum_to(of_first() * node_.outputs[0], in.b.shape()) * -1.0F);
   }
 
   void operator()(const Sum& op) const {
     const Tensor zeros = Tensor::zeros({op.length, 1}, ElementType::f32, node_.device());
-    give(0, reshape(gradient_, {op.outer, 1, op.inner}) + zeros);
+    give(node_.inputs_of(op).x, reshape(gradient_, {op.outer, 1, op.inner}) + zeros);
   }
 
-  void operator()(const Reshape& /*op*/) const { give(0, gradient_.to(inputs_[0].device())); }
-  void operator()(const Convert& /*op*/) const { give(0, gradient_); }
+  void operator()(const Reshape& op) const {
+    const auto in = node_.inputs_of(op);
+    give(in.x, gradient_.to(in.x.device()));
+  }
+  void operator()(const Convert& op) const { give(node_.inputs_of(op).x, gradient_); }
 
   void operator()(const Copy& op) const {
+    const auto in = node_.inputs_of(op);
     if (op.swapped_axes) {
-      give(0, transpose(gradient_, op.swapped_axes->first, op.swapped_axes->second));
+      give(in.x, transpose(gradient_, op.swapped_axes->first, op.swapped_axes->second));
       return;
     }
-    const int rank = shape(0).rank();
-    const AddRuns runs{count_between(gradient_.shape(), op.axis, rank), count_between(shape(0), op.axis, rank),
+    const int rank = in.x.shape().rank();
+    const AddRuns runs{count_between(gradient_.shape(), op.axis, rank), count_between(in.x.shape(), op.axis, rank),
                        op.offset};
-    const Tensor& total = targets_[0]->own(inputs_[0]);
+    const Tensor& total = own(in.x);
     dispatch({node_.name, runs, {gradient_, total}, {total}});
   }
 
   void operator()(const Concatenate& op) const {
     std::int64_t begin = 0;
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      const std::int64_t end = begin + shape(i)[op.axis];
-      if (wants(i)) give(i, slice(gradient_, op.axis, begin, end));
+    for (const Tensor& part : inputs_) {
+      const std::int64_t end = begin + part.shape()[op.axis];
+      if (wants(part)) give(part, slice(gradient_, op.axis, begin, end));
       begin = end;
     }
   }
 
-  void operator()(const Softmax& /*op*/) const {
+  void operator()(const Softmax& op) const {
     const Tensor& result = node_.outputs[0];
-    give(0, result * (gradient_ - row_products(gradient_, result)));
+    give(node_.inputs_of(op).x, result * (gradient_ - row_products(gradient_, result)));
   }
 
-  void operator()(const Matmul& op) const { pass_product(op, 1); }
+  void operator()(const Matmul& op) const {
+    const auto in = node_.inputs_of(op);
+    pass_product(op, in);
+  }
 
-  void operator()(const Linear& /*op*/) const {
-    const Tensor& weight = inputs_[Linear::first_product];
-    if (!weight.is_packed()) {
-      pass_product({.b_transposed = true, .precision = weight.type()}, Linear::first_product);
+  void operator()(const Linear& op) const {
+    const auto in = node_.inputs_of(op);
+    if (!in.weights.is_packed()) {
+      pass_product({.b_transposed = true, .precision = in.weights.type()}, {in.x, in.weights, in.bias});
       return;
     }
-    if (wants(0)) give(0, times_packed(as_matrix(gradient_), weight));
-    pass_bias(Linear::first_product + 1);
+    if (wants(in.x)) give(in.x, times_packed(as_matrix(gradient_), in.weights));
+    pass_bias(in.bias);
   }
 
-  void operator()(const Embedding& /*op*/) const {
-    const Tensor& total = targets_[0]->own(inputs_[0]);
-    dispatch({node_.name, AddRows{}, {gradient_, inputs_[1], total}, {total}});
+  void operator()(const Embedding& op) const {
+    const auto in = node_.inputs_of(op);
+    const Tensor& total = own(in.table);
+    dispatch({node_.name, AddRows{}, {gradient_, in.ids, total}, {total}});
   }
 
   void operator()(const Norm& op) const {
+    const auto in = node_.inputs_of(op);
     const auto results =
-        dispatch_several(node_.name, NormGradient{op}, {inputs_[0], inputs_[1], gradient_}, {shape(0), shape(0)});
-    give(0, results[0]);
-    if (wants(1)) give(1, sum(as_matrix(results[1]), 0));
-    pass_bias(2);
+        dispatch_several(node_.name, NormGradient{op}, {in.x, in.weight, gradient_}, {in.x.shape(), in.x.shape()});
+    give(in.x, results[0]);
+    if (wants(in.weight)) give(in.weight, sum(as_matrix(results[1]), 0));
+    pass_bias(in.bias);
   }
 
   void operator()(const Function& op) const {
+    const auto in = node_.inputs_of(op);
     const Tensor& y = node_.outputs[0];
     switch (op.kind) {
-      case Function::Kind::exp: give(0, gradient_ * y); break;
-      case Function::Kind::log: give(0, gradient_ / inputs_[0]); break;
-      case Function::Kind::sqrt: give(0, gradient_ / (y + y)); break;
-      case Function::Kind::tanh: give(0, gradient_ * (1 - y * y)); break;
-      case Function::Kind::sigmoid: give(0, gradient_ * y * (1 - y)); break;
+      case Function::Kind::exp: give(in.x, gradient_ * y); break;
+      case Function::Kind::log: give(in.x, gradient_ / in.x); break;
+      case Function::Kind::sqrt: give(in.x, gradient_ / (y + y)); break;
+      case Function::Kind::tanh: give(in.x, gradient_ * (1 - y * y)); break;
+      case Function::Kind::sigmoid: give(in.x, gradient_ * y * (1 - y)); break;
     }
   }
 
   void operator()(const Activate& op) const {
-    const Tensor& x = inputs_[0];
-    const Tensor& up = inputs_[1];
+    const auto in = node_.inputs_of(op);
     const Activate slope{.curve = op.curve, .slope = true};
-    if (wants(0)) give(0, dispatch(node_.name, slope, {x, up ? gradient_ * up : gradient_}, x.shape()));
-    if (wants(1)) give(1, dispatch(node_.name, op, {x, gradient_}, x.shape()));
+    if (wants(in.x))
+      give(in.x, dispatch(node_.name, slope, {in.x, in.factor ? gradient_ * in.factor : gradient_}, in.x.shape()));
+    if (wants(in.factor)) give(in.factor, dispatch(node_.name, op, {in.x, gradient_}, in.x.shape()));
   }
 
-  void operator()(const Dropout& op) const { give(0, dispatch(node_.name, op, {gradient_, inputs_[1]}, shape(0))); }
+  void operator()(const Dropout& op) const {
+    const auto in = node_.inputs_of(op);
+    give(in.x, dispatch(node_.name, op, {gradient_, in.seeds}, in.x.shape()));
+  }
 
-  void operator()(const RopeRotations& /*op*/) const {
+  void operator()(const RopeRotations& op) const {
+    const auto in = node_.inputs_of(op);
     const Tensor& rotations = node_.outputs[0];
     const Tensor of_angles =
         half_of(gradient_, 1, 1) * half_of(rotations, 1, 0) - half_of(gradient_, 1, 0) * half_of(rotations, 1, 1);
-    give(1, sum(of_angles * reshape(convert(inputs_[0], ElementType::f32), {shape(0)[0], 1, 1}), 0));
+    give(in.frequencies,
+         sum(of_angles * reshape(convert(in.positions, ElementType::f32), {in.positions.shape()[0], 1, 1}), 0));
   }
 
-  void operator()(const Rope& /*op*/) const {
+  void operator()(const Rope& op) const {
+    const auto in = node_.inputs_of(op);
     const Tensor backwards = Tensor::from(std::array{1.0F, -1.0F}, {2, 1}, node_.device());
-    if (wants(0)) give(0, rope(gradient_, inputs_[1] * backwards));
-    if (!wants(1)) return;
+    if (wants(in.x)) give(in.x, rope(gradient_, in.rotations * backwards));
+    if (!wants(in.rotations)) return;
     const auto term = [&](int of_gradient, int of_x) {
-      return sum(half_of(gradient_, 2, of_gradient) * half_of(inputs_[0], 2, of_x), 1);
+      return sum(half_of(gradient_, 2, of_gradient) * half_of(in.x, 2, of_x), 1);
     };
-    give(1, concatenate({term(0, 0) + term(1, 1), term(1, 0) - term(0, 1)}, 1));
+    give(in.rotations, concatenate({term(0, 0) + term(1, 1), term(1, 0) - term(0, 1)}, 1));
   }
 
   void operator()(const BatchAttention& op) const {
+    const auto in = node_.inputs_of(op);
     const auto results = dispatch_several(node_.name, BatchAttentionGradient{op},
-                                          {inputs_[0], inputs_[1], inputs_[2], node_.outputs[1], gradient_,
-                                           row_products(gradient_, node_.outputs[0]), inputs_[3]},
-                                          {shape(0), shape(1), shape(2)});
-    for (std::size_t i = 0; i < results.size(); ++i) give(i, results[i]);
+                                          {in.queries, in.keys, in.values, node_.outputs[1], gradient_,
+                                           row_products(gradient_, node_.outputs[0]), in.seeds},
+                                          {in.queries.shape(), in.keys.shape(), in.values.shape()});
+    for (std::size_t i = 0; i < results.size(); ++i) give(inputs_[i], results[i]);
   }
 
   void operator()(const CrossEntropy& op) const {
-    give(0, dispatch(node_.name, CrossEntropyGradient{op.ignored_label},
-                     {inputs_[0], inputs_[1], node_.outputs[2], gradient_}, shape(0)));
+    const auto in = node_.inputs_of(op);
+    give(in.logits, dispatch(node_.name, CrossEntropyGradient{op.ignored_label},
+                             {in.logits, in.labels, node_.outputs[2], gradient_}, in.logits.shape()));
   }
 
   void operator()(const Custom& custom) const {
@@ -197,8 +216,8 @@ class Rules {
     require(results.size() == inputs_.size(), "{}: its gradient returned {} tensors for {} inputs", op.name,
             results.size(), inputs_.size());
     for (std::size_t i = 0; i < results.size(); ++i) {
-      if (!wants(i) || !results[i]) continue;
-      require(results[i].shape() == shape(i) && results[i].type() == ElementType::f32,
+      if (!wants(inputs_[i]) || !results[i]) continue;
+      require(results[i].shape() == inputs_[i].shape() && results[i].type() == ElementType::f32,
               "{}: the gradient of input {}, which is {}, is {}", op.name, i, inputs_[i], results[i]);
       targets_[i]->add(results[i], /*is_new=*/false);
     }
@@ -208,38 +227,41 @@ class Rules {
   void operator()(const auto& /*op*/) const { missing("it is no step of a forward pass"); }
 
  private:
-  bool wants(std::size_t input) const { return targets_[input] != nullptr; }
-  const Shape& shape(std::size_t input) const { return inputs_[input].shape(); }
+  // An `input` is one of the node's own, not a copy, since one tensor may be several inputs.
+
+  Gathered* target_of(const Tensor& input) const { return targets_[&input - inputs_.data()]; }
+  bool wants(const Tensor& input) const { return target_of(input) != nullptr; }
+  const Tensor& own(const Tensor& input) const { return target_of(input)->own(input); }
 
   /// `term` is a view of the result's gradient, or new. It may have any shape with the right count.
-  void give(std::size_t input, const Tensor& term) const {
+  void give(const Tensor& input, const Tensor& term) const {
     if (!wants(input)) return;
-    targets_[input]->add(reshape(term, shape(input)), &tensor::storage_of(term) != &tensor::storage_of(gradient_));
+    target_of(input)->add(reshape(term, input.shape()), &tensor::storage_of(term) != &tensor::storage_of(gradient_));
   }
 
-  void pass_bias(std::size_t input) const {
+  void pass_bias(const Tensor& input) const {
     if (wants(input)) give(input, sum(as_matrix(gradient_), 0));
   }
 
-  /// The operands are input 0, input `second`, and a bias after that.
-  void pass_product(const Matmul& op, std::size_t second) const {
-    const bool is_shared = shape(second).rank() == 2;
-    const Tensor a = is_shared ? as_matrix(inputs_[0]) : inputs_[0];
-    const Tensor b = convert(inputs_[second], ElementType::f32);
+  void pass_product(const Matmul& op, const Matmul::Inputs& in) const {
+    const bool is_shared = in.b.shape().rank() == 2;
+    const Tensor a = is_shared ? as_matrix(in.a) : in.a;
+    const Tensor b = convert(in.b, ElementType::f32);
     const Tensor g = is_shared ? as_matrix(gradient_) : gradient_;
     const auto product = [&](const Tensor& left, bool left_transposed, const Tensor& right, bool right_transposed) {
       return multiply_matrices(node_.name, {left_transposed, right_transposed, op.precision}, left, right);
     };
-    if (wants(0))
-      give(0, op.a_transposed ? product(b, op.b_transposed, g, true) : product(g, false, b, !op.b_transposed));
-    if (wants(second)) {
-      give(second, op.b_transposed ? product(g, true, a, op.a_transposed) : product(a, !op.a_transposed, g, false));
+    if (wants(in.a)) {
+      give(in.a, op.a_transposed ? product(b, op.b_transposed, g, true) : product(g, false, b, !op.b_transposed));
     }
-    pass_bias(second + 1);
+    if (wants(in.b)) {
+      give(in.b, op.b_transposed ? product(g, true, a, op.a_transposed) : product(a, !op.a_transposed, g, false));
+    }
+    pass_bias(in.bias);
   }
 
   [[noreturn]] void missing(std::string_view reason) const {
-    fail(ErrorCode::unsupported, "{}: there is no gradient for {} on {}; {}", node_.name, inputs_[0],
+    fail(ErrorCode::unsupported, "{}: there is no gradient for {} on {}; {}", node_.name, inputs_.front(),
          node_.device().id(), reason);
   }
 

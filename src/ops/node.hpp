@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -16,8 +17,8 @@ namespace ingot::gpu {
 struct Replacement;
 }
 
-// What the public ops hand to a backend once their operands are checked. Each op lists its inputs in order; those in
-// brackets may be null.
+// What the public ops hand to a backend once their operands are checked. An op's `Inputs` name those of its node,
+// in order.
 namespace ingot::ops {
 
 /// The function of one variable inside an Activation.
@@ -26,39 +27,54 @@ enum class Curve { gelu, gelu_tanh, silu, relu };
 /// In elements, for each axis of the result.
 using Strides = std::array<std::int64_t, Shape::max_rank>;
 
-/// a, b.
+struct OneInput {
+  const Tensor& x;
+};
+
 struct Binary {
+  struct Inputs {
+    const Tensor& a;
+    const Tensor& b;
+  };
+
   enum class Kind { add, subtract, multiply, divide };
   Kind kind;
   Strides a_strides;
   Strides b_strides;
 };
 
-/// x.
 struct Function {
+  using Inputs = OneInput;
+
   enum class Kind { exp, log, sqrt, tanh, sigmoid };
   Kind kind;
 };
 
-/// x, seen as [outer, length, inner] and summed along the middle.
+/// Sees x as [outer, length, inner], and sums along the middle.
 struct Sum {
+  using Inputs = OneInput;
+
   std::int64_t outer;
   std::int64_t length;
   std::int64_t inner;
 };
 
-/// x. A view, or a copy on another device: only a Tape sees it.
-struct Reshape {};
+/// A view, or a copy on another device: only a Tape sees it.
+struct Reshape {
+  using Inputs = OneInput;
+};
 
-/// x, read from `offset` along `strides`.
+/// Reads x from `offset` along `strides`.
 struct Copy {
+  using Inputs = OneInput;
+
   Strides strides;
   std::int64_t offset = 0;
   std::optional<std::pair<int, int>> swapped_axes;  ///< Set for a transpose; otherwise it is a slice.
   int axis = 0;                                     ///< Of a slice.
 };
 
-/// Any number of parts.
+/// Its inputs are any number of parts.
 struct Concatenate {
   int axis;
 };
@@ -66,8 +82,14 @@ struct Concatenate {
 /// No inputs. The output may be a tensor that exists.
 struct Zeros {};
 
-/// a [batch, rows, depth], b [batch, depth, columns], [bias]. Either matrix may be stored transposed.
+/// Of a [batch, rows, depth] and b [batch, depth, columns]. Either matrix may be stored transposed.
 struct Matmul {
+  struct Inputs {
+    const Tensor& a;
+    const Tensor& b;
+    const Tensor& bias;  ///< May be null.
+  };
+
   bool a_transposed = false;
   bool b_transposed = false;
   ElementType precision = ElementType::f32;  ///< What the operands may be rounded to.
@@ -77,49 +99,96 @@ struct Matmul {
   std::int64_t columns = 0;
 };
 
-/// x.
-struct Softmax {};
+struct Softmax {
+  using Inputs = OneInput;
+};
 
-/// x.
-struct Convert {};
+struct Convert {
+  using Inputs = OneInput;
+};
 
-/// Rows of a matrix, which go into the packed output from `first_row` on.
+/// The rows go into the packed output from `first_row` on.
 struct Pack {
+  struct Inputs {
+    const Tensor& rows;
+  };
+
   std::int64_t first_row = 0;
 };
 
-/// x, [residual], then a weight and a [bias] for each product. As called it has one product; fusion adds the rest.
+/// As called it has one product. Fusion appends the weights and the bias of each further one to the inputs.
 /// There is an output for each product, except that a gated pair has one.
 struct Linear {
+  struct Inputs {
+    const Tensor& x;
+    const Tensor& residual;  ///< May be null.
+    const Tensor& weights;
+    const Tensor& bias;  ///< May be null.
+  };
+
+  static constexpr std::size_t x_input = 0;
+  static constexpr std::size_t residual_input = 1;
   static constexpr std::size_t first_product = 2;
 
   std::optional<Curve> curve;  ///< Applied to the first product.
   bool gated = false;          ///< The first product is then multiplied by the second.
 };
 
-/// table, ids.
-struct Embedding {};
+struct Embedding {
+  struct Inputs {
+    const Tensor& table;
+    const Tensor& ids;
+  };
+};
 
-/// x, weight, [bias].
 struct Norm {
+  struct Inputs {
+    const Tensor& x;
+    const Tensor& weight;
+    const Tensor& bias;  ///< May be null.
+  };
+
   bool centred;
   float epsilon;
 };
 
-/// x, [factor]: curve(x) * factor. With `slope`, the curve's derivative takes its place.
+/// Gives curve(x) * factor. With `slope`, the curve's derivative takes its place.
 struct Activate {
+  struct Inputs {
+    const Tensor& x;
+    const Tensor& factor;  ///< May be null.
+  };
+
   Curve curve;
   bool slope = false;
 };
 
-/// positions, frequencies.
-struct RopeRotations {};
+struct RopeRotations {
+  struct Inputs {
+    const Tensor& positions;
+    const Tensor& frequencies;
+  };
+};
 
-/// x, rotations.
-struct Rope {};
+struct Rope {
+  struct Inputs {
+    const Tensor& x;
+    const Tensor& rotations;
+  };
+};
 
-/// queries, keys, values, positions, cache. The cache is changed in place, at each position modulo its capacity.
+/// The cache is changed in place, at each position modulo its capacity.
 struct Attention {
+  struct Inputs {
+    const Tensor& queries;
+    const Tensor& keys;
+    const Tensor& values;
+    const Tensor& positions;
+    const Tensor& cache;
+  };
+
+  static constexpr std::size_t queries_input = 0;
+  static constexpr std::size_t keys_input = 1;
   static constexpr std::int64_t ring_step = 128;  ///< Divides a ring's capacity, so no tile of keys crosses its end.
 
   float scale;
@@ -139,9 +208,15 @@ struct AttentionDropout {
   float scale = 1;
 };
 
-/// queries, keys, values, [seeds]. The outputs are the result and, for each query and head, the log of its softmax's
-/// sum.
+/// The outputs are the result and, for each query and head, the log of its softmax's sum.
 struct BatchAttention {
+  struct Inputs {
+    const Tensor& queries;
+    const Tensor& keys;
+    const Tensor& values;
+    const Tensor& seeds;  ///< May be null.
+  };
+
   float scale;
   std::int64_t batch;
   std::int64_t tokens;
@@ -152,17 +227,27 @@ struct BatchAttention {
   AttentionDropout dropout;
 };
 
-/// x, seeds. Element i of a part is kept if output i of SplitMix64, started at its seed's output `salt`, is at least
+/// Element i of a part is kept if output i of SplitMix64, started at its seed's output `salt`, is at least
 /// `threshold`.
 struct Dropout {
+  struct Inputs {
+    const Tensor& x;
+    const Tensor& seeds;
+  };
+
   std::uint64_t threshold;
   std::uint64_t salt;
   float scale;
 };
 
-/// logits, labels. The outputs are the losses; 1 or 0 for a row that counts or not; and [rows, 2] with each row's
+/// The outputs are the losses; 1 or 0 for a row that counts or not; and the normalizers [rows, 2], with each row's
 /// maximum and the sum of exp(logit - maximum).
 struct CrossEntropy {
+  struct Inputs {
+    const Tensor& logits;
+    const Tensor& labels;
+  };
+
   std::int32_t ignored_label;
 };
 
@@ -171,41 +256,79 @@ struct Custom {
   std::shared_ptr<const CustomOp> op;
 };
 
-/// x, weight, the result's gradient. The outputs are the gradient of x, and each row's term of the weight's.
+/// The outputs are the gradient of x, and each row's term of the weight's.
 struct NormGradient {
+  struct Inputs {
+    const Tensor& x;
+    const Tensor& weight;
+    const Tensor& gradient;
+  };
+
   Norm norm;
 };
 
-/// logits, labels, the third output of CrossEntropy, the gradient of the losses.
 struct CrossEntropyGradient {
+  struct Inputs {
+    const Tensor& logits;
+    const Tensor& labels;
+    const Tensor& normalizers;
+    const Tensor& gradient;
+  };
+
   std::int32_t ignored_label;
 };
 
-/// queries, keys, values, the second output of BatchAttention, the result's gradient, the dot product of that with
-/// the result for each query and head, [seeds]. The outputs are the three gradients.
+/// The overlaps are the dot products of the result and its gradient, for each query and head. The outputs are the
+/// gradients of the queries, keys and values.
 struct BatchAttentionGradient {
+  struct Inputs {
+    const Tensor& queries;
+    const Tensor& keys;
+    const Tensor& values;
+    const Tensor& log_sums;
+    const Tensor& gradient;
+    const Tensor& overlaps;
+    const Tensor& seeds;  ///< May be null.
+  };
+
   BatchAttention attention;
 };
 
-/// Any number of tensors. Each is cut into runs, and the output has the sum of the squares of each run.
+/// Its inputs are any number of tensors. Each is cut into runs, and the output has the sum of the squares of each run.
 struct Squares {
   static constexpr std::int64_t run = 16384;
 };
 
 // The rest change tensors in place. Those are their last inputs, and their outputs too.
 
-/// part [runs, length], total. Adds run i to the elements from `offset + i * stride` on.
+/// Adds run i of the part [runs, length] to the elements from `offset + i * stride` on.
 struct AddRuns {
+  struct Inputs {
+    const Tensor& part;
+    const Tensor& total;
+  };
+
   std::int64_t length;
   std::int64_t stride = 0;
   std::int64_t offset = 0;
 };
 
-/// rows, ids, table. Adds each row, in order, to the one that its id names. An id out of range names none.
-struct AddRows {};
+/// Adds each row, in order, to the one that its id names. An id out of range names none.
+struct AddRows {
+  struct Inputs {
+    const Tensor& rows;
+    const Tensor& ids;
+    const Tensor& table;
+  };
+};
 
-/// gradient, StepControls, weight, [mean], [mean square]: a step of AdamW, or without the last of SGD.
+/// A step of AdamW, whose further inputs are the weight, the mean and the mean square; SGD has fewer.
 struct Update {
+  struct Inputs {
+    const Tensor& gradient;
+    const Tensor& controls;
+  };
+
   float weight_decay;
   float mean_keeps;  ///< beta1, or the momentum.
   float mean_takes;
@@ -226,6 +349,15 @@ struct Node {
   std::vector<Tensor> outputs;
   std::shared_ptr<const gpu::Replacement> replacement;  ///< If set, the operands above serve only to plan memory.
 
+  /// They refer to `inputs`, and so are valid while those stay as they are.
+  template <class Kind>
+  Kind::Inputs inputs_of(const Kind& /*op*/ = {}) const {
+    constexpr std::size_t count = sizeof(typename Kind::Inputs) / sizeof(void*);
+    return [this]<std::size_t... index>(std::index_sequence<index...>) {
+      return typename Kind::Inputs{inputs[index]...};
+    }(std::make_index_sequence<count>{});
+  }
+
   Device device() const { return outputs.front().device(); }
 
   template <class... Ops>
@@ -236,5 +368,18 @@ struct Node {
   /// No node may be moved past one of these, since it may change what that reads.
   bool changes_in_place() const { return is<Zeros, AddRuns, AddRows, Update>(); }
 };
+
+/// One of the products of a Linear.
+struct ProductInputs {
+  const Tensor& weights;
+  const Tensor& bias;  ///< May be null.
+};
+
+inline std::size_t product_count(const Node& linear) { return (linear.inputs.size() - Linear::first_product) / 2; }
+
+inline ProductInputs product_of(const Node& linear, std::size_t index) {
+  const std::size_t first = Linear::first_product + 2 * index;
+  return {linear.inputs[first], linear.inputs[first + 1]};
+}
 
 }  // namespace ingot::ops

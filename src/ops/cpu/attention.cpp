@@ -27,11 +27,12 @@ static_assert(ops::Attention::ring_step % block_size == 0);
 constexpr std::int64_t part_header = 2;
 
 struct Sizes {
-  explicit Sizes(const ops::Node& node)
-      : tokens{node.inputs[0].shape()[0]},
-        heads{node.inputs[0].shape()[1]},
-        head_size{node.inputs[0].shape()[2]},
-        cache_heads{node.inputs[1].shape()[1]} {}
+  explicit Sizes(const ops::Node& node) : Sizes{node.inputs_of<ops::Attention>()} {}
+  explicit Sizes(const ops::Attention::Inputs& in)
+      : tokens{in.queries.shape()[0]},
+        heads{in.queries.shape()[1]},
+        head_size{in.queries.shape()[2]},
+        cache_heads{in.keys.shape()[1]} {}
 
   std::int64_t tokens;
   std::int64_t heads;
@@ -43,7 +44,7 @@ struct Sizes {
 };
 
 CacheLayout cache_of(const ops::Node& node) {
-  const Tensor& cache = node.inputs[4];
+  const Tensor& cache = node.inputs_of<ops::Attention>().cache;
   return {bytes_of(cache), {cache.shape()[0], cache.shape()[1], cache.shape()[2], cache.type()}};
 }
 
@@ -78,10 +79,11 @@ void store_head(const CacheLayout& cache, bool is_key, std::int64_t head, std::i
 
 template <class T>
 Task store_task(const ops::Attention& op, const ops::Node& node) {
+  const auto in = node.inputs_of(op);
   const Sizes sizes{node};
   const CacheLayout cache = cache_of(node);
-  const std::array sources{data_of(node.inputs[1]), data_of(node.inputs[2])};
-  const auto* positions = data_of<std::int32_t>(node.inputs[3]);
+  const std::array sources{data_of(in.keys), data_of(in.values)};
+  const auto* positions = data_of<std::int32_t>(in.positions);
   return for_each(2 * sizes.cache_heads, sizes.tokens * sizes.head_size, [=](std::int64_t item) {
     const std::int64_t head = item / 2;
     for (std::int64_t token = 0; token < sizes.tokens; ++token) {
@@ -101,8 +103,8 @@ class AttendTask {
         cache_{cache_of(node)},
         scale_{op.scale},
         window_{op.window},
-        queries_{data_of(node.inputs[0]), sizes_.head_size},
-        positions_{data_of<std::int32_t>(node.inputs[3])},
+        queries_{data_of(node.inputs_of(op).queries), sizes_.head_size},
+        positions_{data_of<std::int32_t>(node.inputs_of(op).positions)},
         out_{data_of(node.outputs[0]), sizes_.head_size},
         parts_{data_of(node.outputs[1]), part_header + sizes_.head_size},
         splits_{std::max<std::int64_t>(1, node.outputs[1].shape()[1])} {}
@@ -271,8 +273,8 @@ Tensor attention_workspace(const ops::Node& node) {
 }
 
 void lower(const ops::Attention& op, const ops::Node& node, Tasks& tasks) {
-  tasks.push_back(node.inputs[4].type() == ElementType::f32 ? store_task<float>(op, node)
-                                                            : store_task<BFloat16>(op, node));
+  tasks.push_back(node.inputs_of(op).cache.type() == ElementType::f32 ? store_task<float>(op, node)
+                                                                      : store_task<BFloat16>(op, node));
   const AttendTask attend{op, node};
   tasks.push_back({attend.pieces(), attend});
   if (!attend.is_split()) return;

@@ -41,12 +41,13 @@ struct Heads {
 /// What the forward pass and the gradient share.
 class Blocks {
  public:
-  Blocks(const ops::BatchAttention& op, const ops::Node& node)
+  /// `in` are the inputs of either op.
+  Blocks(const ops::BatchAttention& op, const auto& in)
       : op_{op},
-        queries_{node.inputs[0], op},
-        keys_{node.inputs[1], op},
-        values_{node.inputs[2], op},
-        seeds_{node.inputs.back() ? data_of<std::uint64_t>(node.inputs.back()) : nullptr} {}
+        queries_{in.queries, op},
+        keys_{in.keys, op},
+        values_{in.values, op},
+        seeds_{in.seeds ? data_of<std::uint64_t>(in.seeds) : nullptr} {}
 
   std::int64_t count(std::int64_t heads) const { return op_.batch * heads * per_head(); }
 
@@ -141,7 +142,7 @@ class Blocks {
 class ForwardBlocks : public Blocks {
  public:
   ForwardBlocks(const ops::BatchAttention& op, const ops::Node& node)
-      : Blocks{op, node}, out_{node.outputs[0], op}, log_sums_{node.outputs[1], op} {}
+      : Blocks{op, node.inputs_of(op)}, out_{node.outputs[0], op}, log_sums_{node.outputs[1], op} {}
 
   void operator()(std::int64_t item, std::byte* scratch) const {
     const HeadBlock queries = block_number(item, op_.heads);
@@ -176,10 +177,10 @@ class ForwardBlocks : public Blocks {
 class GradientBlocks : public Blocks {
  public:
   GradientBlocks(const ops::BatchAttention& op, const ops::Node& node)
-      : Blocks{op, node},
-        log_sums_{node.inputs[3], op},
-        gradient_{node.inputs[4], op},
-        overlaps_{node.inputs[5], op},
+      : Blocks{op, node.inputs_of<ops::BatchAttentionGradient>()},
+        log_sums_{node.inputs_of<ops::BatchAttentionGradient>().log_sums, op},
+        gradient_{node.inputs_of<ops::BatchAttentionGradient>().gradient, op},
+        overlaps_{node.inputs_of<ops::BatchAttentionGradient>().overlaps, op},
         of_queries_{node.outputs[0], op},
         of_keys_{node.outputs[1], op},
         of_values_{node.outputs[2], op} {}

@@ -43,14 +43,16 @@ struct Output {
 class LinearTask {
  public:
   LinearTask(const ops::Linear& op, const ops::Node& node)
-      : op_{op}, x_{data_of(node.inputs[0]), node.inputs[0].shape()[-1]}, rows_{row_count(node.inputs[0].shape())} {
+      : op_{op},
+        x_{data_of(node.inputs_of(op).x), node.inputs_of(op).x.shape()[-1]},
+        rows_{row_count(node.inputs_of(op).x.shape())} {
     const std::span results = std::span{node.outputs}.first(node.outputs.size() - 2);
     const Tensor& narrowed = node.outputs[results.size()];
     auto* spare_groups = data_of<InputGroup>(node.outputs.back());
     const auto factor = [&](std::size_t product) {
-      const Tensor* operands = &node.inputs[ops::Linear::first_product + 2 * product];
-      Factor made{{bytes_of(operands[0]), operands[0].type(), x_.stride}, {data_of(operands[1]), 0}};
-      if (const auto code = tensor::code_of(operands[0])) {
+      const ops::ProductInputs in = ops::product_of(node, product);
+      Factor made{{bytes_of(in.weights), in.weights.type(), x_.stride}, {data_of(in.bias), 0}};
+      if (const auto code = tensor::code_of(in.weights)) {
         made.layout = {*code, x_.stride};
         made.rounded = {spare_groups, rounded_stride(rows_)};
         spare_groups = made.rounded[made.layout.groups];
@@ -64,7 +66,7 @@ class LinearTask {
       panels_ += outputs_.back().panels();
     }
     narrowed_ = {data_of<BFloat16>(narrowed), narrowed.shape()[1]};
-    residual_ = {data_of(node.inputs[1]), outputs_.front().out.stride};
+    residual_ = {data_of(node.inputs_of(op).residual), outputs_.front().out.stride};
     cut_into_pieces();
   }
 
@@ -167,13 +169,14 @@ class LinearTask {
 }  // namespace
 
 void add_linear_workspace(ops::Node& node) {
-  const Shape& x = node.inputs[0].shape();
+  const Shape& x = node.inputs_of<ops::Linear>().x.shape();
   const std::int64_t rows = row_count(x);
   bool any_narrows = false;
   std::int64_t groups = 0;
-  for (std::size_t i = ops::Linear::first_product; i < node.inputs.size(); i += 2) {
-    any_narrows = any_narrows || narrows(node.inputs[i].type(), rows);
-    if (tensor::code_of(node.inputs[i]) && rows > 0) groups += divide_up(x[-1], quantized::group_size);
+  for (std::size_t i = 0; i < ops::product_count(node); ++i) {
+    const Tensor& weights = ops::product_of(node, i).weights;
+    any_narrows = any_narrows || narrows(weights.type(), rows);
+    if (tensor::code_of(weights) && rows > 0) groups += divide_up(x[-1], quantized::group_size);
   }
   // An odd number of cache lines to a row, so that a tile's rows fall into different sets of the cache.
   constexpr std::int64_t line = line_bytes / sizeof(BFloat16);

@@ -79,12 +79,13 @@ Tensor matmul_workspace(const ops::Node& node) {
 }
 
 void lower(const ops::Matmul& op, const ops::Node& node, Tasks& tasks) {
+  const auto in = node.inputs_of(op);
   if (node.outputs[0].shape().count() == 0) return;
-  const float* a = data_of(node.inputs[0]);
+  const float* a = data_of(in.a);
   const Tensor& workspace = node.outputs[1];
-  PlainProduct whole{.b = {data_of(node.inputs[1]), op.b_transposed ? op.depth : op.columns},
+  PlainProduct whole{.b = {data_of(in.b), op.b_transposed ? op.depth : op.columns},
                      .b_transposed = op.b_transposed,
-                     .addend = {data_of(node.inputs[2]), 0},
+                     .addend = {data_of(in.bias), 0},
                      .out = {data_of(node.outputs[0]), op.columns},
                      .depth = op.depth};
   if (is_narrowed(op)) {

@@ -50,11 +50,12 @@ auto quantized_rows(const Tensor& table, quantized::Code code) {
 
 template <class ReadRow>
 Task embedding_task(const ops::Node& node, const ReadRow& read_row) {
-  const std::int64_t rows = node.inputs[0].shape()[0];
-  const std::int64_t width = node.inputs[0].shape()[1];
-  const auto* ids = data_of<std::int32_t>(node.inputs[1]);
+  const auto in = node.inputs_of<ops::Embedding>();
+  const std::int64_t rows = in.table.shape()[0];
+  const std::int64_t width = in.table.shape()[1];
+  const auto* ids = data_of<std::int32_t>(in.ids);
   float* out = data_of(node.outputs[0]);
-  return for_each(node.inputs[1].shape().count(), width, [=](std::int64_t token) {
+  return for_each(in.ids.shape().count(), width, [=](std::int64_t token) {
     const std::int64_t id = ids[token];
     if (id < 0 || id >= rows) throw ops::id_outside_table(id, rows);
     read_row(id, {out + token * width, out + (token + 1) * width});
@@ -64,7 +65,7 @@ Task embedding_task(const ops::Node& node, const ReadRow& read_row) {
 }  // namespace
 
 void lower(const ops::Pack& op, const ops::Node& node, Tasks& tasks) {
-  const Tensor& source = node.inputs[0];
+  const Tensor& source = node.inputs_of(op).rows;
   const std::byte* rows = bytes_of(source);
   const std::int64_t count = source.shape()[0];
   const std::int64_t depth = source.shape()[1];
@@ -76,14 +77,14 @@ void lower(const ops::Pack& op, const ops::Node& node, Tasks& tasks) {
   }));
 }
 
-void lower(const ops::Embedding& /*op*/, const ops::Node& node, Tasks& tasks) {
-  const Tensor& table = node.inputs[0];
-  if (const auto code = tensor::code_of(table)) {
-    tasks.push_back(embedding_task(node, quantized_rows(table, *code)));
-  } else if (table.type() == ElementType::f32) {
-    tasks.push_back(embedding_task(node, float_rows<float>(table)));
+void lower(const ops::Embedding& op, const ops::Node& node, Tasks& tasks) {
+  const auto in = node.inputs_of(op);
+  if (const auto code = tensor::code_of(in.table)) {
+    tasks.push_back(embedding_task(node, quantized_rows(in.table, *code)));
+  } else if (in.table.type() == ElementType::f32) {
+    tasks.push_back(embedding_task(node, float_rows<float>(in.table)));
   } else {
-    tasks.push_back(embedding_task(node, float_rows<BFloat16>(table)));
+    tasks.push_back(embedding_task(node, float_rows<BFloat16>(in.table)));
   }
 }
 

@@ -32,11 +32,12 @@ struct Walk {
 
 template <class Combine>
 Task binary_task(const ops::Binary& op, const ops::Node& node, Combine combine) {
-  const float* a = data_of(node.inputs[0]);
-  const float* b = data_of(node.inputs[1]);
+  const auto in = node.inputs_of(op);
+  const float* a = data_of(in.a);
+  const float* b = data_of(in.b);
   float* out = data_of(node.outputs[0]);
   const Shape& shape = node.outputs[0].shape();
-  if (node.inputs[0].shape() == node.inputs[1].shape()) {
+  if (in.a.shape() == in.b.shape()) {
     return for_each_run(shape.count(), [=](Interval run) {
       std::transform(a + run.begin, a + run.end, b + run.begin, out + run.begin, combine);
     });
@@ -56,7 +57,7 @@ Task binary_task(const ops::Binary& op, const ops::Node& node, Combine combine) 
 template <std::size_t element_bytes>
 Task copy_task(const ops::Copy& op, const ops::Node& node) {
   using Element = std::array<std::byte, element_bytes>;
-  const Element* x = data_of<Element>(node.inputs[0]);
+  const Element* x = data_of<Element>(node.inputs_of(op).x);
   auto* out = data_of<Element>(node.outputs[0]);
   const Walk walk{node.outputs[0].shape(), op.strides};
   return for_each(row_count(walk.shape), walk.length(), [=, offset = op.offset](std::int64_t row) {
@@ -84,7 +85,7 @@ void lower(const ops::Binary& op, const ops::Node& node, Tasks& tasks) {
 
 void lower(const ops::Sum& op, const ops::Node& node, Tasks& tasks) {
   constexpr std::int64_t strip = 64;  // Neighbouring sums are made together, so that whole cache lines are used.
-  const float* x = data_of(node.inputs[0]);
+  const float* x = data_of(node.inputs_of(op).x);
   float* out = data_of(node.outputs[0]);
   const std::int64_t strips = divide_up(op.inner, strip);
   tasks.push_back(for_each(op.outer * strips, op.length * std::min(strip, op.inner), [=](std::int64_t item) {
@@ -101,7 +102,7 @@ void lower(const ops::Sum& op, const ops::Node& node, Tasks& tasks) {
 }
 
 void lower(const ops::Copy& op, const ops::Node& node, Tasks& tasks) {
-  switch (element_bits(node.inputs[0].type())) {
+  switch (element_bits(node.inputs_of(op).x.type())) {
     case 8: tasks.push_back(copy_task<1>(op, node)); break;
     case 16: tasks.push_back(copy_task<2>(op, node)); break;
     case 32: tasks.push_back(copy_task<4>(op, node)); break;
@@ -126,12 +127,13 @@ void lower(const ops::Concatenate& op, const ops::Node& node, Tasks& tasks) {
   }
 }
 
-void lower(const ops::Convert& /*op*/, const ops::Node& node, Tasks& tasks) {
-  const std::byte* x = bytes_of(node.inputs[0]);
+void lower(const ops::Convert& op, const ops::Node& node, Tasks& tasks) {
+  const auto in = node.inputs_of(op);
+  const std::byte* x = bytes_of(in.x);
   std::byte* out = bytes_of(node.outputs[0]);
-  const ElementType from = node.inputs[0].type();
+  const ElementType from = in.x.type();
   const ElementType to = node.outputs[0].type();
-  tasks.push_back(for_each_run(node.inputs[0].shape().count(),
+  tasks.push_back(for_each_run(in.x.shape().count(),
                                [=](Interval run) { tensor::convert_elements(x, from, out, to, run.begin, run.end); }));
 }
 

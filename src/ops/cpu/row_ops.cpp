@@ -9,23 +9,25 @@
 namespace ingot::cpu {
 
 void lower(const ops::Norm& op, const ops::Node& node, Tasks& tasks) {
-  const float* x = data_of(node.inputs[0]);
-  const float* weight = data_of(node.inputs[1]);
-  const float* bias = data_of(node.inputs[2]);
+  const auto in = node.inputs_of(op);
+  const float* x = data_of(in.x);
+  const float* weight = data_of(in.weight);
+  const float* bias = data_of(in.bias);
   float* out = data_of(node.outputs[0]);
-  const std::int64_t width = node.inputs[0].shape()[-1];
-  tasks.push_back(for_each(row_count(node.inputs[0].shape()), width, [=, norm = kernels().norm](std::int64_t row) {
+  const std::int64_t width = in.x.shape()[-1];
+  tasks.push_back(for_each(row_count(in.x.shape()), width, [=, norm = kernels().norm](std::int64_t row) {
     norm(op, x + row * width, weight, bias, out + row * width, width);
   }));
 }
 
 void lower(const ops::NormGradient& op, const ops::Node& node, Tasks& tasks) {
-  const float* x = data_of(node.inputs[0]);
-  const float* weight = data_of(node.inputs[1]);
-  const float* gradient = data_of(node.inputs[2]);
+  const auto in = node.inputs_of(op);
+  const float* x = data_of(in.x);
+  const float* weight = data_of(in.weight);
+  const float* gradient = data_of(in.gradient);
   float* of_x = data_of(node.outputs[0]);
   float* of_weight = data_of(node.outputs[1]);
-  const Shape& shape = node.inputs[0].shape();
+  const Shape& shape = in.x.shape();
   const std::int64_t width = shape[-1];
   tasks.push_back(for_each(row_count(shape), width, [=, pass = kernels().training.norm_gradient](std::int64_t row) {
     const std::int64_t start = row * width;
@@ -34,11 +36,12 @@ void lower(const ops::NormGradient& op, const ops::Node& node, Tasks& tasks) {
 }
 
 void lower(const ops::Dropout& op, const ops::Node& node, Tasks& tasks) {
-  const float* x = data_of(node.inputs[0]);
-  const auto* seeds = data_of<std::uint64_t>(node.inputs[1]);
+  const auto in = node.inputs_of(op);
+  const float* x = data_of(in.x);
+  const auto* seeds = data_of<std::uint64_t>(in.seeds);
   float* out = data_of(node.outputs[0]);
-  const std::int64_t count = node.inputs[0].shape().count();
-  const std::int64_t length = count / node.inputs[1].shape().count();
+  const std::int64_t count = in.x.shape().count();
+  const std::int64_t length = count / in.seeds.shape().count();
   tasks.push_back(for_each_part_of_row(count, length, [=](std::int64_t part, Interval within) {
     const std::uint64_t state = split_mix(seeds[part], op.salt);
     for (std::int64_t i = within.begin; i < within.end; ++i) {
@@ -49,6 +52,7 @@ void lower(const ops::Dropout& op, const ops::Node& node, Tasks& tasks) {
 }
 
 void lower(const ops::Function& op, const ops::Node& node, Tasks& tasks) {
+  const auto in = node.inputs_of(op);
   const auto value_at = [op](float x) {
     switch (op.kind) {
       case ops::Function::Kind::exp: return std::exp(x);
@@ -59,29 +63,31 @@ void lower(const ops::Function& op, const ops::Node& node, Tasks& tasks) {
     }
     return 1 / (1 + std::exp(-x));
   };
-  const float* x = data_of(node.inputs[0]);
+  const float* x = data_of(in.x);
   float* out = data_of(node.outputs[0]);
-  tasks.push_back(for_each_run(node.inputs[0].shape().count(), [=](Interval run) {
+  tasks.push_back(for_each_run(in.x.shape().count(), [=](Interval run) {
     std::transform(x + run.begin, x + run.end, out + run.begin, value_at);
   }));
 }
 
 void lower(const ops::Activate& op, const ops::Node& node, Tasks& tasks) {
-  const float* x = data_of(node.inputs[0]);
-  const float* factor = data_of(node.inputs[1]);
+  const auto in = node.inputs_of(op);
+  const float* x = data_of(in.x);
+  const float* factor = data_of(in.factor);
   float* out = data_of(node.outputs[0]);
-  tasks.push_back(for_each_run(node.inputs[0].shape().count(), [=, activate = kernels().activate](Interval run) {
+  tasks.push_back(for_each_run(in.x.shape().count(), [=, activate = kernels().activate](Interval run) {
     activate(op, x + run.begin, factor ? factor + run.begin : nullptr, out + run.begin, run.size());
   }));
 }
 
-void lower(const ops::RopeRotations& /*op*/, const ops::Node& node, Tasks& tasks) {
+void lower(const ops::RopeRotations& op, const ops::Node& node, Tasks& tasks) {
+  const auto in = node.inputs_of(op);
   constexpr std::int64_t cost_of_a_sine = 16;
-  const auto* positions = data_of<std::int32_t>(node.inputs[0]);
-  const float* frequencies = data_of(node.inputs[1]);
+  const auto* positions = data_of<std::int32_t>(in.positions);
+  const float* frequencies = data_of(in.frequencies);
   float* out = data_of(node.outputs[0]);
-  const std::int64_t half = node.inputs[1].shape()[0];
-  tasks.push_back(for_each(node.inputs[0].shape()[0], half * cost_of_a_sine, [=](std::int64_t token) {
+  const std::int64_t half = in.frequencies.shape()[0];
+  tasks.push_back(for_each(in.positions.shape()[0], half * cost_of_a_sine, [=](std::int64_t token) {
     float* cosines = out + token * 2 * half;
     for (std::int64_t i = 0; i < half; ++i) {
       // In f32, as in the training of the models, although far positions lose precision by it.
@@ -92,11 +98,12 @@ void lower(const ops::RopeRotations& /*op*/, const ops::Node& node, Tasks& tasks
   }));
 }
 
-void lower(const ops::Rope& /*op*/, const ops::Node& node, Tasks& tasks) {
-  const float* x = data_of(node.inputs[0]);
-  const float* rotations = data_of(node.inputs[1]);
+void lower(const ops::Rope& op, const ops::Node& node, Tasks& tasks) {
+  const auto in = node.inputs_of(op);
+  const float* x = data_of(in.x);
+  const float* rotations = data_of(in.rotations);
   float* out = data_of(node.outputs[0]);
-  const Shape& shape = node.inputs[0].shape();
+  const Shape& shape = in.x.shape();
   const std::int64_t heads = shape[1];
   const std::int64_t size = shape[2];
   tasks.push_back(for_each(shape[0], heads * size, [=, rotate = kernels().rotate](std::int64_t token) {

@@ -10,58 +10,63 @@
 namespace ingot::cpu {
 namespace {
 
-/// A task that calls `body(number, row)` for each row of the first input.
+/// A task that calls `body(number, row)` for each row of a matrix.
 template <class Body>
-Task for_each_input_row(const ops::Node& node, Body body) {
-  const float* x = data_of(node.inputs[0]);
-  const std::int64_t width = node.inputs[0].shape()[-1];
-  return for_each(row_count(node.inputs[0].shape()), width,
+Task for_each_row_of(const Tensor& matrix, Body body) {
+  const float* x = data_of(matrix);
+  const std::int64_t width = matrix.shape()[-1];
+  return for_each(row_count(matrix.shape()), width,
                   [=](std::int64_t row) { body(row, std::span{x + row * width, x + (row + 1) * width}); });
 }
 
 }  // namespace
 
-void lower(const ops::Softmax& /*op*/, const ops::Node& node, Tasks& tasks) {
+void lower(const ops::Softmax& op, const ops::Node& node, Tasks& tasks) {
   float* out = data_of(node.outputs[0]);
-  tasks.push_back(for_each_input_row(node, [=, &path = kernels().training](std::int64_t row, std::span<const float> x) {
-    const float maximum = path.maximum(x);
-    path.exponentiate(x, maximum, 1 / path.exponentiate(x, maximum, 1, nullptr), out + row * std::ssize(x));
-  }));
+  tasks.push_back(for_each_row_of(
+      node.inputs_of(op).x, [=, &path = kernels().training](std::int64_t row, std::span<const float> x) {
+        const float maximum = path.maximum(x);
+        path.exponentiate(x, maximum, 1 / path.exponentiate(x, maximum, 1, nullptr), out + row * std::ssize(x));
+      }));
 }
 
 void lower(const ops::CrossEntropy& op, const ops::Node& node, Tasks& tasks) {
-  const auto* labels = data_of<std::int32_t>(node.inputs[1]);
+  const auto in = node.inputs_of(op);
+  const auto* labels = data_of<std::int32_t>(in.labels);
   float* losses = data_of(node.outputs[0]);
   float* counted = data_of(node.outputs[1]);
   float* saved = data_of(node.outputs[2]);
-  tasks.push_back(for_each_input_row(node, [=, &path = kernels().training](std::int64_t row, std::span<const float> x) {
-    const std::int32_t label = labels[row];
-    losses[row] = counted[row] = 0;
-    if (label == op.ignored_label) return;
-    if (label < 0 || label >= std::ssize(x)) throw ops::label_outside_classes(label, std::ssize(x));
-    const float maximum = saved[2 * row] = path.maximum(x);
-    const float sum = saved[2 * row + 1] = path.exponentiate(x, maximum, 1, nullptr);
-    losses[row] = maximum - x[label] + std::log(sum);
-    counted[row] = 1;
-  }));
+  tasks.push_back(
+      for_each_row_of(in.logits, [=, &path = kernels().training](std::int64_t row, std::span<const float> x) {
+        const std::int32_t label = labels[row];
+        losses[row] = counted[row] = 0;
+        if (label == op.ignored_label) return;
+        if (label < 0 || label >= std::ssize(x)) throw ops::label_outside_classes(label, std::ssize(x));
+        const float maximum = saved[2 * row] = path.maximum(x);
+        const float sum = saved[2 * row + 1] = path.exponentiate(x, maximum, 1, nullptr);
+        losses[row] = maximum - x[label] + std::log(sum);
+        counted[row] = 1;
+      }));
 }
 
 void lower(const ops::CrossEntropyGradient& op, const ops::Node& node, Tasks& tasks) {
-  const auto* labels = data_of<std::int32_t>(node.inputs[1]);
-  const float* saved = data_of(node.inputs[2]);
-  const float* gradient = data_of(node.inputs[3]);
+  const auto in = node.inputs_of(op);
+  const auto* labels = data_of<std::int32_t>(in.labels);
+  const float* saved = data_of(in.normalizers);
+  const float* gradient = data_of(in.gradient);
   float* out = data_of(node.outputs[0]);
-  tasks.push_back(for_each_input_row(node, [=, &path = kernels().training](std::int64_t row, std::span<const float> x) {
-    const std::int32_t label = labels[row];
-    float* of_logits = out + row * std::ssize(x);
-    if (label == op.ignored_label) {
-      std::fill_n(of_logits, x.size(), 0.0F);
-      return;
-    }
-    if (label < 0 || label >= std::ssize(x)) throw ops::label_outside_classes(label, std::ssize(x));
-    path.exponentiate(x, saved[2 * row], gradient[row] / saved[2 * row + 1], of_logits);
-    of_logits[label] -= gradient[row];
-  }));
+  tasks.push_back(
+      for_each_row_of(in.logits, [=, &path = kernels().training](std::int64_t row, std::span<const float> x) {
+        const std::int32_t label = labels[row];
+        float* of_logits = out + row * std::ssize(x);
+        if (label == op.ignored_label) {
+          std::fill_n(of_logits, x.size(), 0.0F);
+          return;
+        }
+        if (label < 0 || label >= std::ssize(x)) throw ops::label_outside_classes(label, std::ssize(x));
+        path.exponentiate(x, saved[2 * row], gradient[row] / saved[2 * row + 1], of_logits);
+        of_logits[label] -= gradient[row];
+      }));
 }
 
 }  // namespace ingot::cpu

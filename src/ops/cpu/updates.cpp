@@ -22,20 +22,20 @@ void lower(const ops::Zeros& /*op*/, const ops::Node& node, Tasks& tasks) {
 }
 
 void lower(const ops::AddRuns& op, const ops::Node& node, Tasks& tasks) {
-  const float* part = data_of(node.inputs[0]);
+  const auto in = node.inputs_of(op);
+  const float* part = data_of(in.part);
   float* total = data_of(node.outputs[0]);
-  tasks.push_back(
-      for_each_part_of_row(node.inputs[0].shape().count(), op.length, [=](std::int64_t run, Interval within) {
-        add_into(total + op.offset + run * op.stride + within.begin, part + run * op.length + within.begin,
-                 within.size());
-      }));
+  tasks.push_back(for_each_part_of_row(in.part.shape().count(), op.length, [=](std::int64_t run, Interval within) {
+    add_into(total + op.offset + run * op.stride + within.begin, part + run * op.length + within.begin, within.size());
+  }));
 }
 
-void lower(const ops::AddRows& /*op*/, const ops::Node& node, Tasks& tasks) {
-  const float* rows = data_of(node.inputs[0]);
-  const auto* ids = data_of<std::int32_t>(node.inputs[1]);
+void lower(const ops::AddRows& op, const ops::Node& node, Tasks& tasks) {
+  const auto in = node.inputs_of(op);
+  const float* rows = data_of(in.rows);
+  const auto* ids = data_of<std::int32_t>(in.ids);
   float* table = data_of(node.outputs[0]);
-  const std::int64_t count = node.inputs[1].shape().count();
+  const std::int64_t count = in.ids.shape().count();
   const std::int64_t height = node.outputs[0].shape()[0];
   const std::int64_t width = node.outputs[0].shape()[1];
   // Each row of the table belongs to one piece, so its terms are added in order.
@@ -61,12 +61,13 @@ void lower(const ops::Squares& /*op*/, const ops::Node& node, Tasks& tasks) {
 }
 
 void lower(const ops::Update& op, const ops::Node& node, Tasks& tasks) {
-  const float* gradient = data_of(node.inputs[0]);
-  const std::byte* shared = bytes_of(node.inputs[1]);
+  const auto in = node.inputs_of(op);
+  const float* gradient = data_of(in.gradient);
+  const std::byte* shared = bytes_of(in.controls);
   const auto changed = [&](std::size_t i) { return i < node.outputs.size() ? data_of(node.outputs[i]) : nullptr; };
   tasks.push_back(
-      for_each_run(node.inputs[0].shape().count(), [=, weight = changed(0), mean = changed(1), square = changed(2),
-                                                    update = kernels().training.update](Interval run) {
+      for_each_run(in.gradient.shape().count(), [=, weight = changed(0), mean = changed(1), square = changed(2),
+                                                 update = kernels().training.update](Interval run) {
         StepControls controls;
         std::memcpy(&controls, shared, sizeof controls);
         if (controls.proceeds == 0) return;

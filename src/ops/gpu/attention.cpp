@@ -22,9 +22,9 @@ std::int64_t portable_groups(const AttentionParameters& sizes, std::int64_t thre
 }  // namespace
 
 AttentionParameters attention_sizes(const ops::Node& node) {
-  const Shape& queries = node.inputs[0].shape();
-  const Shape& cache = node.inputs[4].shape();
   const auto& op = std::get<ops::Attention>(node.op);
+  const Shape& queries = node.inputs_of(op).queries.shape();
+  const Shape& cache = node.inputs_of(op).cache.shape();
   return {.tokens = queries[0],
           .cache_heads = cache[1],
           .sharing = queries[1] / cache[1],
@@ -54,29 +54,29 @@ AttentionSteps::AttentionSteps(const ops::Node& node, Tensor parts, Steps& steps
 }
 
 void AttentionSteps::store() const {
-  const std::vector<Tensor>& inputs = node_->inputs;
-  steps_->launch(steps_->kernel(File::attention, "store_in_cache", inputs[4].type()),
-                 parameters.tokens * parameters.cache_heads, parameters, inputs[1], inputs[2], inputs[3], inputs[4],
+  const auto in = node_->inputs_of<ops::Attention>();
+  steps_->launch(steps_->kernel(File::attention, "store_in_cache", in.cache.type()),
+                 parameters.tokens * parameters.cache_heads, parameters, in.keys, in.values, in.positions, in.cache,
                  fault);
 }
 
 void AttentionSteps::merge() const {
   if (parameters.splits == 1) return;
-  steps_->launch(steps_->kernel(File::attention, "merge_splits", node_->inputs[4].type()), query_count(parameters),
-                 parameters, parts_, node_->outputs[0]);
+  steps_->launch(steps_->kernel(File::attention, "merge_splits", node_->inputs_of<ops::Attention>().cache.type()),
+                 query_count(parameters), parameters, parts_, node_->outputs[0]);
 }
 
 Tensor attention_workspace(const ops::Node& node) {
   return attention_parts(node, portable_groups(attention_sizes(node), usual_threads));
 }
 
-void lower(const ops::Attention& /*op*/, const ops::Node& node, Steps& steps) {
-  const Tensor& cache = node.inputs[4];
+void lower(const ops::Attention& op, const ops::Node& node, Steps& steps) {
+  const auto in = node.inputs_of(op);
   const AttentionSteps attention{node, node.outputs[1], steps};
   attention.store();
-  const SizedKernel attend = steps.kernel(File::attention, "attend", cache.type());
+  const SizedKernel attend = steps.kernel(File::attention, "attend", in.cache.type());
   steps.launch(attend, portable_groups(attention.parameters, attend.threads) * attention.parameters.splits,
-               attention.parameters, node.inputs[0], node.inputs[3], cache, attention.destination());
+               attention.parameters, in.queries, in.positions, in.cache, attention.destination());
   attention.merge();
 }
 

@@ -27,7 +27,9 @@ void align_inputs(Node& node, std::vector<Node>& before) {
 /// A product with one matrix becomes a Linear, which has the tuned forms, once its operands lie as that needs them.
 void turn_into_linear(Node& node, std::vector<Node>& before) {
   const auto* product = std::get_if<ops::Matmul>(&node.op);
-  if (!product || node.inputs[1].shape().rank() != 2) return;
+  if (!product) return;
+  const auto in = node.inputs_of(*product);
+  if (in.b.shape().rank() != 2) return;
   const auto made = [&](const ops::Op& op, const Tensor& x, const Shape& shape, ElementType type) {
     Tensor out = tensor::placeholder(shape, type, node.device());
     before.push_back({node.name, op, {x}, {out}});
@@ -37,12 +39,12 @@ void turn_into_linear(Node& node, std::vector<Node>& before) {
     const Shape& shape = x.shape();
     return made(ops::Copy{.strides = {1, shape[1]}, .swapped_axes = {{0, 1}}}, x, {shape[1], shape[0]}, x.type());
   };
-  const Tensor x = product->a_transposed ? transposed(node.inputs[0]) : node.inputs[0];
-  Tensor weights = node.inputs[1];
+  const Tensor x = product->a_transposed ? transposed(in.a) : in.a;
+  Tensor weights = in.b;
   if (product->precision != weights.type())
     weights = made(ops::Convert{}, weights, weights.shape(), product->precision);
   if (!product->b_transposed) weights = transposed(weights);
-  node = {node.name, ops::Linear{}, {x, {}, weights, node.inputs[2]}, node.outputs};
+  node = {node.name, ops::Linear{}, {x, {}, weights, in.bias}, node.outputs};
 }
 
 bool have_one_format(const Tensor& a, const Tensor& b) {
@@ -53,15 +55,15 @@ bool have_one_format(const Tensor& a, const Tensor& b) {
 void split_mixed_pair(Node& node, std::vector<Node>& before) {
   const auto* linear = std::get_if<ops::Linear>(&node.op);
   if (!linear || !linear->gated || !linear->curve) return;
-  const std::span pair = std::span{node.inputs}.subspan(ops::Linear::first_product);
-  if (have_one_format(pair[0], pair[2])) return;
-  const auto product = [&](const Tensor& weights, const Tensor& bias) {
+  const ops::ProductInputs gate = ops::product_of(node, 0);
+  const ops::ProductInputs up = ops::product_of(node, 1);
+  if (have_one_format(gate.weights, up.weights)) return;
+  const auto product = [&](const ops::ProductInputs& in) {
     Tensor out = tensor::placeholder(node.outputs[0].shape(), ElementType::f32, node.device());
-    before.push_back({node.name, ops::Linear{}, {node.inputs[0], {}, weights, bias}, {out}});
+    before.push_back({node.name, ops::Linear{}, {node.inputs_of(*linear).x, {}, in.weights, in.bias}, {out}});
     return out;
   };
-  node = {
-      "activate", ops::Activate{*linear->curve}, {product(pair[0], pair[1]), product(pair[2], pair[3])}, node.outputs};
+  node = {"activate", ops::Activate{*linear->curve}, {product(gate), product(up)}, node.outputs};
 }
 
 /// One launch serves a few joined products whose weights have one format. The node is left with the last such run.

@@ -17,14 +17,14 @@ namespace ingot::gpu {
 namespace {
 
 bool has_one_row(const ops::Node& product) {
-  const Shape& shape = product.inputs[0].shape();
+  const Shape& shape = product.inputs_of<ops::Linear>().x.shape();
   return row_count(shape) == 1 && shape.count() <= most_for_32_bits;
 }
 
 Products with_their_norm(const Replacement& replacement) {
   Products products{replacement.node};
-  products.x = replacement.source(0);
-  absorb_norm(replacement.feeders[0], products.parameters);
+  products.x = replacement.source(ops::Linear::x_input);
+  absorb_norm(replacement.feeders[ops::Linear::x_input], products.parameters);
   return products;
 }
 
@@ -35,14 +35,16 @@ class RowProduct final : public Tuning {
 
   bool suits(const ops::Node& node) const override { return is_aligned_product(node, type_) && has_one_row(node); }
 
-  bool absorbs(const ops::Node& feeder, std::size_t input) const override { return input == 0 && is_rms_norm(feeder); }
+  bool absorbs(const ops::Node& feeder, std::size_t input) const override {
+    return input == ops::Linear::x_input && is_rms_norm(feeder);
+  }
 
   std::string load(Device device) const override { return load_file(device, row_product_kernels(), type_); }
 
   void lower(const Replacement& replacement, Steps& steps) const override {
     Products products = with_their_norm(replacement);
     const SizedKernel kernel = find_kernel(products.x.device(), row_product_kernels(), "multiply_row", type_);
-    products.launch(steps, kernel, products.divide(1, ROW_COLUMNS), replacement.factor(0));
+    products.launch(steps, kernel, products.divide(1, ROW_COLUMNS), replacement.factor(ops::Linear::x_input));
   }
 
   /// A group's whole round of loads, and one chunk more.
@@ -59,10 +61,12 @@ class QuantizedRowProduct final : public Tuning {
   QuantizedRowProduct() : Tuning{"product of one row with quantized weights", f32_tolerance} {}
 
   bool suits(const ops::Node& node) const override {
-    return node.is<ops::Linear>() && tensor::code_of(node.inputs[ops::Linear::first_product]) && has_one_row(node);
+    return node.is<ops::Linear>() && tensor::code_of(ops::product_of(node, 0).weights) && has_one_row(node);
   }
 
-  bool absorbs(const ops::Node& feeder, std::size_t input) const override { return input == 0 && is_rms_norm(feeder); }
+  bool absorbs(const ops::Node& feeder, std::size_t input) const override {
+    return input == ops::Linear::x_input && is_rms_norm(feeder);
+  }
 
   std::string load(Device device) const override {
     return load_file(device, quantized_row_product_kernels(), scale_type);
@@ -73,7 +77,7 @@ class QuantizedRowProduct final : public Tuning {
     const SizedKernel kernel =
         find_kernel(products.x.device(), quantized_row_product_kernels(), "multiply_quantized_row", scale_type);
     const std::int64_t panels = products.parameters.gated != 0 ? 2 : 1;
-    products.launch(steps, kernel, products.divide(1, panels * PANEL_ROWS), replacement.factor(0));
+    products.launch(steps, kernel, products.divide(1, panels * PANEL_ROWS), replacement.factor(ops::Linear::x_input));
   }
 
   /// Each code has one form of product. The last is a whole round, and the start of another.
@@ -100,15 +104,15 @@ class TokenAttention final : public Tuning {
       : Tuning{fmt::format("attention of one token in {}", to_string(type)), f32_tolerance}, type_{type} {}
 
   bool suits(const ops::Node& node) const override {
-    if (!node.is<ops::Attention>() || node.inputs[4].type() != type_) return false;
+    if (!node.is<ops::Attention>() || node.inputs_of<ops::Attention>().cache.type() != type_) return false;
     const AttentionParameters sizes = attention_sizes(node);
     return sizes.tokens == 1 && sizes.head_size == sizes.padded_size &&
            sizes.head_size <= HEAD_CHUNKS * chunk_elements(type_) &&
-           std::max(sizes.capacity, node.inputs[0].shape().count()) <= most_for_32_bits;
+           std::max(sizes.capacity, node.inputs_of<ops::Attention>().queries.shape().count()) <= most_for_32_bits;
   }
 
   bool absorbs(const ops::Node& feeder, std::size_t input) const override {
-    return input < 2 && feeder.is<ops::Rope>();
+    return (input == ops::Attention::queries_input || input == ops::Attention::keys_input) && feeder.is<ops::Rope>();
   }
 
   std::vector<Tensor> workspace(const ops::Node& node) const override {
@@ -118,15 +122,18 @@ class TokenAttention final : public Tuning {
   std::string load(Device device) const override { return load_file(device, token_attention_kernels(), type_); }
 
   void lower(const Replacement& replacement, Steps& steps) const override {
+    constexpr std::size_t queries = ops::Attention::queries_input;
+    constexpr std::size_t keys = ops::Attention::keys_input;
     const ops::Node& node = replacement.node;
+    const auto in = node.inputs_of<ops::Attention>();
     AttentionSteps attention{node, replacement.workspace[0], steps};
     AttentionParameters& parameters = attention.parameters;
-    parameters.rotates_queries = replacement.factor(0) ? 1 : 0;
-    parameters.rotates_keys = replacement.factor(1) ? 1 : 0;
+    parameters.rotates_queries = replacement.factor(queries) ? 1 : 0;
+    parameters.rotates_keys = replacement.factor(keys) ? 1 : 0;
     const SizedKernel kernel = find_kernel(node.device(), token_attention_kernels(), "attend_token", type_);
     steps.launch(kernel, unsplit_groups(parameters, kernel.threads) * parameters.splits, parameters,
-                 replacement.source(0), replacement.factor(0), replacement.source(1), replacement.factor(1),
-                 node.inputs[2], node.inputs[3], node.inputs[4], attention.destination(), attention.fault);
+                 replacement.source(queries), replacement.factor(queries), replacement.source(keys),
+                 replacement.factor(keys), in.values, in.positions, in.cache, attention.destination(), attention.fault);
     attention.merge();
   }
 

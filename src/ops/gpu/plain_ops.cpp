@@ -73,10 +73,11 @@ Format format_of(ElementType type) {
 }  // namespace
 
 void lower(const ops::Binary& op, const ops::Node& node, Steps& steps) {
+  const auto in = node.inputs_of(op);
   WalkParameters walk = walk_for(node.outputs[0].shape(), op.a_strides, op.b_strides);
   walk.combination = number_of(op.kind);
   const SizedKernel kernel = steps.kernel(File::arithmetic, "combine");
-  steps.launch(kernel, kernel.groups_for(walk.count), walk, node.inputs[0], node.inputs[1], node.outputs[0]);
+  steps.launch(kernel, kernel.groups_for(walk.count), walk, in.a, in.b, node.outputs[0]);
 }
 
 Tensor sum_workspace(const ops::Sum& op, Device device) {
@@ -87,29 +88,30 @@ Tensor sum_workspace(const ops::Sum& op, Device device) {
 }
 
 void lower(const ops::Sum& op, const ops::Node& node, Steps& steps) {
+  const auto in = node.inputs_of(op);
   const std::int64_t parts = node.outputs[1].shape()[1];
   if (parts == 0) {
-    add_sum(op, 1, node.inputs[0], node.outputs[0], steps);
+    add_sum(op, 1, in.x, node.outputs[0], steps);
   } else {
-    add_sum(op, parts, node.inputs[0], node.outputs[1], steps);
+    add_sum(op, parts, in.x, node.outputs[1], steps);
     add_sum({op.outer, 2 * parts, op.inner}, 1, node.outputs[1], node.outputs[0], steps);
   }
 }
 
 void lower(const ops::Copy& op, const ops::Node& node, Steps& steps) {
-  const Tensor& x = node.inputs[0];
-  const int rank = x.shape().rank();
+  const auto in = node.inputs_of(op);
+  const int rank = in.x.shape().rank();
   if (op.swapped_axes == std::pair{rank - 2, rank - 1} || op.swapped_axes == std::pair{rank - 1, rank - 2}) {
-    const TransposeParameters matrix{.rows = x.shape()[-2], .columns = x.shape()[-1]};
+    const TransposeParameters matrix{.rows = in.x.shape()[-2], .columns = in.x.shape()[-1]};
     const std::int64_t tiles = divide_up(matrix.rows, TRANSPOSE_TILE) * divide_up(matrix.columns, TRANSPOSE_TILE);
-    steps.launch(steps.kernel(File::copy, "transpose_tiles", x.type()), count_between(x.shape(), 0, rank - 2) * tiles,
-                 matrix, x, node.outputs[0]);
+    steps.launch(steps.kernel(File::copy, "transpose_tiles", in.x.type()),
+                 count_between(in.x.shape(), 0, rank - 2) * tiles, matrix, in.x, node.outputs[0]);
     return;
   }
   WalkParameters walk = walk_for(node.outputs[0].shape(), op.strides, {});
   walk.a_offset = op.offset;
-  const SizedKernel kernel = steps.kernel(File::copy, "gather", x.type());
-  steps.launch(kernel, kernel.groups_for(walk.count), walk, x, node.outputs[0]);
+  const SizedKernel kernel = steps.kernel(File::copy, "gather", in.x.type());
+  steps.launch(kernel, kernel.groups_for(walk.count), walk, in.x, node.outputs[0]);
 }
 
 void lower(const ops::Concatenate& op, const ops::Node& node, Steps& steps) {
@@ -125,18 +127,18 @@ void lower(const ops::Concatenate& op, const ops::Node& node, Steps& steps) {
   }
 }
 
-void lower(const ops::Convert& /*op*/, const ops::Node& node, Steps& steps) {
-  const Tensor& x = node.inputs[0];
+void lower(const ops::Convert& op, const ops::Node& node, Steps& steps) {
+  const auto in = node.inputs_of(op);
   const Tensor& out = node.outputs[0];
-  if (x.type() == out.type()) {
-    steps.copy(out, 0, x);
+  if (in.x.type() == out.type()) {
+    steps.copy(out, 0, in.x);
     return;
   }
   const ConvertParameters parameters{
-      .count = x.shape().count(), .from = format_of(x.type()), .to = format_of(out.type())};
+      .count = in.x.shape().count(), .from = format_of(in.x.type()), .to = format_of(out.type())};
   const std::int64_t items = parameters.to.bits < 8 ? divide_up(parameters.count, 2) : parameters.count;
   const SizedKernel kernel = steps.kernel(File::convert, "convert_elements");
-  steps.launch(kernel, kernel.groups_for(items), parameters, x, out);
+  steps.launch(kernel, kernel.groups_for(items), parameters, in.x, out);
 }
 
 }  // namespace ingot::gpu

@@ -5,17 +5,18 @@
 
 namespace ingot::gpu {
 
-Products::Products(const ops::Node& node) : x{node.inputs[0]}, residual{node.inputs[1]} {
+Products::Products(const ops::Node& node)
+    : x{node.inputs_of<ops::Linear>().x}, residual{node.inputs_of<ops::Linear>().residual} {
   const auto& op = std::get<ops::Linear>(node.op);
   parameters = {.rows = row_count(x.shape()),
                 .depth = x.shape()[-1],
-                .layout = layout_of(node.inputs[ops::Linear::first_product]),
+                .layout = layout_of(ops::product_of(node, 0).weights),
                 .has_residual = residual ? 1 : 0,
                 .curve = number_of(op.curve),
                 .gated = op.gated ? 1 : 0};
-  for (std::size_t i = 0; ops::Linear::first_product + 2 * i < node.inputs.size(); ++i) {
-    const Tensor* operands = &node.inputs[ops::Linear::first_product + 2 * i];
-    sets.at(i) = {operands[0], operands[1], i < node.outputs.size() ? node.outputs[i] : Tensor{}};
+  for (std::size_t i = 0; i < ops::product_count(node); ++i) {
+    const ops::ProductInputs in = ops::product_of(node, i);
+    sets.at(i) = {in.weights, in.bias, i < node.outputs.size() ? node.outputs[i] : Tensor{}};
     parameters.columns[i] = sets[i].out ? sets[i].out.shape()[-1] : 0;
     parameters.biases |= sets[i].bias ? 1U << i : 0;
   }
@@ -44,8 +45,8 @@ bool absorb_norm(const ops::Node& feeder, LinearParameters& parameters) {
 }
 
 bool is_aligned_product(const ops::Node& node, ElementType type) {
-  if (!node.is<ops::Linear>() || node.inputs[0].shape().count() == 0) return false;
-  const Tensor& weights = node.inputs[ops::Linear::first_product];
+  if (!node.is<ops::Linear>() || node.inputs_of<ops::Linear>().x.shape().count() == 0) return false;
+  const Tensor& weights = ops::product_of(node, 0).weights;
   return weights.type() == type && storage_size(type, weights.shape()[1]) % load_bytes == 0;
 }
 

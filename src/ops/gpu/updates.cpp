@@ -6,15 +6,17 @@ namespace ingot::gpu {
 void lower(const ops::Zeros& /*op*/, const ops::Node& node, Steps& steps) { steps.clear(node.outputs[0]); }
 
 void lower(const ops::AddRuns& op, const ops::Node& node, Steps& steps) {
+  const auto in = node.inputs_of(op);
   const RunParameters runs{
-      .count = node.inputs[0].shape().count(), .length = op.length, .stride = op.stride, .offset = op.offset};
+      .count = in.part.shape().count(), .length = op.length, .stride = op.stride, .offset = op.offset};
   const SizedKernel kernel = steps.kernel(File::updates, "add_runs");
-  steps.launch(kernel, kernel.groups_for(runs.count), runs, node.inputs[0], node.outputs[0]);
+  steps.launch(kernel, kernel.groups_for(runs.count), runs, in.part, node.outputs[0]);
 }
 
-void lower(const ops::AddRows& /*op*/, const ops::Node& node, Steps& steps) {
+void lower(const ops::AddRows& op, const ops::Node& node, Steps& steps) {
+  const auto in = node.inputs_of(op);
   const Tensor& table = node.outputs[0];
-  const std::int64_t count = node.inputs[1].shape().count();
+  const std::int64_t count = in.ids.shape().count();
   if (count == 0) return;
   const SizedKernel kernel = steps.kernel(File::updates, "add_rows");
   const std::int64_t strips = kernel.groups_for(table.shape()[1]);
@@ -22,7 +24,7 @@ void lower(const ops::AddRows& /*op*/, const ops::Node& node, Steps& steps) {
                                      .height = table.shape()[0],
                                      .width = table.shape()[1],
                                      .owners = static_cast<std::int32_t>(parts_for(node.device(), strips, count))};
-  steps.launch(kernel, strips * parameters.owners, parameters, node.inputs[0], node.inputs[1], table);
+  steps.launch(kernel, strips * parameters.owners, parameters, in.rows, in.ids, table);
 }
 
 void lower(const ops::Squares& /*op*/, const ops::Node& node, Steps& steps) {
@@ -36,7 +38,8 @@ void lower(const ops::Squares& /*op*/, const ops::Node& node, Steps& steps) {
 }
 
 void lower(const ops::Update& op, const ops::Node& node, Steps& steps) {
-  const UpdateParameters parameters{.count = node.inputs[0].shape().count(),
+  const auto in = node.inputs_of(op);
+  const UpdateParameters parameters{.count = in.gradient.shape().count(),
                                     .averages = static_cast<std::int32_t>(node.outputs.size() - 1),
                                     .weight_decay = op.weight_decay,
                                     .mean_keeps = op.mean_keeps,
@@ -46,7 +49,7 @@ void lower(const ops::Update& op, const ops::Node& node, Steps& steps) {
                                     .epsilon = op.epsilon};
   const auto changed = [&](std::size_t i) { return i < node.outputs.size() ? node.outputs[i] : Tensor{}; };
   const SizedKernel kernel = steps.kernel(File::updates, "update");
-  steps.launch(kernel, kernel.groups_for(parameters.count), parameters, node.inputs[0], node.inputs[1], changed(0),
+  steps.launch(kernel, kernel.groups_for(parameters.count), parameters, in.gradient, in.controls, changed(0),
                changed(1), changed(2));
 }
 

@@ -29,7 +29,7 @@ class LibraryProduct final : public Tuning {
         type_{type} {}
 
   bool suits(const ops::Node& node) const override {
-    return is_aligned_product(node, type_) && row_count(node.inputs[0].shape()) > most_vector_rows &&
+    return is_aligned_product(node, type_) && row_count(node.inputs_of<ops::Linear>().x.shape()) > most_vector_rows &&
            is_recent(node.device());
   }
 
@@ -39,7 +39,7 @@ class LibraryProduct final : public Tuning {
     if (input != 0 || type_ != bf16) return false;
     if (is_rms_norm(feeder)) return true;
     return feeder.replacement && feeder.replacement->tuning == this && std::get<ops::Linear>(feeder.op).curve &&
-           !feeder.replacement->feeders[0].replacement;
+           !feeder.replacement->feeders[ops::Linear::x_input].replacement;
   }
 
   /// The library's own, the rounded x, and the second sums of a gated pair. Hopper's kernels can use 32 MiB, mostly for
@@ -50,9 +50,10 @@ class LibraryProduct final : public Tuning {
     constexpr std::int64_t bytes_per_result = 128;
     const Shape& out = node.outputs[0].shape();
     const std::int64_t bytes = std::min(out.count(), most_bytes / bytes_per_result) * bytes_per_result;
-    return {tensor::placeholder({std::max(bytes, least_bytes)}, u8, node.device()),
-            tensor::placeholder(type_ == bf16 ? node.inputs[0].shape() : Shape{0}, bf16, node.device()),
-            tensor::placeholder(std::get<ops::Linear>(node.op).gated ? out : Shape{0}, f32, node.device())};
+    return {
+        tensor::placeholder({std::max(bytes, least_bytes)}, u8, node.device()),
+        tensor::placeholder(type_ == bf16 ? node.inputs_of<ops::Linear>().x.shape() : Shape{0}, bf16, node.device()),
+        tensor::placeholder(std::get<ops::Linear>(node.op).gated ? out : Shape{0}, f32, node.device())};
   }
 
   std::string load(Device device) const override {
@@ -93,7 +94,7 @@ class LibraryProduct final : public Tuning {
       const std::optional<Kernel> kernel = cublaslt::product_kernel(operands);
       if (!kernel) {
         warn_of_fallback(node.device(), "cuBLASLt has no algorithm for a product");
-        lower_node(replacement.feeders[0], steps);
+        lower_node(replacement.feeders[ops::Linear::x_input], steps);
         lower_node(node, steps);
         return false;
       }
@@ -113,13 +114,13 @@ class LibraryProduct final : public Tuning {
   }
 
   void narrow_input(const Replacement& replacement, LinearParameters parameters, Steps& steps) const {
-    const ops::Node& feeder = replacement.feeders[0];
+    const ops::Node& feeder = replacement.feeders[ops::Linear::x_input];
     const Tensor& narrowed = replacement.workspace[1];
     if (feeder.replacement && add_steps(*feeder.replacement, narrowed, steps)) return;
     const bool has_norm = absorb_norm(feeder, parameters);
     steps.launch(own_kernel(replacement.node, "narrow_rows"), parameters.rows, parameters,
-                 has_norm ? replacement.source(0) : replacement.node.inputs[0],
-                 has_norm ? replacement.factor(0) : Tensor{}, narrowed);
+                 has_norm ? replacement.source(ops::Linear::x_input) : replacement.node.inputs_of<ops::Linear>().x,
+                 has_norm ? replacement.factor(ops::Linear::x_input) : Tensor{}, narrowed);
   }
 
   ElementType type_;
@@ -133,7 +134,7 @@ class TensorAttention final : public Tuning {
 
   /// A few tokens make a few groups, and are better served by splitting the keys.
   bool suits(const ops::Node& node) const override {
-    if (!node.is<ops::Attention>() || node.inputs[4].type() != bf16) return false;
+    if (!node.is<ops::Attention>() || node.inputs_of<ops::Attention>().cache.type() != bf16) return false;
     const AttentionParameters sizes = attention_sizes(node);
     return sizes.head_size == head_size_ && sizes.tokens > most_vector_rows && sizes.capacity <= most_for_32_bits &&
            is_recent(node.device());
@@ -143,13 +144,14 @@ class TensorAttention final : public Tuning {
 
   void lower(const Replacement& replacement, Steps& steps) const override {
     const ops::Node& node = replacement.node;
+    const auto in = node.inputs_of<ops::Attention>();
     const AttentionSteps attention{node, {}, steps};
     const AttentionParameters& parameters = attention.parameters;
     attention.store();
     steps.launch(
         find_kernel(node.device(), tensor_attention_kernels(), fmt::format("attend_tiles_{}", head_size_), bf16),
         divide_up(parameters.tokens * parameters.sharing, TENSOR_QUERIES) * parameters.cache_heads, parameters,
-        node.inputs[0], node.inputs[3], node.inputs[4], attention.destination());
+        in.queries, in.positions, in.cache, attention.destination());
   }
 
   /// Enough keys past the first tile that some queries find a greater score there, and must shrink their sums.

@@ -22,7 +22,7 @@ class MatrixProduct final : public Tuning {
   bool suits(const ops::Node& node) const override {
     const auto& metal = node.device().capabilities().metal;
     return metal && metal->supports(MetalFamily::apple7) && is_aligned_product(node, type_) &&
-           row_count(node.inputs[0].shape()) > most_vector_rows;
+           row_count(node.inputs_of<ops::Linear>().x.shape()) > most_vector_rows;
   }
 
   std::string load(Device device) const override { return load_file(device, matrix_product_kernels(), type_); }
