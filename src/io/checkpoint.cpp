@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "io/hub/model_files.hpp"
 #include "io/json.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/storage.hpp"
 
 namespace ingot::io {

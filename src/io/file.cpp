@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::io {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "io/file.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::io {
 namespace {

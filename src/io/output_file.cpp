@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::io {
 

@@ -1,13 +1,13 @@
 #include <ingot/safetensors.hpp>
 #include <ingot/stream.hpp>
 
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "io/checkpoint.hpp"
 #include "io/digest.hpp"
 #include "io/json.hpp"
 #include "io/output_file.hpp"
 #include "io/sealed_tensors.hpp"
-#include "runtime/arithmetic.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot {

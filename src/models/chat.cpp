@@ -2,8 +2,8 @@
 #include <ingot/chat.hpp>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "models/generate.hpp"
-#include "runtime/fail.hpp"
 #include "text/chat/prompt_writer.hpp"
 
 namespace ingot {

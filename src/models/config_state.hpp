@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/fail.hpp"
 #include "io/json.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 

@@ -5,8 +5,8 @@
 #include <ingot/sequence.hpp>
 #include <optional>
 
+#include "base/access.hpp"
 #include "models/device_sampler.hpp"
-#include "runtime/access.hpp"
 #include "runtime/faults.hpp"
 
 namespace ingot::models {

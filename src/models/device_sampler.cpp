@@ -8,11 +8,11 @@
 #include <limits>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "models/sampling_checks.hpp"
 #include "ops/gpu/libraries.hpp"
 #include "ops/gpu/parameters.hpp"
 #include "runtime/buffer_state.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::models {
 namespace {

@@ -4,11 +4,11 @@
 #include <chrono>
 #include <ingot/language_model.hpp>
 
+#include "base/fail.hpp"
 #include "models/chooser.hpp"
 #include "models/generated_text.hpp"
 #include "models/loaded_model.hpp"
 #include "models/sequence_state.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/fail.hpp"
-#include "text/utf8.hpp"
+#include "base/fail.hpp"
+#include "io/utf8.hpp"
 
 namespace ingot::models {
 
@@ -13,8 +13,7 @@ GeneratedText::GeneratedText(const Tokenizer& tokenizer, const GeneratedTextOpti
       whole_decoder_{tokenizer, {.continues = options.continues}},
       shown_decoder_{tokenizer, {.skip_special_tokens = !options.keep_special_tokens, .continues = options.continues}} {
   for (const std::string& stop : options.stop) {
-    require(!stop.empty() && text::find_invalid_utf8(stop) == std::string::npos,
-            "a stop string is empty, or not UTF-8");
+    require(!stop.empty() && find_invalid_utf8(stop) == std::string::npos, "a stop string is empty, or not UTF-8");
   }
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <random>
 
+#include "base/access.hpp"
 #include "io/file.hpp"
 #include "models/config_state.hpp"
 #include "models/sampling_checks.hpp"
-#include "runtime/access.hpp"
 #include "text/tokenizer_state.hpp"
 
 namespace ingot::models {

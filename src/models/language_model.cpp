@@ -3,12 +3,12 @@
 #include <ingot/language_model.hpp>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "io/checkpoint.hpp"
 #include "models/loaded_model.hpp"
 #include "models/model_folder.hpp"
+#include "models/model_identity.hpp"
 #include "models/runner.hpp"
-#include "models/training/model_identity.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/state.hpp"
 
@@ -26,7 +26,7 @@ class Loader {
         is_stored_{!random_weights} {
     info_.model_type = folder_.config().text("model_type");
     info_.weights = options.weights ? *options.weights : folder_.usual_format(is_stored_);
-    if (options.adapter && is_stored_ && !options.any_base) training::require_base_of_adapter(*options.adapter, folder);
+    if (options.adapter && is_stored_ && !options.any_base) models::require_base_of_adapter(*options.adapter, folder);
     measure(options);
   }
 

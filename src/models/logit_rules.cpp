@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/access.hpp"
 #include "models/config_state.hpp"
-#include "runtime/access.hpp"
 
 namespace ingot::models {
 namespace {

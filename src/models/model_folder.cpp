@@ -1,12 +1,12 @@
 #include "models/model_folder.hpp"
 
+#include "base/fail.hpp"
 #include "io/checkpoint.hpp"
 #include "io/hub/model_files.hpp"
 #include "models/families/families.hpp"
 #include "models/unused_tensors.hpp"
 #include "nn/adapters.hpp"
 #include "nn/stored_parameters.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::models {

@@ -4,9 +4,9 @@
 #include <ingot/stream.hpp>
 #include <numeric>
 
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
-#include "runtime/arithmetic.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::models {

@@ -4,9 +4,9 @@
 #include <ingot/sampler.hpp>
 #include <limits>
 
+#include "base/fail.hpp"
 #include "models/entropy_cuts.hpp"
 #include "models/sampling_checks.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 namespace {

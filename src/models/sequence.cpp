@@ -3,10 +3,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "models/loaded_model.hpp"
 #include "models/sequence_state.hpp"
-#include "runtime/arithmetic.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 
 namespace ingot {

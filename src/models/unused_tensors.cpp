@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::models {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "base/fail.hpp"
 #include "io/json.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::nn {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "base/fail.hpp"
 #include "io/json.hpp"
 #include "nn/finite_weights.hpp"
 #include "nn/initial_values.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::nn {

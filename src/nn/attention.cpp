@@ -1,8 +1,8 @@
 #include <ingot/attention.hpp>
 
+#include "base/fail.hpp"
 #include "nn/context.hpp"
 #include "ops/attention_limits.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot {

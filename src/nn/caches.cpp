@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/access.hpp"
-#include "runtime/fail.hpp"
+#include "base/access.hpp"
+#include "base/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::nn {

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <ingot/attention.hpp>
 
+#include "base/access.hpp"
 #include "nn/caches.hpp"
-#include "runtime/access.hpp"
 
 namespace ingot {
 

@@ -1,6 +1,6 @@
 #include "nn/finite_weights.hpp"
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "tensor/weight_range.hpp"
 
 namespace ingot::nn {

@@ -4,13 +4,13 @@
 #include <set>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "io/checkpoint.hpp"
 #include "nn/adapters.hpp"
 #include "nn/finite_weights.hpp"
 #include "nn/initial_values.hpp"
 #include "nn/stored_parameters.hpp"
 #include "ops/packing.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot {

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <vector>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot {
 namespace {

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <ingot/ops.hpp>
 
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "ops/attention_limits.hpp"
 #include "ops/backend.hpp"
 #include "ops/dispatch.hpp"
-#include "runtime/arithmetic.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot {

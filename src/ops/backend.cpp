@@ -1,8 +1,8 @@
 #include "ops/backend.hpp"
 
+#include "base/fail.hpp"
 #include "ops/cpu/backend.hpp"
 #include "ops/gpu/backend.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::ops {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <set>
 
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 namespace {

@@ -3,9 +3,9 @@
 #include <array>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "ops/backend.hpp"
 #include "ops/plan.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::ops {
 namespace {

@@ -17,7 +17,7 @@ bool same_value(const Tensor& a, const Tensor& b) { return key(a) == key(b) && a
 /// A Linear with nothing after its products.
 bool is_bare(const Node& node) {
   const auto* linear = std::get_if<Linear>(&node.op);
-  return linear != nullptr && !node.outputs.empty() && !linear->curve && !node.inputs_of(*linear).residual;
+  return linear != nullptr && !node.outputs.empty() && !linear->activation && !node.inputs_of(*linear).residual;
 }
 
 const Tensor& x_of(const Node& linear) { return linear.inputs_of<Linear>().x; }
@@ -59,7 +59,7 @@ class Fuser {
       append_products(*gate, *up);
       up->outputs.clear();
     }
-    replace(node, *gate, {activate->curve, gated});
+    replace(node, *gate, {activate->activation, gated});
   }
 
   void absorb_residual(Node& node) {

@@ -6,9 +6,9 @@
 #include <ingot/ops.hpp>
 #include <numeric>
 
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/matmul.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot::ops {
@@ -156,7 +156,7 @@ class Rules {
 
   void operator()(const Activate& op) const {
     const auto in = node_.inputs_of(op);
-    const Activate slope{.curve = op.curve, .slope = true};
+    const Activate slope{.activation = op.activation, .slope = true};
     if (wants(in.x))
       give(in.x, dispatch(node_.name, slope, {in.x, in.factor ? gradient_ * in.factor : gradient_}, in.x.shape()));
     if (wants(in.factor)) give(in.factor, dispatch(node_.name, op, {in.x, gradient_}, in.x.shape()));

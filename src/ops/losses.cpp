@@ -1,8 +1,8 @@
 #include <ingot/losses.hpp>
 #include <ingot/ops.hpp>
 
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot {

@@ -1,24 +1,24 @@
 #include <cmath>
 #include <ingot/ops.hpp>
 
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/matmul.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 namespace {
 
 using ops::dispatch;
 
-ops::Curve curve_of(Activation activation) {
+ops::ActivationFunction function_of(Activation activation) {
   switch (activation) {
     case Activation::gelu:
-    case Activation::geglu: return ops::Curve::gelu;
+    case Activation::geglu: return ops::ActivationFunction::gelu;
     case Activation::gelu_tanh:
-    case Activation::geglu_tanh: return ops::Curve::gelu_tanh;
+    case Activation::geglu_tanh: return ops::ActivationFunction::gelu_tanh;
     case Activation::silu:
-    case Activation::swiglu: return ops::Curve::silu;
-    case Activation::relu: return ops::Curve::relu;
+    case Activation::swiglu: return ops::ActivationFunction::silu;
+    case Activation::relu: return ops::ActivationFunction::relu;
   }
   fail(ErrorCode::invalid_argument, "activate: {} is not an Activation", static_cast<int>(activation));
 }
@@ -62,13 +62,13 @@ Tensor rms_norm(const Tensor& x, const Tensor& weight, float epsilon) {
 
 Tensor activate(const Tensor& x, Activation activation) {
   require(!is_gated(activation), "activate: a gated activation takes two tensors");
-  return dispatch("activate", ops::Activate{curve_of(activation)}, {x, {}}, x.shape());
+  return dispatch("activate", ops::Activate{function_of(activation)}, {x, {}}, x.shape());
 }
 
 Tensor activate(const Tensor& gate, const Tensor& up, Activation activation) {
   require(is_gated(activation), "activate: an activation that is not gated takes one tensor");
   require(gate.shape() == up.shape(), "activate: the gate is {} but up is {}", gate, up);
-  return dispatch("activate", ops::Activate{curve_of(activation)}, {gate, up}, gate.shape());
+  return dispatch("activate", ops::Activate{function_of(activation)}, {gate, up}, gate.shape());
 }
 
 Tensor dropout(const Tensor& x, float rate, const Tensor& seeds, std::uint64_t salt) {

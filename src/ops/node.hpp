@@ -21,8 +21,8 @@ struct Replacement;
 // in order.
 namespace ingot::ops {
 
-/// The function of one variable inside an Activation.
-enum class Curve { gelu, gelu_tanh, silu, relu };
+/// An Activation without its gating.
+enum class ActivationFunction { gelu, gelu_tanh, silu, relu };
 
 /// In elements, for each axis of the result.
 using Strides = std::array<std::int64_t, Shape::max_rank>;
@@ -130,8 +130,8 @@ struct Linear {
   static constexpr std::size_t residual_input = 1;
   static constexpr std::size_t first_product = 2;
 
-  std::optional<Curve> curve;  ///< Applied to the first product.
-  bool gated = false;          ///< The first product is then multiplied by the second.
+  std::optional<ActivationFunction> activation;  ///< Applied to the first product.
+  bool gated = false;                            ///< The first product is then multiplied by the second.
 };
 
 struct Embedding {
@@ -152,14 +152,14 @@ struct Norm {
   float epsilon;
 };
 
-/// Gives curve(x) * factor. With `slope`, the curve's derivative takes its place.
+/// Gives activation(x) * factor. With `slope`, the activation's derivative takes its place.
 struct Activate {
   struct Inputs {
     const Tensor& x;
     const Tensor& factor;  ///< May be null.
   };
 
-  Curve curve;
+  ActivationFunction activation;
   bool slope = false;
 };
 

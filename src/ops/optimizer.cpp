@@ -5,10 +5,10 @@
 #include <ingot/optimizer.hpp>
 #include <limits>
 
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/step_controls.h"
-#include "runtime/arithmetic.hpp"
-#include "runtime/fail.hpp"
 #include "step_controls.kernel.hpp"
 
 namespace ingot {

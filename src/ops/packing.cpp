@@ -4,11 +4,11 @@
 #include <ingot/stream.hpp>
 #include <ingot/tape.hpp>
 
+#include "base/fail.hpp"
 #include "ops/backend.hpp"
 #include "ops/cpu/quantizing.hpp"
 #include "ops/dispatch.hpp"
 #include "runtime/cpu/task.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/weight_range.hpp"
 
 namespace ingot {

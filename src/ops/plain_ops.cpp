@@ -3,8 +3,8 @@
 #include <ingot/stream.hpp>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot {

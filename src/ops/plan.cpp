@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "runtime/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::ops {
@@ -14,61 +14,62 @@ namespace {
 using tensor::Storage;
 
 /// A result that lives in the arena from the node that writes it to the last that reads it.
-struct Tenant {
+struct Allocation {
   Storage* storage;
   std::size_t first_node;
   std::size_t last_node;
   std::uint64_t offset = 0;
 };
 
-std::vector<Tenant> find_tenants(std::span<const Node> nodes) {
-  std::vector<Tenant> tenants;
+std::vector<Allocation> find_allocations(std::span<const Node> nodes) {
+  std::vector<Allocation> allocations;
   std::unordered_map<const Storage*, std::size_t> index;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     for (const Tensor& input : nodes[i].inputs) {
       const auto found = input ? index.find(&tensor::storage_of(input)) : index.end();
-      if (found != index.end()) tenants[found->second].last_node = i;
+      if (found != index.end()) allocations[found->second].last_node = i;
     }
     for (const Tensor& output : nodes[i].outputs) {
       Storage& storage = tensor::storage_of(output);
       if (storage.has_memory()) continue;
-      if (index.emplace(&storage, tenants.size()).second) tenants.push_back({&storage, i, i});
+      if (index.emplace(&storage, allocations.size()).second) allocations.push_back({&storage, i, i});
     }
   }
-  return tenants;
+  return allocations;
 }
 
-/// Puts each tenant, in order of birth, into the first gap that fits. Returns the arena's size.
-std::uint64_t assign_offsets(std::span<Tenant> tenants, std::uint64_t step) {
-  const auto footprint = [step](const Tenant& tenant) { return round_up(tenant.storage->bytes(), step); };
-  std::multimap<std::uint64_t, const Tenant*> alive;
+/// Puts each allocation, in order of birth, into the first gap that fits. Returns the arena's size.
+std::uint64_t assign_offsets(std::span<Allocation> allocations, std::uint64_t step) {
+  const auto footprint = [step](const Allocation& allocation) { return round_up(allocation.storage->bytes(), step); };
+  std::multimap<std::uint64_t, const Allocation*> alive;
   std::uint64_t size = 0;
-  for (Tenant& tenant : tenants) {
-    std::erase_if(alive, [&](const auto& entry) { return entry.second->last_node < tenant.first_node; });
+  for (Allocation& allocation : allocations) {
+    std::erase_if(alive, [&](const auto& entry) { return entry.second->last_node < allocation.first_node; });
     for (const auto& [offset, other] : alive) {
-      if (tenant.offset + footprint(tenant) <= offset) break;
-      tenant.offset = std::max(tenant.offset, offset + footprint(*other));
+      if (allocation.offset + footprint(allocation) <= offset) break;
+      allocation.offset = std::max(allocation.offset, offset + footprint(*other));
     }
-    alive.emplace(tenant.offset, &tenant);
-    size = std::max(size, tenant.offset + footprint(tenant));
+    alive.emplace(allocation.offset, &allocation);
+    size = std::max(size, allocation.offset + footprint(allocation));
   }
   return size;
 }
 
-/// Lends the tenants their places while the kernels are resolved, so that one that escapes has no stale value.
+/// Lends the allocations their places while the kernels are resolved, so that one that escapes has no stale value.
 class Lease {
  public:
-  Lease(std::span<const Tenant> tenants, const Buffer& arena) : tenants_{tenants} {
-    for (const Tenant& tenant : tenants_) tenant.storage->borrow(arena.slice(tenant.offset, tenant.storage->bytes()));
+  Lease(std::span<const Allocation> allocations, const Buffer& arena) : allocations_{allocations} {
+    for (const Allocation& allocation : allocations_)
+      allocation.storage->borrow(arena.slice(allocation.offset, allocation.storage->bytes()));
   }
   ~Lease() {
-    for (const Tenant& tenant : tenants_) tenant.storage->give_back();
+    for (const Allocation& allocation : allocations_) allocation.storage->give_back();
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
 
  private:
-  std::span<const Tenant> tenants_;
+  std::span<const Allocation> allocations_;
 };
 
 }  // namespace
@@ -79,11 +80,11 @@ Plan::Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device,
     if (!tensor::storage_of(result).has_memory()) tensor::storage_of(result).allocate();
   }
   nodes_ = backend.prepare(std::move(nodes));
-  std::vector<Tenant> tenants = find_tenants(nodes_);
-  const std::uint64_t size = assign_offsets(tenants, alignment(ElementType::u64, device.type()));
+  std::vector<Allocation> allocations = find_allocations(nodes_);
+  const std::uint64_t size = assign_offsets(allocations, alignment(ElementType::u64, device.type()));
   arena_ = Tensor::empty({static_cast<std::int64_t>(size)}, ElementType::u8, device);
   if (tensor::DryRun::active()) return;
-  const Lease lease{tenants, tensor::storage_of(arena_).buffer()};
+  const Lease lease{allocations, tensor::storage_of(arena_).buffer()};
   executable_ = backend.compile(nodes_);
 }
 

@@ -3,10 +3,10 @@
 #include <ingot/tape.hpp>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/fusion.hpp"
 #include "ops/plan.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 

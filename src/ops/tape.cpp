@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/fail.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/gradients.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 namespace {

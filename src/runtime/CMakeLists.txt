@@ -1,6 +1,5 @@
 target_sources(ingot_runtime PRIVATE
-  buffer.cpp bytes.cpp copy.cpp device.cpp event.cpp graph.cpp launch.cpp monitor.cpp pool.cpp registry.cpp stream.cpp
-  timeline.cpp trace.cpp version.cpp
+  buffer.cpp copy.cpp device.cpp event.cpp graph.cpp launch.cpp pool.cpp registry.cpp stream.cpp timeline.cpp trace.cpp
   cpu/container.cpp cpu/driver.cpp cpu/host.cpp cpu/memory_limit.cpp cpu/queue.cpp cpu/workers.cpp)
 target_sources(ingot_runtime PRIVATE best_device.cpp faults.cpp)
 if(APPLE)

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "arithmetic_check.kernel.hpp"
+#include "base/fail.hpp"
+#include "base/warn.hpp"
 #include "runtime/disk_cache.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/warn.hpp"
 
 namespace ingot {
 namespace runtime {

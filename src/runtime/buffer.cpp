@@ -1,8 +1,8 @@
 #include <ingot/buffer.hpp>
 
+#include "base/fail.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/buffer_state.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace ingot {

@@ -3,7 +3,7 @@
 #include <ingot/buffer.hpp>
 #include <memory>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
 #include "runtime/pool.hpp"
 
 namespace ingot {

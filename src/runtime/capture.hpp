@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
 #include "runtime/graph_state.hpp"
 
 namespace ingot::runtime {

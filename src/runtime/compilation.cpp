@@ -4,9 +4,9 @@
 #include <iomanip>
 #include <sstream>
 
-#include "runtime/byte_order_mark.hpp"
+#include "base/byte_order_mark.hpp"
+#include "base/fail.hpp"
 #include "runtime/disk_cache.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::runtime {
 namespace {

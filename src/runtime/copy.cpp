@@ -2,8 +2,8 @@
 #include <cstring>
 #include <ingot/stream.hpp>
 
+#include "base/fail.hpp"
 #include "runtime/capture.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace ingot {

@@ -6,8 +6,8 @@
 #include <ingot/device.hpp>
 #include <optional>
 
+#include "base/fail.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 namespace {

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "runtime/environment.hpp"
+#include "base/environment.hpp"
 
 // An entry is a header, the key and the value. Since it holds its whole key, two keys with one hash only evict each
 // other.

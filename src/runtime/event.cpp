@@ -1,7 +1,7 @@
 #include <ingot/stream.hpp>
 
+#include "base/fail.hpp"
 #include "runtime/capture.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace ingot {

@@ -4,8 +4,8 @@
 #include <ingot/graph.hpp>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "runtime/capture.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace ingot {

@@ -4,8 +4,8 @@
 #include <limits>
 #include <new>
 
-#include "runtime/arithmetic.hpp"
-#include "runtime/fail.hpp"
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/stream_state.hpp"
 

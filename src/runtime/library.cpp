@@ -4,12 +4,12 @@
 #include <ingot/detail/kernel_file.hpp>
 #include <ingot/kernel.hpp>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
+#include "base/fail.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/builds.hpp"
 #include "runtime/compilation.hpp"
 #include "runtime/cpu/kernels.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/kernel_state.hpp"
 
 namespace ingot {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/environment.hpp"
-#include "runtime/fail.hpp"
+#include "base/environment.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::runtime {
 

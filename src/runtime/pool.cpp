@@ -5,9 +5,9 @@
 #include <ranges>
 #include <utility>
 
-#include "runtime/arithmetic.hpp"
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/memory.hpp"
 
 namespace ingot {

@@ -2,11 +2,11 @@
 #include <exception>
 #include <ingot/device.hpp>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
+#include "base/fail.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cpu/driver.hpp"
 #include "runtime/cuda/driver.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/metal/driver.hpp"
 #include "runtime/opencl/driver.hpp"
 

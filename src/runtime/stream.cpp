@@ -1,9 +1,9 @@
 #include <ingot/stream.hpp>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "runtime/capture.hpp"
 #include "runtime/cpu/queue.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace ingot {

@@ -38,13 +38,13 @@ Milestone Timeline::record() {
 
 void Timeline::wait() {
   std::unique_lock lock{mutex_};
-  if (upstream_.empty() && !witnesses_.owes_caller() && catch_up()) {
-    witnesses_.dismiss();
+  if (upstream_.empty() && !waiters_.owes_caller() && catch_up()) {
+    waiters_.dismiss();
     return;
   }
   Fences ends = std::exchange(upstream_, {});
   ends.push_back(queue_->record());
-  Milestone end{ends.back(), witnesses_.hand_over(ends)};
+  Milestone end{ends.back(), waiters_.hand_over(ends)};
   end.upstream.insert(end.upstream.end(), ends.begin(), ends.end());
   const Ticket ticket = submitted_;
   queue_->forget_failure();

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "runtime/driver.hpp"
-#include "runtime/witnesses.hpp"
+#include "runtime/waiters.hpp"
 
 namespace ingot::runtime {
 
@@ -40,7 +40,7 @@ class Timeline {
       ++submitted_;
       const bool is_done = catch_up();
       if (!is_done) note(submitted_);
-      if (is_default_ && (!is_done || !upstream_.empty())) witnesses_.add_caller();
+      if (is_default_ && (!is_done || !upstream_.empty())) waiters_.add_caller();
     };
     try {
       work(*queue_);
@@ -92,7 +92,7 @@ class Timeline {
   std::deque<Mark> marks_;
   Fences upstream_;
   bool is_default_;
-  Witnesses witnesses_;
+  Waiters waiters_;
 };
 
 /// The last work of one timeline on some memory.

@@ -13,9 +13,9 @@
 #include <set>
 #include <system_error>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
+#include "base/fail.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/tracing.hpp"
 
 namespace ingot {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 // Quantized matrices, which every device holds in the same bytes. docs/quantization.md has the reasons.
 //

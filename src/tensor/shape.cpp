@@ -5,7 +5,7 @@
 #include <ingot/shape.hpp>
 #include <stdexcept>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
 #include "tensor/quantized.hpp"
 #include "tensor/storage.hpp"
 

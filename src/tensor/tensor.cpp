@@ -3,7 +3,7 @@
 #include <ingot/tensor.hpp>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot {

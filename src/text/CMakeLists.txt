@@ -1,9 +1,8 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
-pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
 target_sources(ingot PRIVATE added_tokens.cpp alphabet.cpp bpe.cpp byte_level.cpp decoder.cpp incremental_encoder.cpp
                              normalizer.cpp oniguruma.cpp pattern.cpp post_processor.cpp pre_tokenizer.cpp
-                             replacement.cpp text_file.cpp token_decoder.cpp tokenizer.cpp tokenizer_class.cpp
-                             tokenizer_config.cpp tokenizer_file.cpp utf8.cpp vocabulary.cpp)
-target_link_libraries(ingot PRIVATE PkgConfig::PCRE2 PkgConfig::UTF8PROC)
+                             replacement.cpp token_decoder.cpp tokenizer.cpp tokenizer_class.cpp tokenizer_config.cpp
+                             tokenizer_file.cpp vocabulary.cpp)
+target_link_libraries(ingot PRIVATE PkgConfig::PCRE2)

@@ -5,10 +5,10 @@
 #include <tuple>
 #include <utility>
 
+#include "io/utf8.hpp"
 #include "text/json_fields.hpp"
 #include "text/oniguruma.hpp"
 #include "text/pattern.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::text {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string>
 
+#include "io/utf8.hpp"
 #include "text/byte_level.hpp"
 #include "text/json_fields.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::text {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "text/utf8.hpp"
+#include "io/utf8.hpp"
 
 namespace ingot::text {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
 
 namespace ingot::text {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "io/json.hpp"
-#include "runtime/fail.hpp"
 
 // The parts of a tokenizer read their JSON without knowing its file; `naming_file` adds that to whatever they throw.
 namespace ingot::text {

@@ -8,10 +8,10 @@
 #include <ranges>
 #include <span>
 
+#include "io/utf8.hpp"
 #include "text/json_fields.hpp"
 #include "text/replacement.hpp"
 #include "text/unicode_versions.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::text {
 namespace {

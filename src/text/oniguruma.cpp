@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/pattern.hpp"
 
 namespace ingot::text {

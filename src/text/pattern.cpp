@@ -8,7 +8,7 @@
 #include <new>
 #include <string>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::text {
 namespace {

@@ -3,12 +3,12 @@
 #include <optional>
 #include <string>
 
+#include "io/utf8.hpp"
 #include "text/byte_level.hpp"
 #include "text/json_fields.hpp"
 #include "text/oniguruma.hpp"
 #include "text/pattern.hpp"
 #include "text/replacement.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::text {
 namespace {

@@ -1,7 +1,7 @@
 #include "text/replacement.hpp"
 
+#include "io/utf8.hpp"
 #include "text/json_fields.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::text {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "text/utf8.hpp"
+#include "io/utf8.hpp"
 #include "text/vocabulary.hpp"
 
 namespace ingot::text {

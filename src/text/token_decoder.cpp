@@ -2,8 +2,8 @@
 #include <ingot/tokenizer.hpp>
 #include <utility>
 
+#include "io/utf8.hpp"
 #include "text/tokenizer_state.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::size_t max_pending_bytes = 3;
 // What a broken character of `length` bytes becomes.
 std::string_view replacement_for(const text::Decoder& decoder, std::size_t length) {
   constexpr std::string_view most = "\uFFFD\uFFFD\uFFFD";
-  return most.substr(0, (decoder.replaces_each_byte() ? length : 1) * text::replacement_character.size());
+  return most.substr(0, (decoder.replaces_each_byte() ? length : 1) * replacement_character.size());
 }
 
 }  // namespace
@@ -23,11 +23,11 @@ std::string_view replacement_for(const text::Decoder& decoder, std::size_t lengt
 TokenDecoder::TokenDecoder(Tokenizer tokenizer, const DecodeOptions& options)
     : tokenizer_{std::move(tokenizer)},
       options_{options},
-      text_((tokenizer_.longest_token() + max_pending_bytes) * text::replacement_character.size(), '\0') {}
+      text_((tokenizer_.longest_token() + max_pending_bytes) * replacement_character.size(), '\0') {}
 
 std::string_view TokenDecoder::push(TokenId token) {
   if (options_.skip_special_tokens && tokenizer_.is_special(token)) return {};
-  using enum text::Utf8Prefix::Kind;
+  using enum Utf8Prefix::Kind;
   char* end = text_.data();
   const text::Decoder& decoder = tokenizer_.state_->decoder;
   const std::string_view bytes = at_start_ ? decoder.first_bytes(token) : decoder.bytes(token);
@@ -35,7 +35,7 @@ std::string_view TokenDecoder::push(TokenId token) {
   for (const char byte : bytes) {
     pending_ += byte;  // At most four bytes, which a string holds in place.
     while (!pending_.empty()) {
-      const auto [kind, length] = text::scan_utf8(pending_);
+      const auto [kind, length] = scan_utf8(pending_);
       if (kind == unfinished) break;
       end = std::ranges::copy(kind == whole ? std::string_view{pending_} : replacement_for(decoder, length), end).out;
       pending_.erase(0, length);

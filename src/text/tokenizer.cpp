@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "io/file.hpp"
+#include "io/utf8.hpp"
 #include "text/json_fields.hpp"
 #include "text/tokenizer_file.hpp"
 #include "text/tokenizer_state.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot {
 namespace {
@@ -69,7 +69,7 @@ Tokenizer::State::State(const io::Json& settings, const text::TokenizerConfig& c
 // A cut changes only the few tokens next to it, so a start with twice as many as fit settles the matter.
 std::vector<TokenId> Tokenizer::State::encode(std::string_view text, const EncodeOptions& options,
                                               std::vector<text::Cut>* cuts) const {
-  const std::size_t invalid = text::find_invalid_utf8(text);
+  const std::size_t invalid = find_invalid_utf8(text);
   require(invalid == std::string_view::npos, "encode: the text is not UTF-8 at byte {}", invalid);
   const std::string marks = plain_marks(options.plain, text.size());
   const text::MarkedView source{text, marks};
@@ -77,7 +77,7 @@ std::vector<TokenId> Tokenizer::State::encode(std::string_view text, const Encod
 
   constexpr std::size_t first_trial_bytes = std::size_t{1} << 20;
   for (std::size_t size = first_trial_bytes; options.context && 2 * size < text.size(); size *= 2) {
-    while (text::ends_within_character(text.substr(0, size))) ++size;
+    while (ends_within_character(text.substr(0, size))) ++size;
     const std::int64_t count = std::ssize(encode_marked(source.part(0, size), find_special, nullptr));
     if (count / 2 <= *options.context) continue;
     fail(ErrorCode::context_full, "the text has {} tokens in the first {} of its {}, but the context holds {}", count,

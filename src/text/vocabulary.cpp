@@ -4,7 +4,7 @@
 #include <bit>
 #include <functional>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::text {
 namespace {

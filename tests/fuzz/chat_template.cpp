@@ -3,7 +3,7 @@
 #include <ingot/chat_template.hpp>
 #include <ingot/error.hpp>
 
-#include "text/utf8.hpp"
+#include "io/utf8.hpp"
 
 namespace {
 
@@ -27,7 +27,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     const ChatTemplate chat{input.substr(0, end)};
     const Conversation conversation =
         end == std::string_view::npos ? usual : Conversation::parse(input.substr(end + 1));
-    if (text::find_invalid_utf8(chat.render(conversation.messages, conversation.options)) != std::string_view::npos)
+    if (find_invalid_utf8(chat.render(conversation.messages, conversation.options)) != std::string_view::npos)
       std::abort();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the one way to refuse input
   }

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "io/json.hpp"
+#include "io/utf8.hpp"
 #include "support/files.hpp"
-#include "text/utf8.hpp"
 
 // What the fuzzer and the quick test of the tokenizer share.
 namespace ingot::test {
@@ -97,9 +97,9 @@ inline bool tokenizes(const std::filesystem::path& folder, std::string_view text
     const Tokenizer tokenizer = Tokenizer::load(folder);
     std::vector<TokenId> any_ids;
     for (const unsigned char byte : text) any_ids.push_back(byte % 12 - 1);
-    promise(text::find_invalid_utf8(tokenizer.decode(any_ids)) == std::string::npos, "decoded text is UTF-8");
+    promise(find_invalid_utf8(tokenizer.decode(any_ids)) == std::string::npos, "decoded text is UTF-8");
 
-    text = text.substr(0, text::find_invalid_utf8(text));
+    text = text.substr(0, find_invalid_utf8(text));
     const std::vector<TokenId> ids = tokenizer.encode(text, {.plain = {{text.size() / 3, text.size() / 2}}});
     for (const TokenId id : ids) promise(id >= 0 && id < tokenizer.size(), "ids are below the size");
     promise(tokenizer.encode(text, {.plain = {{0, text.size()}}}) ==

@@ -2,7 +2,7 @@
 
 #include "models/devices.hpp"
 #include "models/trainer.hpp"
-#include "models/training/token_store.hpp"
+#include "training/token_store.hpp"
 
 namespace ingot::test {
 namespace {

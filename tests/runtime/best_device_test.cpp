@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
 #include "support/environment.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"

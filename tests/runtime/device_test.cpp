@@ -6,7 +6,7 @@
 #include <map>
 #include <type_traits>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cpu/host.hpp"
 #include "support/errors.hpp"

@@ -2,9 +2,9 @@
 
 #include <future>
 
+#include "io/utf8.hpp"
 #include "support/errors.hpp"
 #include "text/tiny_tokenizer.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::test {
 namespace {
@@ -109,7 +109,7 @@ TEST(Encode, TakesTheCharactersOfTokenizersForPunctuation) {
   std::string removed;
   for (char32_t code = 0; code < 0x20000; code = code == 0xD7FF ? 0xE000 : code + 1) {
     std::string character;
-    text::append_code_point(character, code);
+    append_code_point(character, code);
     if (tokenizer.encode(character).empty()) removed += character;
   }
   EXPECT_EQ(removed, read_file(data_path("tokenizers/punctuation.txt")));

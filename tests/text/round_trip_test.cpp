@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include "io/utf8.hpp"
 #include "text/tiny_tokenizer.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::test {
 namespace {
@@ -14,7 +14,7 @@ TEST(Encode, IsUndoneByDecode) {
   EXPECT_TRUE(rc::check([&] {
     std::string text;
     for (const int character : *rc::gen::container<std::vector<int>>(code_point)) {
-      text::append_code_point(text, character);
+      append_code_point(text, character);
     }
     RC_ASSERT(tokenizer.decode(tokenizer.encode(text)) == text);
   }));

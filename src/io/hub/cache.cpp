@@ -3,11 +3,11 @@
 #include <fstream>
 #include <random>
 
+#include "base/fail.hpp"
 #include "io/hub/cache_file.hpp"
 #include "io/hub/names.hpp"
 #include "io/hub/settings.hpp"
 #include "io/json.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::hub {
 namespace {

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::hub {
 

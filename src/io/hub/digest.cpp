@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "io/hub/names.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::hub {
 namespace {

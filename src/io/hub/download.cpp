@@ -5,13 +5,13 @@
 #include <utility>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "io/checkpoint.hpp"
 #include "io/hub/model_files.hpp"
 #include "io/hub/partial_blob.hpp"
 #include "io/hub/remote.hpp"
 #include "io/hub/settings.hpp"
 #include "io/hub/waiting.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::hub {
 namespace {

@@ -1,5 +1,5 @@
+#include "base/fail.hpp"
 #include "io/hub/download.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::hub {
 

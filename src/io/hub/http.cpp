@@ -8,9 +8,9 @@
 #include <exception>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "io/hub/names.hpp"
 #include "io/hub/waiting.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::hub {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "io/hub/names.hpp"
 #include "io/json.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::hub {
 namespace {

@@ -1,11 +1,11 @@
 #include <ingot/hub.hpp>
 
+#include "base/fail.hpp"
 #include "io/hub/cache.hpp"
 #include "io/hub/download.hpp"
 #include "io/hub/model_files.hpp"
 #include "io/hub/names.hpp"
 #include "io/hub/settings.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 namespace {

@@ -6,10 +6,10 @@
 #include <iterator>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "io/hub/names.hpp"
 #include "io/hub/rate_limit.hpp"
 #include "io/hub/waiting.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::hub {
 namespace {

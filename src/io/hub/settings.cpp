@@ -8,9 +8,9 @@
 #include <fstream>
 #include <initializer_list>
 
+#include "base/fail.hpp"
 #include "io/hub/names.hpp"
 #include "io/hub/path_expansion.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::hub {
 namespace {

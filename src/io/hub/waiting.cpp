@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::hub {
 namespace {

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot {
 namespace {

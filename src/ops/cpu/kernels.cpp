@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <ingot/ops.hpp>
 
+#include "base/fail.hpp"
 #include "ops/cpu/paths.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot {
 namespace cpu {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <ingot/element_type.hpp>
 
-#include "runtime/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 // The CPU's packed layout, which is the same for every instruction set.
 //

@@ -124,7 +124,7 @@ class LinearTask {
       }
       addend = addend.data ? out : residual;
     }
-    if (!op_.curve) {
+    if (!op_.activation) {
       multiply_by(output.first, rows, columns, addend, out);
       return;
     }
@@ -136,7 +136,7 @@ class LinearTask {
     for (std::int64_t row = 0; row < rows.size(); ++row) {
       if (row + 2 < rows.size())
         prefetch_lines(reinterpret_cast<std::byte*>(out[row + 2]), columns.size() * std::int64_t{sizeof(float)});
-      kernels_->activate({*op_.curve}, first[row], up[row], out[row], columns.size());
+      kernels_->activate({*op_.activation}, first[row], up[row], out[row], columns.size());
     }
   }
 

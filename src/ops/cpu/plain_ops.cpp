@@ -4,8 +4,8 @@
 #include <cstring>
 #include <functional>
 
+#include "base/arithmetic.hpp"
 #include "ops/cpu/lowering.hpp"
-#include "runtime/arithmetic.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/conversion.hpp"
 

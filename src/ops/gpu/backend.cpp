@@ -54,7 +54,7 @@ bool have_one_format(const Tensor& a, const Tensor& b) {
 /// A kernel reads weights of one format, so a gated pair of two is taken apart again.
 void split_mixed_pair(Node& node, std::vector<Node>& before) {
   const auto* linear = std::get_if<ops::Linear>(&node.op);
-  if (!linear || !linear->gated || !linear->curve) return;
+  if (!linear || !linear->gated || !linear->activation) return;
   const ops::ProductInputs gate = ops::product_of(node, 0);
   const ops::ProductInputs up = ops::product_of(node, 1);
   if (have_one_format(gate.weights, up.weights)) return;
@@ -63,7 +63,7 @@ void split_mixed_pair(Node& node, std::vector<Node>& before) {
     before.push_back({node.name, ops::Linear{}, {node.inputs_of(*linear).x, {}, in.weights, in.bias}, {out}});
     return out;
   };
-  node = {"activate", ops::Activate{*linear->curve}, {product(gate), product(up)}, node.outputs};
+  node = {"activate", ops::Activate{*linear->activation}, {product(gate), product(up)}, node.outputs};
 }
 
 /// One launch serves a few joined products whose weights have one format. The node is left with the last such run.

@@ -10,12 +10,12 @@
 
 #include "arithmetic.kernel.hpp"
 #include "attention.kernel.hpp"
+#include "base/fail.hpp"
 #include "batches.kernel.hpp"
 #include "convert.kernel.hpp"
 #include "copy.kernel.hpp"
 #include "quantized_weights.kernel.hpp"
 #include "rows.kernel.hpp"
-#include "runtime/fail.hpp"
 #include "sampling.kernel.hpp"
 #include "softmax.kernel.hpp"
 #include "updates.kernel.hpp"

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 namespace ingot::gpu {
 

@@ -44,11 +44,11 @@ void lower_node(const ops::Node& node, Steps& steps);
 Tensor sum_workspace(const ops::Sum& op, Device device);
 Tensor attention_workspace(const ops::Node& node);
 
-inline std::int32_t number_of(std::optional<ops::Curve> curve) {
-  if (!curve) return CURVE_NONE;
-  if (curve == ops::Curve::gelu) return CURVE_GELU;
-  if (curve == ops::Curve::relu) return CURVE_RELU;
-  return curve == ops::Curve::gelu_tanh ? CURVE_GELU_TANH : CURVE_SILU;
+inline std::int32_t number_of(std::optional<ops::ActivationFunction> activation) {
+  if (!activation) return ACTIVATION_NONE;
+  if (activation == ops::ActivationFunction::gelu) return ACTIVATION_GELU;
+  if (activation == ops::ActivationFunction::relu) return ACTIVATION_RELU;
+  return activation == ops::ActivationFunction::gelu_tanh ? ACTIVATION_GELU_TANH : ACTIVATION_SILU;
 }
 
 /// The widest load. Every operand starts at a multiple of it.

@@ -63,7 +63,7 @@ void lower(const ops::Function& op, const ops::Node& node, Steps& steps) {
 void lower(const ops::Activate& op, const ops::Node& node, Steps& steps) {
   const auto in = node.inputs_of(op);
   const ActivateParameters parameters{.count = node.outputs[0].shape().count(),
-                                      .curve = number_of(op.curve),
+                                      .activation = number_of(op.activation),
                                       .slope = op.slope ? 1 : 0,
                                       .has_factor = in.factor ? 1 : 0};
   const SizedKernel kernel = steps.kernel(File::arithmetic, "activate");

@@ -2,6 +2,7 @@
 // their norm; attention with RoPE and the store; the merge of its splits; and three more products.
 #include <array>
 
+#include "base/fail.hpp"
 #include "ops/gpu/attention.hpp"
 #include "ops/gpu/products.hpp"
 #include "ops/gpu/quantized_layout.hpp"
@@ -9,7 +10,6 @@
 #include "ops/gpu/tuning.hpp"
 #include "quantized_row_product.kernel.hpp"
 #include "row_product.kernel.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 #include "token_attention.kernel.hpp"
 

@@ -12,7 +12,7 @@ Products::Products(const ops::Node& node)
                 .depth = x.shape()[-1],
                 .layout = layout_of(ops::product_of(node, 0).weights),
                 .has_residual = residual ? 1 : 0,
-                .curve = number_of(op.curve),
+                .activation = number_of(op.activation),
                 .gated = op.gated ? 1 : 0};
   for (std::size_t i = 0; i < ops::product_count(node); ++i) {
     const ops::ProductInputs in = ops::product_of(node, i);

@@ -4,10 +4,10 @@
 #include <map>
 #include <string_view>
 
+#include "base/fail.hpp"
 #include "ops/gpu/cuda/prompts.hpp"
 #include "ops/gpu/metal/matrix_product.hpp"
 #include "ops/gpu/tuning.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::gpu {
 namespace {

@@ -9,15 +9,15 @@
 #include <set>
 #include <tuple>
 
+#include "base/fail.hpp"
+#include "base/warn.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/fusion.hpp"
 #include "ops/gpu/backend.hpp"
 #include "ops/gpu/samples.hpp"
 #include "ops/plan.hpp"
 #include "runtime/disk_cache.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/stream_state.hpp"
-#include "runtime/warn.hpp"
 
 namespace ingot::gpu {
 namespace {
@@ -25,7 +25,7 @@ namespace {
 using Results = std::vector<std::vector<float>>;
 
 /// Why a tuning is not used; empty if it is.
-using Objection = std::string;
+using Mismatch = std::string;
 
 /// They start as NaN, so that one that is never written cannot look right.
 Results run_sample(const Tuning& tuning, Device device, const Choice& choose) {
@@ -47,7 +47,7 @@ Results run_sample(const Tuning& tuning, Device device, const Choice& choose) {
   return results;
 }
 
-Objection first_difference(const Tuning& tuning, const Results& tuned, const Results& twin) {
+Mismatch first_difference(const Tuning& tuning, const Results& tuned, const Results& twin) {
   for (std::size_t result = 0; result < twin.size(); ++result) {
     double greatest = 0;
     for (const double value : twin[result]) greatest = std::max(greatest, std::abs(value));
@@ -61,7 +61,7 @@ Objection first_difference(const Tuning& tuning, const Results& tuned, const Res
 }
 
 /// The tuned form goes first, so that it finds none of the twin's values in memory that is reused.
-Objection compare(const Tuning& tuning, Device device) {
+Mismatch compare(const Tuning& tuning, Device device) {
   const DeviceScope device_scope{device};
   const StreamScope stream_scope{runtime::uncounted_stream(device)};
   bool is_reached = false;
@@ -74,15 +74,15 @@ Objection compare(const Tuning& tuning, Device device) {
   return first_difference(tuning, tuned, run_sample(tuning, device, [](const ops::Node&) { return nullptr; }));
 }
 
-Objection examine(const Tuning& tuning, Device device) {
+Mismatch examine(const Tuning& tuning, Device device) {
   const Capabilities& capabilities = device.capabilities();
   try {
     const std::string key = fmt::format("twin {}\n{}\n{}\n{}\n{}", version(), capabilities.name, capabilities.driver,
                                         tuning.name(), tuning.load(device));
     if (const auto known = runtime::disk_cache::read(key)) return *known;
-    const Objection objection = std::async(std::launch::async, [&] { return compare(tuning, device); }).get();
-    runtime::disk_cache::write(key, objection);
-    return objection;
+    const Mismatch mismatch = std::async(std::launch::async, [&] { return compare(tuning, device); }).get();
+    runtime::disk_cache::write(key, mismatch);
+    return mismatch;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::out_of_memory) throw;
     if (error.code() != ErrorCode::device_lost) return error.what();
@@ -97,11 +97,11 @@ class Verdicts {
     Verdict& verdict = verdict_on(tuning, device);
     std::unique_lock lock{verdict.mutex};
     if (verdict.is_trusted.has_value() || tensor::DryRun::active()) return verdict.is_trusted.value_or(true);
-    const Objection objection = examine(tuning, device);
-    verdict.is_trusted = objection.empty();
+    const Mismatch mismatch = examine(tuning, device);
+    verdict.is_trusted = mismatch.empty();
     lock.unlock();  // The handler of warnings may call an op.
-    if (!objection.empty()) warn_of_fallback(device, objection);
-    return objection.empty();
+    if (!mismatch.empty()) warn_of_fallback(device, mismatch);
+    return mismatch.empty();
   }
 
  private:
@@ -131,7 +131,7 @@ void warn_of_fallback(Device device, std::string_view reason) {
   std::unique_lock lock{given->mutex};
   const bool is_new = given->messages.insert(message).second;
   lock.unlock();
-  if (is_new) runtime::warn(message);
+  if (is_new) warn(message);
 }
 
 const Tuning* first_trusted(Tunings tunings, const ops::Node& node) {

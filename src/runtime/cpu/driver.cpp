@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <ingot/bytes.hpp>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
+#include "base/fail.hpp"
 #include "runtime/cpu/host.hpp"
 #include "runtime/cpu/queue.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/graph_state.hpp"
 
 namespace ingot::cpu {

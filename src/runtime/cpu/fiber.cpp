@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 #ifdef INGOT_BOOST_CONTEXT
 // The layer under boost::context::fiber, which switches stacks in places where the sanitizers cannot be told.

@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "runtime/cpu/fiber.hpp"
-#include "runtime/fail.hpp"
 
 // Each thread of a group is a fiber. One subgroup at a time runs from a barrier to the next. Odd groups take their
 // subgroups and lanes backwards, so that code which lacks a barrier goes wrong whichever way its data flows.

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <ingot/detail/kernel_file.hpp>
 
+#include "base/fail.hpp"
 #include "runtime/builds.hpp"
 #include "runtime/cpu/function.hpp"
 #include "runtime/cpu/groups.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <system_error>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot {
 namespace cpu {

@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
+#include "base/fail.hpp"
 #include "runtime/cuda/shared_library.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::cuda {
 namespace {

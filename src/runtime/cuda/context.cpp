@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::cuda {
 namespace {

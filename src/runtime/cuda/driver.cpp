@@ -6,12 +6,12 @@
 #include <set>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/function.hpp"
 #include "runtime/cuda/graph.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "runtime/cuda/queue.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::cuda {
 namespace {

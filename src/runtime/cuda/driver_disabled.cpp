@@ -1,5 +1,5 @@
+#include "base/fail.hpp"
 #include "runtime/cuda/driver.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::cuda {
 

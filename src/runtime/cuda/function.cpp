@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
-#include "runtime/access.hpp"
+#include "base/access.hpp"
+#include "base/fail.hpp"
 #include "runtime/cuda/library_call.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/kernel_state.hpp"
 
 namespace ingot::cuda {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
+#include "base/warn.hpp"
 #include "runtime/cuda/commands.hpp"
-#include "runtime/fail.hpp"
-#include "runtime/warn.hpp"
 
 namespace ingot::cuda {
 namespace {
@@ -22,8 +22,7 @@ Recorded::Recorded(Context& context, std::span<const runtime::Command> commands)
   if (graph_) {
     instantiate();
   } else {
-    runtime::warn(
-        fmt::format("{}: CUDA gave up the capture of a Graph, so its steps are launched one by one", context.id));
+    warn(fmt::format("{}: CUDA gave up the capture of a Graph, so its steps are launched one by one", context.id));
   }
 }
 

@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "runtime/compilation.hpp"
 #include "runtime/cuda/shared_library.hpp"
-#include "runtime/fail.hpp"
 
 namespace ingot::cuda {
 namespace {

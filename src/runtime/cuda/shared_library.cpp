@@ -4,14 +4,14 @@
 
 #include <vector>
 
+#include "base/fail.hpp"
 #include "runtime/cuda/api.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/open_library.hpp"
 
 namespace ingot::cuda {
 
 std::vector<std::string> toolkit_folders() {
-  std::vector<std::string> folders{runtime::environment("CUDA_HOME"), "/usr/local/cuda"};
+  std::vector<std::string> folders{environment("CUDA_HOME"), "/usr/local/cuda"};
   std::erase(folders, "");
   return folders;
 }

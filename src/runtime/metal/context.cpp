@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::metal {
 namespace {

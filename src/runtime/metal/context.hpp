@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "runtime/metal/allocator.hpp"
 #include "runtime/metal/api.hpp"
 

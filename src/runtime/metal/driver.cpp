@@ -1,6 +1,6 @@
 #include "runtime/metal/driver.hpp"
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "runtime/metal/context.hpp"
 #include "runtime/metal/program.hpp"
 #include "runtime/metal/queue.hpp"

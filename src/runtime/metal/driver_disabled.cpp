@@ -1,4 +1,4 @@
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "runtime/metal/driver.hpp"
 
 namespace ingot::metal {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 #include "runtime/metal/function.hpp"
 #include "runtime/metal/program.hpp"
 

@@ -5,8 +5,8 @@
 #include <iomanip>
 #include <sstream>
 
+#include "base/fail.hpp"
 #include "runtime/compilation.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/metal/context.hpp"
 #include "runtime/metal/function.hpp"
 

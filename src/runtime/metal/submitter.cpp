@@ -6,7 +6,7 @@
 #include <utility>
 #include <variant>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::metal {
 namespace {

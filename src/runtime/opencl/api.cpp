@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "runtime/open_library.hpp"
 
 namespace ingot::opencl {
@@ -12,7 +12,7 @@ void* open_opencl() {
   constexpr const char* variable = "INGOT_OPENCL_LIBRARY";
   // The OpenCL that the program links, or that a tool such as oclgrind preloads, is the one whose handles it has.
   const bool is_linked = ::dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr;
-  if (is_linked && runtime::environment(variable).empty()) return RTLD_DEFAULT;
+  if (is_linked && environment(variable).empty()) return RTLD_DEFAULT;
   return runtime::open_library("OpenCL", variable, {"libOpenCL.so.1"}, "it comes with a GPU's driver");
 }
 

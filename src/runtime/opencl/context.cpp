@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::opencl {
 namespace {

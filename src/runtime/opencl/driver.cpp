@@ -1,6 +1,6 @@
 #include "runtime/opencl/driver.hpp"
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "runtime/opencl/context.hpp"
 #include "runtime/opencl/program.hpp"
 #include "runtime/opencl/queue.hpp"

@@ -1,4 +1,4 @@
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "runtime/opencl/driver.hpp"
 
 namespace ingot::opencl {

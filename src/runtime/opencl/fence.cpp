@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::opencl {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::opencl {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <sstream>
 
+#include "base/fail.hpp"
 #include "runtime/compilation.hpp"
-#include "runtime/fail.hpp"
 #include "runtime/opencl/buffer_lists.hpp"
 #include "runtime/opencl/function.hpp"
 #include "runtime/opencl/line_numbers.hpp"

@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/formatting.hpp"
 #include "text/chat/operators.hpp"
 #include "text/chat/printing.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::chat {
 namespace {

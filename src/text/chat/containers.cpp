@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/builtins.hpp"
 #include "text/chat/operators.hpp"
 #include "text/chat/strings.hpp"

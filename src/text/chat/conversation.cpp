@@ -1,6 +1,6 @@
 #include <ingot/chat_template.hpp>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/json_reader.hpp"
 #include "text/chat/printing.hpp"
 #include "text/chat/request_members.hpp"

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/loop.hpp"
 #include "text/chat/printing.hpp"
 

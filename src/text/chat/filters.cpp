@@ -2,7 +2,7 @@
 #include <cmath>
 #include <optional>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/builtins.hpp"
 #include "text/chat/formatting.hpp"
 #include "text/chat/numbers.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/operators.hpp"
 #include "text/chat/printing.hpp"
 

@@ -2,7 +2,7 @@
 #include <ctime>
 #include <string>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/builtins.hpp"
 #include "text/chat/operators.hpp"
 #include "text/chat/printing.hpp"

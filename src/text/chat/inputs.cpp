@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/json_reader.hpp"
 
 namespace ingot::chat {

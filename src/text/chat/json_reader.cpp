@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/fail.hpp"
 #include "io/json.hpp"
-#include "runtime/fail.hpp"
-#include "text/utf8.hpp"
+#include "io/utf8.hpp"
 
 namespace ingot::chat {
 namespace {
@@ -100,7 +100,7 @@ Value read_json(std::string_view json, Author author, std::string_view origin, E
 }
 
 void check_utf8(std::string_view bytes, std::string_view origin, ErrorCode code) {
-  if (const std::size_t offset = text::find_invalid_utf8(bytes); offset != std::string_view::npos)
+  if (const std::size_t offset = find_invalid_utf8(bytes); offset != std::string_view::npos)
     fail(code, "{}: not UTF-8 at byte {}; convert it to UTF-8", origin, offset);
 }
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <string>
 
+#include "io/utf8.hpp"
 #include "text/chat/strings.hpp"
-#include "text/utf8.hpp"
 
 // Python follows Unicode's full mappings, in which one letter can become several; utf8proc has the simple ones.
 namespace ingot::chat {
@@ -15,11 +15,9 @@ using CodePoint = utf8proc_int32_t;
 constexpr CodePoint dotted_capital_i = 0x130;
 constexpr CodePoint capital_sigma = 0x3A3;
 
-CodePoint take_letter(std::string_view& bytes) { return static_cast<CodePoint>(text::take_code_point(bytes)); }
+CodePoint take_letter(std::string_view& bytes) { return static_cast<CodePoint>(take_code_point(bytes)); }
 
-void append_letter(std::string& bytes, CodePoint letter) {
-  text::append_code_point(bytes, static_cast<char32_t>(letter));
-}
+void append_letter(std::string& bytes, CodePoint letter) { append_code_point(bytes, static_cast<char32_t>(letter)); }
 
 bool has_case(CodePoint letter) {
   const auto category = utf8proc_category(letter);

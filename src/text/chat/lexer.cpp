@@ -4,10 +4,10 @@
 #include <charconv>
 #include <cstdint>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
+#include "io/utf8.hpp"
 #include "text/chat/builtins.hpp"
 #include "text/chat/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::chat {
 namespace {
@@ -160,7 +160,7 @@ class Lexer {
       emit(Token::Kind::symbol, symbol);
       return;
     }
-    const std::string_view symbol = text::first_character(rest_);
+    const std::string_view symbol = first_character(rest_);
     if (symbol.size() > 1) refuse_builtin("character", symbol);
     if (!is_among(peek(), "+-*/%~[](){}<>=.:|,")) fail(ErrorCode::bad_file, "unexpected '{}'", symbol);
     if (peek() == '{') ++open_braces_;
@@ -198,7 +198,7 @@ class Lexer {
       const std::string_view digits = rest_.substr(0, 3);
       read_code_point(value, std::min(digits.find_first_not_of("01234567"), digits.size()), 8);
     } else if (peek() == 'N' || static_cast<unsigned char>(peek()) > 0x7F) {
-      refuse_builtin("escape", fmt::format("\\{}", text::first_character(rest_)));
+      refuse_builtin("escape", fmt::format("\\{}", first_character(rest_)));
     } else if (!take_if("\n")) {
       value += '\\';
     }
@@ -211,7 +211,7 @@ class Lexer {
     if (std::cmp_not_equal(end - digits.data(), count) || code_point > 0x10FFFF)
       fail(ErrorCode::bad_file, "an escape in a string is malformed");
     if (code_point >= 0xD800 && code_point <= 0xDFFF) refuse_builtin("surrogate", digits);
-    text::append_code_point(value, code_point);
+    append_code_point(value, code_point);
   }
 
   std::string source_;

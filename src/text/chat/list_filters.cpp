@@ -1,7 +1,7 @@
 #include <array>
 #include <optional>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/builtins.hpp"
 #include "text/chat/numbers.hpp"
 #include "text/chat/operators.hpp"

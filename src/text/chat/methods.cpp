@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/builtins.hpp"
 #include "text/chat/formatting.hpp"
 #include "text/chat/operators.hpp"

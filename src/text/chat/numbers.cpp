@@ -7,9 +7,9 @@
 #include <sstream>
 #include <string>
 
+#include "io/utf8.hpp"
 #include "text/chat/builtins.hpp"
 #include "text/chat/strings.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::chat {
 namespace {
@@ -20,7 +20,7 @@ bool needs_python(std::string_view spelling) {
   std::string_view rest = word.view();
   if (rest == "inf" || rest == "infinity" || rest == "nan") return true;
   while (!rest.empty()) {
-    const auto code_point = static_cast<utf8proc_int32_t>(text::take_code_point(rest));
+    const auto code_point = static_cast<utf8proc_int32_t>(take_code_point(rest));
     if (code_point > '9' && utf8proc_category(code_point) == UTF8PROC_CATEGORY_ND) return true;
   }
   return false;

@@ -1,6 +1,6 @@
 #include "text/chat/omissions.hpp"
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/printing.hpp"
 
 namespace ingot::chat {

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <set>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/expression_parser.hpp"
 #include "text/chat/json_reader.hpp"
 

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/builtins.hpp"
 #include "text/chat/operators.hpp"
 

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <string>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
+#include "io/utf8.hpp"
 #include "text/chat/operators.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::chat {
 namespace {
@@ -61,7 +61,7 @@ void print_quoted(Text& output, const Text& text, char quote, Escape escape) {
   std::size_t copied = 0;
   for (std::string_view rest = text.view(); !rest.empty();) {
     const std::size_t offset = text.size() - rest.size();
-    const std::string escaped = escape_of(text::take_code_point(rest), quote, escape);
+    const std::string escaped = escape_of(take_code_point(rest), quote, escape);
     if (escaped.empty()) continue;
     output.append(text, copied, offset);
     output.append(escaped, text.author_at(offset));

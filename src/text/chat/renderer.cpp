@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "runtime/access.hpp"
-#include "runtime/fail.hpp"
+#include "base/access.hpp"
+#include "base/fail.hpp"
 #include "text/chat/evaluator.hpp"
 #include "text/tokenizer_state.hpp"
 

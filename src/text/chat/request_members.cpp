@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 #include "text/chat/printing.hpp"
 
 namespace ingot::chat {

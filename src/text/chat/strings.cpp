@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/fail.hpp"
-#include "text/utf8.hpp"
+#include "base/fail.hpp"
+#include "io/utf8.hpp"
 
 namespace ingot::chat {
 namespace {
@@ -12,14 +12,14 @@ constexpr std::size_t not_found = std::string_view::npos;
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
 
-bool starts_with_space(std::string_view bytes) { return is_space(text::take_code_point(bytes)); }
+bool starts_with_space(std::string_view bytes) { return is_space(take_code_point(bytes)); }
 
 bool ends_line(char32_t c) {
   return (c >= '\n' && c <= '\r') || (c >= 0x1C && c <= 0x1E) || c == 0x85 || c == 0x2028 || c == 0x2029;
 }
 
 std::string_view character_at(std::string_view bytes, Side side) {
-  return side == Side::left ? text::first_character(bytes) : text::last_character(bytes);
+  return side == Side::left ? first_character(bytes) : last_character(bytes);
 }
 
 void remove_bytes(std::string_view& bytes, std::size_t count, Side side) {
@@ -59,8 +59,8 @@ std::size_t count_characters(std::string_view bytes) {
 }
 
 std::size_t skip_characters(std::string_view bytes, std::size_t offset, std::int64_t count) {
-  for (; count > 0 && offset < bytes.size(); --count) offset += text::first_character(bytes.substr(offset)).size();
-  for (; count < 0 && offset > 0; ++count) offset -= text::last_character(bytes.substr(0, offset)).size();
+  for (; count > 0 && offset < bytes.size(); --count) offset += first_character(bytes.substr(offset)).size();
+  for (; count < 0 && offset > 0; ++count) offset -= last_character(bytes.substr(0, offset)).size();
   return offset;
 }
 
@@ -127,7 +127,7 @@ List split_lines(const Text& text) {
   for (std::string_view rest = text.view(); !rest.empty();) {
     const std::size_t end = text.size() - rest.size();
     if (rest.starts_with("\r\n")) rest.remove_prefix(1);
-    if (!ends_line(text::take_code_point(rest))) continue;
+    if (!ends_line(take_code_point(rest))) continue;
     lines.push(Value{text.slice(begin, end)});
     begin = text.size() - rest.size();
   }

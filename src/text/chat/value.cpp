@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "runtime/fail.hpp"
+#include "base/fail.hpp"
 
 namespace ingot::chat {
 namespace {

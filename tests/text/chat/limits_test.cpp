@@ -1,8 +1,8 @@
 #include <random>
 
 #include "io/json.hpp"
+#include "io/utf8.hpp"
 #include "text/chat/render.hpp"
-#include "text/utf8.hpp"
 
 namespace ingot::test {
 namespace {
@@ -89,7 +89,7 @@ TEST(ChatLimits, ADamagedTemplateGivesUtf8OrAnError) {
     const std::size_t offset = random() % source.size();
     source.replace(offset, random() % 4, graft);
     try {
-      EXPECT_EQ(text::find_invalid_utf8(render(source)), std::string::npos) << source;
+      EXPECT_EQ(find_invalid_utf8(render(source)), std::string::npos) << source;
       ++rendered;
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), testing::StartsWith("the chat template")) << source;

@@ -33,11 +33,12 @@ Expected plus(Expected expected, const Tensor& addend) {
 /// silu(gate) * up.
 Expected gated_by(const Expected& gate, Expected up) {
   constexpr double greatest_slope = 1.1;
-  const Array curve = reference::activate(gate.value, Activation::silu);
-  for (std::int64_t i = 0; i < curve.size(); ++i) {
-    const double curve_error = greatest_slope * gate.tolerance[i] + 16 * f32_unit * std::abs(gate.value[i]);
-    up.tolerance[i] = curve_error * (std::abs(up.value[i]) + up.tolerance[i]) + std::abs(curve[i]) * up.tolerance[i];
-    up.value[i] *= curve[i];
+  const Array activated = reference::activate(gate.value, Activation::silu);
+  for (std::int64_t i = 0; i < activated.size(); ++i) {
+    const double activation_error = greatest_slope * gate.tolerance[i] + 16 * f32_unit * std::abs(gate.value[i]);
+    up.tolerance[i] =
+        activation_error * (std::abs(up.value[i]) + up.tolerance[i]) + std::abs(activated[i]) * up.tolerance[i];
+    up.value[i] *= activated[i];
   }
   return up;
 }

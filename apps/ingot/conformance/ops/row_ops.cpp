@@ -85,7 +85,8 @@ INGOT_CHECK(Norm, NamesOperandsThatDoNotFit) {
 
 class ActivationKernel : public OpFixture {
  protected:
-  /// Each curve is x times a gate in [0, 1]. The formula for erf is within 1e-7, and a gate takes about 8 roundings.
+  /// Each activation is x times a gate in [0, 1]. The formula for erf is within 1e-7, and a gate takes about 8
+  /// roundings.
   static constexpr double gate_error = 1e-7 + 8 * f32_unit;
 
   void expect_activated(const Tensor& x) {
@@ -105,16 +106,16 @@ class ActivationKernel : public OpFixture {
   }
 };
 
-INGOT_CHECK(ActivationKernel, FollowsEachCurveAtAnyLength) {
+INGOT_CHECK(ActivationKernel, FollowsEachFunctionAtAnyLength) {
   for (const std::int64_t count : cases({0, 1, 15, 16, 17, 1025}, {17})) expect_activated(random.reals({count}, 6));
 }
 
-INGOT_FULL_CHECK(ActivationKernel, FollowsEachCurveAcrossThreads) {
+INGOT_FULL_CHECK(ActivationKernel, FollowsEachFunctionAcrossThreads) {
   const CpuThreads threads{3};
   expect_activated(random.reals({3, 5471}, 6));
 }
 
-INGOT_FULL_CHECK(ActivationKernel, FollowsEachCurveAtEveryMagnitude) {
+INGOT_FULL_CHECK(ActivationKernel, FollowsEachFunctionAtEveryMagnitude) {
   for (const float limit : {1e-20F, 1e-3F, 30.0F, 200.0F, 1e6F, 1e20F, 1e38F}) {
     expect_activated(random.reals({67}, limit));
   }

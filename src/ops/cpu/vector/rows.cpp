@@ -14,7 +14,7 @@ HWY_INLINE Vector sigmoid(Tag tag, Vector x) {
   return hn::Div(hn::IfThenElse(hn::Lt(x, hn::Zero(tag)), tail, one), hn::Add(one, tail));
 }
 
-/// Each curve is x * gate(x), so its slope is gate(x) + x * gate'(x).
+/// Each activation is x * gate(x), so its slope is gate(x) + x * gate'(x).
 template <class Vector>
 struct Gate {
   Vector value;
@@ -47,14 +47,14 @@ HWY_INLINE Gate<Vector> logistic_gate(Tag tag, Vector x, float linear, float cub
   return {value, hn::Mul(hn::NegMulAdd(value, value, value), inner_slope)};
 }
 
-template <ops::Curve curve, class Tag, class Vector>
+template <ops::ActivationFunction activation, class Tag, class Vector>
 HWY_INLINE Gate<Vector> gate_of(Tag tag, Vector x) {
-  if constexpr (curve == ops::Curve::gelu) {
+  if constexpr (activation == ops::ActivationFunction::gelu) {
     return normal_gate(tag, x);
-  } else if constexpr (curve == ops::Curve::gelu_tanh) {
+  } else if constexpr (activation == ops::ActivationFunction::gelu_tanh) {
     constexpr float scale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
     return logistic_gate(tag, x, scale, scale * 0.044715F);
-  } else if constexpr (curve == ops::Curve::relu) {
+  } else if constexpr (activation == ops::ActivationFunction::relu) {
     return {hn::IfThenElseZero(hn::Gt(x, hn::Zero(tag)), hn::Set(tag, 1.0F)), hn::Zero(tag)};
   } else {
     const Vector value = sigmoid(tag, x);
@@ -62,13 +62,13 @@ HWY_INLINE Gate<Vector> gate_of(Tag tag, Vector x) {
   }
 }
 
-template <ops::Curve curve>
+template <ops::ActivationFunction activation>
 void activate_with(bool slope, const float* x, const float* factor, float* out, std::int64_t count) {
   for_each_vector(count, [=](auto tag, std::int64_t i) HWY_ATTR {
     const auto input = hn::LoadU(tag, x + i);
-    const auto gate = gate_of<curve>(tag, input);
+    const auto gate = gate_of<activation>(tag, input);
     auto result = slope ? hn::MulAdd(input, gate.slope, gate.value) : hn::Mul(input, gate.value);
-    if constexpr (curve == ops::Curve::relu) {  // An infinity times 0 would be a NaN.
+    if constexpr (activation == ops::ActivationFunction::relu) {  // An infinity times 0 would be a NaN.
       result = slope ? gate.value : hn::IfThenZeroElse(hn::Lt(input, hn::Zero(tag)), input);
     }
     hn::StoreU(factor ? hn::Mul(result, hn::LoadU(tag, factor + i)) : result, tag, out + i);
@@ -76,11 +76,19 @@ void activate_with(bool slope, const float* x, const float* factor, float* out, 
 }
 
 void activate(ops::Activate op, const float* x, const float* factor, float* out, std::int64_t count) {
-  switch (op.curve) {
-    case ops::Curve::gelu: activate_with<ops::Curve::gelu>(op.slope, x, factor, out, count); break;
-    case ops::Curve::gelu_tanh: activate_with<ops::Curve::gelu_tanh>(op.slope, x, factor, out, count); break;
-    case ops::Curve::silu: activate_with<ops::Curve::silu>(op.slope, x, factor, out, count); break;
-    case ops::Curve::relu: activate_with<ops::Curve::relu>(op.slope, x, factor, out, count); break;
+  switch (op.activation) {
+    case ops::ActivationFunction::gelu:
+      activate_with<ops::ActivationFunction::gelu>(op.slope, x, factor, out, count);
+      break;
+    case ops::ActivationFunction::gelu_tanh:
+      activate_with<ops::ActivationFunction::gelu_tanh>(op.slope, x, factor, out, count);
+      break;
+    case ops::ActivationFunction::silu:
+      activate_with<ops::ActivationFunction::silu>(op.slope, x, factor, out, count);
+      break;
+    case ops::ActivationFunction::relu:
+      activate_with<ops::ActivationFunction::relu>(op.slope, x, factor, out, count);
+      break;
   }
 }
 

@@ -8,10 +8,10 @@
 #include <mutex>
 #include <type_traits>
 
+#include "base/fail.hpp"
 #include "runtime/cuda/context.hpp"
 #include "runtime/cuda/library_call.hpp"
 #include "runtime/cuda/shared_library.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/state.hpp"
 

@@ -38,7 +38,7 @@ class LibraryProduct final : public Tuning {
   bool absorbs(const ops::Node& feeder, std::size_t input) const override {
     if (input != 0 || type_ != bf16) return false;
     if (is_rms_norm(feeder)) return true;
-    return feeder.replacement && feeder.replacement->tuning == this && std::get<ops::Linear>(feeder.op).curve &&
+    return feeder.replacement && feeder.replacement->tuning == this && std::get<ops::Linear>(feeder.op).activation &&
            !feeder.replacement->feeders[ops::Linear::x_input].replacement;
   }
 
@@ -83,7 +83,7 @@ class LibraryProduct final : public Tuning {
     const Tensor& ups = replacement.workspace[2];
     Products products{node};
     const LinearParameters& parameters = products.parameters;
-    const bool needs_finish = parameters.biases != 0 || parameters.curve != CURVE_NONE;
+    const bool needs_finish = parameters.biases != 0 || parameters.activation != ACTIVATION_NONE;
 
     std::vector<std::pair<SizedKernel, cublaslt::Operands>> calls;
     for (const Product& set : products.sets) {

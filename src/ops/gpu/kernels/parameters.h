@@ -78,16 +78,16 @@ typedef struct {
   int32_t kind;
 } FunctionParameters;
 
-#define CURVE_NONE 0
-#define CURVE_GELU 1
-#define CURVE_GELU_TANH 2
-#define CURVE_SILU 3
-#define CURVE_RELU 4
+#define ACTIVATION_NONE 0
+#define ACTIVATION_GELU 1
+#define ACTIVATION_GELU_TANH 2
+#define ACTIVATION_SILU 3
+#define ACTIVATION_RELU 4
 
 typedef struct {
   int64_t first_group;
   int64_t count;
-  int32_t curve;
+  int32_t activation;
   int32_t slope;
   int32_t has_factor;
 } ActivateParameters;
@@ -228,7 +228,7 @@ typedef struct {
   QuantizedLayout layout;  ///< Of quantized weights.
   uint32_t biases;         ///< A bit for each product that has one.
   int32_t has_residual;
-  int32_t curve;
+  int32_t activation;
   int32_t gated;
   int32_t has_norm;  ///< For the products of one row, as is the next.
   float epsilon;

@@ -2,7 +2,7 @@
 // [rows, columns]. A gated pair is sets 0 and 1; it writes out0, whose shape the residual has too. Where a gated pair
 // takes n rows of weights, the first half are the gate's and the second the same rows of the other matrix.
 #include "common.h"
-#include "curves.h"
+#include "activations.h"
 #include "stored.h"
 
 #define PRODUCT_SET(n) INGOT_IN(Stored, weights##n), INGOT_IN(float, bias##n), INGOT_OUT(float, out##n)
@@ -43,7 +43,7 @@ INGOT_FUNCTION float finished(LinearParameters p, Share share, int64_t row, int6
                               INGOT_DEVICE_PTR(const float) residual) {
   if ((p.biases >> share.product) & 1U) sum += bias[column];
   if (p.has_residual) sum += residual[row * share.columns + column];
-  if (p.curve != CURVE_NONE) sum = value_of_curve(p.curve, sum);
+  if (p.activation != ACTIVATION_NONE) sum = activation_value(p.activation, sum);
   if (p.gated) sum *= p.biases & 2U ? up + up_bias[column] : up;
   return sum;
 }

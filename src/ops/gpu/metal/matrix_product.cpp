@@ -1,10 +1,10 @@
 #include "ops/gpu/metal/matrix_product.hpp"
 
+#include "base/fail.hpp"
 #include "matrix_product.kernel.hpp"
 #include "ops/gpu/metal/matrix_tiles.h"
 #include "ops/gpu/products.hpp"
 #include "ops/gpu/samples.hpp"
-#include "runtime/fail.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot::gpu {

@@ -1,0 +1,89 @@
+#include "models/model_identity.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "base/fail.hpp"
+#include "io/checkpoint.hpp"
+#include "io/hub/model_files.hpp"
+#include "io/json.hpp"
+#include "nn/adapters.hpp"
+#include "tensor/split_mix.hpp"
+
+namespace ingot::models {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view other_base_remedy =
+    "name its true base, or insist on this one (--base, or LoadOptions::any_base)";
+
+std::uint64_t mix_in_weights(const fs::path& folder, std::uint64_t digest) {
+  for (const auto& [name, stored] : io::open_checkpoint(folder)) {
+    const std::uint64_t sample = std::min<std::uint64_t>(stored.bytes, 1024);
+    for (const std::uint64_t start : {stored.offset, stored.offset + stored.bytes - sample}) {
+      digest = digest_of(stored.file->read_text(start, sample), digest);
+    }
+  }
+  return digest;
+}
+
+bool only_config_changed_since(const fs::path& base, const fs::path& file) {
+  std::error_code ignored;
+  const auto is_newer = [&, then = last_write_time(file, ignored)](const fs::path& other) {
+    return last_write_time(other, ignored) > then;
+  };
+  return is_newer(base / hub::config_file) && std::ranges::none_of(io::open_checkpoint(base), [&](const auto& entry) {
+           return is_newer(entry.second.file->path());
+         });
+}
+
+/// An adapter of release 0.1 has no digest but its checkpoint's. That also covers the config, whose edits only the
+/// files' times can tell from new weights.
+bool checkpoint_names_other_base(const fs::path& checkpoint, const fs::path& base) {
+  io::Metadata saved;
+  try {
+    saved = io::read_metadata(checkpoint);
+  } catch (const Error&) {
+    return false;  // An adapter needs no checkpoint.
+  }
+  return saved.contains(model_setting) && saved[model_setting] != describe_model(base, /*has_weights=*/true) &&
+         !only_config_changed_since(base, checkpoint);
+}
+
+/// Only a folder of the Hugging Face cache has a revision: it is snapshots/COMMIT, and refs/NAME holds a commit.
+bool is_other_revision(const fs::path& base, const std::string& revision) {
+  std::error_code ignored;
+  const fs::path snapshot = canonical(base, ignored);
+  if (revision == "main" || snapshot.parent_path().filename() != "snapshots") return false;
+  std::string commit = revision;
+  std::ifstream{snapshot.parent_path().parent_path() / "refs" / revision} >> commit;
+  return !snapshot.filename().string().starts_with(commit);
+}
+
+}  // namespace
+
+std::string digest_of_weights(const fs::path& folder) { return fmt::format("{:016x}", mix_in_weights(folder, 0)); }
+
+std::string describe_model(const fs::path& folder, bool has_weights) {
+  const std::uint64_t config = digest_of(io::read_json_object(folder / hub::config_file).dump());
+  return fmt::format("one with the digest {:016x}", has_weights ? mix_in_weights(folder, config) : config);
+}
+
+void require_base_of_adapter(const fs::path& adapter, const fs::path& base) {
+  const nn::AdapterConfig config{adapter};
+  if (is_other_revision(base, config.revision())) {
+    fail(ErrorCode::bad_file, R"({}: the "revision" of its base is "{:.100}", but {} is another; {})", adapter.string(),
+         config.revision(), base.string(), other_base_remedy);
+  }
+  io::Metadata recorded = io::read_metadata(adapter / nn::adapter_weights_file);
+  const bool differs = recorded.contains(base_digest_key)
+                           ? recorded[base_digest_key] != digest_of_weights(base)
+                           : checkpoint_names_other_base(adapter / checkpoint_file, base);
+  if (!differs) return;
+  fail(ErrorCode::bad_file,
+       "{}: the adapter was trained on another model than the one in {}, which may have been trained again since; {}",
+       adapter.string(), base.string(), other_base_remedy);
+}
+
+}  // namespace ingot::models

@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/fail.hpp"
+#include "io/checkpoint.hpp"
+#include "io/hub/model_files.hpp"
+#include "io/json.hpp"
+#include "models/model_identity.hpp"
+#include "nn/adapters.hpp"
+#include "nn/context.hpp"
+#include "nn/stored_parameters.hpp"
+#include "runtime/memory.hpp"
+#include "tensor/state.hpp"
+#include "training/saved_run.hpp"
+#include "training/trainable_state.hpp"
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Weights that cannot be read must be an error, and not be taken for none.
+bool has_any_weights(const fs::path& folder) {
+  constexpr std::array extensions{".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".msgpack", ".onnx"};
+  std::error_code ignored;
+  return io::has_checkpoint(folder) ||
+         std::ranges::any_of(fs::directory_iterator{folder, ignored}, [&](const auto& entry) {
+           return std::ranges::count(extensions, entry.path().extension().string()) > 0;
+         });
+}
+
+/// The files that shape a model's tokens, its chats or where it stops, here or in `transformers`.
+training::SettingsFiles read_text_settings(const fs::path& folder) {
+  std::set<fs::path> names{
+      "chat_template.json", "merges.txt", "preprocessor_config.json", "processor_config.json", "tekken.json",
+      "tokenizer.model",    "vocab.json"};
+  names.insert(hub::usual_files.begin(), hub::usual_files.end());
+  names.insert(hub::occasional_files.begin(), hub::occasional_files.end());
+  const fs::path templates = "additional_chat_templates";
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator{folder / templates, ignored}) {
+    if (entry.path().extension() == ".jinja") names.insert(templates / entry.path().filename());
+  }
+  training::SettingsFiles files;
+  for (const fs::path& name : names) {
+    if (!io::is_listed(folder / name)) continue;
+    const io::InputFile file{folder / name};
+    files[name] = file.read_text(0, file.size());
+  }
+  return files;
+}
+
+/// For f32 weights in one file.
+std::string config_of_saved_model(const fs::path& folder) {
+  io::Json config = io::read_json_object(folder / hub::config_file);
+  for (const char* key : {"dtype", "torch_dtype"}) {
+    if (config.contains(key)) config[key] = "float32";
+  }
+  config.erase("transformers_weights");
+  return config.dump(2) + '\n';
+}
+
+}  // namespace
+
+TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModelOptions& options) {
+  const models::ModelFolder source{folder};
+  const Device device = options.device ? *options.device : Device::current();
+  const bool is_stored = has_any_weights(folder);
+  const Weights format = options.weights ? *options.weights : source.usual_format(is_stored);
+  require(options.lora || format == Weights::f32 || format == Weights::bf16,
+          "{} weights train only through LoRA; use that, or f32 or bf16", to_string(format));
+  require(is_stored || !options.lora, "{}: there are no weights for LoRA to adapt", folder.string());
+  const ParameterOptions parameters{.seed = options.seed,
+                                    .deviation = source.config().number("initializer_range", 0.02),
+                                    .frozen = options.lora ? std::optional{format} : std::nullopt,
+                                    .precision = format == Weights::f32 ? ElementType::f32 : ElementType::bf16,
+                                    .lora = options.lora,
+                                    .monitor = options.monitor};
+  const auto measure = [&] {
+    const tensor::DryRun dry_run;
+    const models::ModelFolder::Built built = source.build(is_stored, device, parameters);
+    return dry_run.bytes();
+  };
+  runtime::require_free_memory(device, measure(), "the model");
+
+  models::ModelFolder::Built built = source.build(is_stored, device, parameters);
+  NamedTensors weights = built.parameters.trainable();
+  require(!options.lora || !weights.empty(), "{}: the model has no Linear for LoRA to adapt", folder.string());
+  return TrainableModel{
+      std::make_shared<const State>(State{source, std::move(built), std::move(weights), format, options.lora,
+                                          !is_stored, options.name.value_or(fs::absolute(folder).lexically_normal()),
+                                          options.lora ? models::digest_of_weights(folder) : ""})};
+}
+
+ModelSizes TrainableModel::sizes() const { return state_->built.model->sizes(); }
+
+Device TrainableModel::device() const noexcept { return state_->built.parameters.device(); }
+
+bool TrainableModel::is_new() const noexcept { return state_->is_new; }
+
+const NamedTensors& TrainableModel::weights() const noexcept { return state_->weights; }
+
+Tensor TrainableModel::logits(const Tensor& tokens, const PassOptions& options) const {
+  const Tensor& seeds = options.seeds;
+  const Shape& shape = tokens.shape();
+  require(shape.rank() == 2 && shape.count() > 0 && (!seeds || seeds.shape() == Shape{shape[0]}),
+          "logits: the tokens are {} and the seeds {}, but they must be [sequences, length] and [sequences]", tokens,
+          seeds);
+  if (shape[1] > sizes().context) {
+    fail(ErrorCode::context_full, "a sequence has {} tokens, but the context holds {}", shape[1], sizes().context);
+  }
+  std::vector<std::int32_t> positions(shape.count());
+  for (std::int64_t i = 0; i < shape.count(); ++i) positions[i] = static_cast<std::int32_t>(i % shape[1]);
+
+  const DeviceScope scope{device()};
+  detail::Access::State<Context> state{
+      .positions = Tensor::from(positions, {shape.count()}), .sequences = shape[0], .seeds = seeds};
+  auto context = detail::Access::make<Context>(state);
+  const Model& model = *state_->built.model;
+  const Tensor rows = model.head(model.forward(reshape(tokens, {shape.count()}), context));
+  return reshape(rows, {shape[0], shape[1], rows.shape()[-1]});
+}
+
+void TrainableModel::save(const fs::path& folder) const {
+  training::OutputFolder out{folder};
+  if (out.has(models::checkpoint_file)) {
+    fail(ErrorCode::bad_file, "{}: it holds a run of training; choose another folder", folder.string());
+  }
+  if (std::error_code ignored; !state_->lora && equivalent(folder, state_->folder.path(), ignored)) {
+    state_->save_weights(folder);  // The other files are this model's as they are.
+    return;
+  }
+  const training::SettingsFiles files = state_->settings_files();
+  state_->require_room_in(out, files);
+  state_->save_weights(folder);
+  out.update(files);
+}
+
+training::SettingsFiles TrainableModel::State::settings_files() const {
+  training::SettingsFiles files = read_text_settings(folder.path());
+  if (lora) {
+    files[nn::adapter_config_file] = nn::adapters_of(built.parameters).config_text(name);
+  } else {
+    files[hub::config_file] = config_of_saved_model(folder.path());
+  }
+  return files;
+}
+
+void TrainableModel::State::require_room_in(const training::OutputFolder& out,
+                                            const training::SettingsFiles& files) const {
+  if (const char* other = lora ? hub::weights_file : nn::adapter_weights_file; out.has(other)) {
+    fail(ErrorCode::bad_file, "{}: it has a {}, so another kind of model; choose another folder", out.path().string(),
+         other);
+  }
+  const char* config = lora ? nn::adapter_config_file : hub::config_file;
+  if (out.has(models::checkpoint_file) || out.started_as(config, files.at(config))) return;
+  for (const auto& [file, contents] : files) {
+    if (!out.keeps_other_than(file, contents)) continue;
+    fail(ErrorCode::bad_file, "{}: it is not this model's, and may hold your edits; move it, or choose another folder",
+         (out.path() / file).string());
+  }
+}
+
+void TrainableModel::State::save_weights(const fs::path& out) const {
+  if (lora) {
+    io::write_safetensors(out / nn::adapter_weights_file, weights, {{models::base_digest_key, base_digest}});
+    return;
+  }
+  NamedTensors all = nn::read_set_aside(built.parameters);
+  all.insert(weights.begin(), weights.end());
+  io::write_safetensors(out / hub::weights_file, all, {});
+}
+
+}  // namespace ingot
