@@ -18,7 +18,7 @@ struct Prediction {
 struct AppendOptions {
   /// For every appended token, in order; it costs their logits.
   std::function<void(const Prediction&)> on_prediction{};
-  Monitor monitor{};  ///< Stage "prompt", after each run of up to 512 tokens, or 2048 on a GPU.
+  Monitor monitor{};  ///< Stage "prompt", after each chunk of up to 512 tokens, or 2048 on a GPU.
 };
 
 /// The tokens that a model has read, with their KV cache. It keeps its model alive. For one thread at a time.

@@ -60,7 +60,7 @@ class Loader {
 
     models::Runner runner{*built.model, device_, info_.weights};
     folder_.blaming_config([&] { runner.grow(info_.context); });
-    runner.prepare(std::min(info_.context, runner.max_run()));
+    runner.prepare(std::min(info_.context, runner.max_chunk()));
     info_.cache_bytes = runner.caches().bytes();
     cache_sizes_ = runner.caches().sizes();
     info_.workspace_bytes = dry_run.bytes() - info_.weight_bytes - info_.cache_bytes;

@@ -28,7 +28,7 @@ Tensor part_of(const Tensor& words, std::int64_t first, std::int64_t count) {
 }  // namespace
 
 Runner::Runner(const Model& model, Device device, Weights weights)
-    : model_{&model}, device_{device}, caches_{tensor::element_type_for(weights), max_run()} {}
+    : model_{&model}, device_{device}, caches_{tensor::element_type_for(weights), max_chunk()} {}
 
 void Runner::grow(std::int64_t capacity) {
   single_.reset();  // They hold the old caches, which can now be freed one by one.

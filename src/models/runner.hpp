@@ -13,7 +13,7 @@
 namespace ingot::models {
 
 /// Runs a model over one sequence's caches, through two Programs: one for a single token, and one for the length of
-/// the latest longer run.
+/// the latest chunk of a prompt.
 class Runner {
  public:
   struct Result {
@@ -24,7 +24,7 @@ class Runner {
   Runner(const Model& model, Device device, Weights weights);
 
   /// More tokens than this at once would take more memory, and leave no more of the device busy.
-  std::int64_t max_run() const { return device_ == Device::cpu() ? 512 : 2048; }
+  std::int64_t max_chunk() const { return device_ == Device::cpu() ? 512 : 2048; }
 
   const nn::Caches& caches() const { return caches_; }
   std::int64_t capacity() const { return caches_.capacity(); }

@@ -49,10 +49,10 @@ void Sequence::State::catch_up(const Monitor& monitor) {
   const std::int64_t total = unread;
   while (unread > 0) {
     monitor.report({"prompt", static_cast<std::uint64_t>(total - unread), static_cast<std::uint64_t>(total)});
-    const std::span run = std::span{tokens}.last(unread).first(std::min(unread, runner.max_run()));
-    const Tensor after_run = runner.run(run, std::ssize(tokens) - unread).logits;
-    unread -= std::ssize(run);
-    if (unread == 0) logits = after_run;
+    const std::span chunk = std::span{tokens}.last(unread).first(std::min(unread, runner.max_chunk()));
+    const Tensor after_chunk = runner.run(chunk, std::ssize(tokens) - unread).logits;
+    unread -= std::ssize(chunk);
+    if (unread == 0) logits = after_chunk;
   }
 }
 
@@ -100,18 +100,18 @@ void Sequence::append(std::span<const TokenId> tokens, const AppendOptions& opti
 
   state.catch_up(options.monitor);
 
-  // The runs have one length, so that one Program serves them all. To have it, the last may read a few tokens again.
+  // The chunks have one length, so that one Program serves them all. To have it, the last may read a few tokens again.
   const std::int64_t count = std::ssize(tokens);
   if (count == 0) return;
   for (std::int64_t done = 0;;) {
     options.monitor.report({"prompt", static_cast<std::uint64_t>(done), tokens.size()});
     if (done == count) return;
-    const std::int64_t length = divide_up(count, divide_up(count, state.runner.max_run()));
+    const std::int64_t length = divide_up(count, divide_up(count, state.runner.max_chunk()));
     const std::int64_t fresh = std::min(length, count - done);
-    const std::span run = tokens.subspan(done + fresh - length, length);
+    const std::span chunk = tokens.subspan(done + fresh - length, length);
     state.forget_logits();
-    const models::Runner::Result result = state.runner.run(run, size() + fresh - length);
-    for (const TokenId token : run.last(fresh)) state.tokens.push_back(token);
+    const models::Runner::Result result = state.runner.run(chunk, size() + fresh - length);
+    for (const TokenId token : chunk.last(fresh)) state.tokens.push_back(token);
     state.logits = result.logits;
     if (options.on_prediction) state.predict(result.hidden, fresh, options);
     done += fresh;

@@ -59,7 +59,7 @@ CacheSizes Caches::sizes() const {
 }
 
 std::int64_t Caches::capacity_for(std::optional<std::int64_t> window, std::int64_t length) const {
-  return window && *window < length ? std::min(length, KvCache::ring_capacity(*window, max_run_)) : length;
+  return window && *window < length ? std::min(length, KvCache::ring_capacity(*window, max_chunk_)) : length;
 }
 
 }  // namespace ingot::nn

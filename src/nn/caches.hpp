@@ -21,10 +21,10 @@ struct CacheSizes {
 };
 
 /// The KV caches of one sequence. Each is made when its layer first attends, so a model need not declare them. That of
-/// a layer with a window grows until it is a ring for `max_run` tokens at a time.
+/// a layer with a window grows until it is a ring for `max_chunk` tokens at a time.
 class Caches {
  public:
-  Caches(ElementType type, std::int64_t max_run) : type_{type}, max_run_{max_run} {}
+  Caches(ElementType type, std::int64_t max_chunk) : type_{type}, max_chunk_{max_chunk} {}
 
   const KvCache& of_layer(std::size_t index, const Tensor& keys, std::optional<std::int64_t> window);
 
@@ -48,7 +48,7 @@ class Caches {
   std::int64_t capacity_for(std::optional<std::int64_t> window, std::int64_t length) const;
 
   ElementType type_;
-  std::int64_t max_run_;
+  std::int64_t max_chunk_;
   std::int64_t capacity_ = 0;
   std::vector<Layer> layers_;
 };

@@ -64,7 +64,7 @@ TEST(Window, OfMistralIs4096IfMissingAndNoneIfNull) {
   Json config = read_json(folder / "config.json");
   config["sliding_window"] = nullptr;
   write_file(folder / "config.json", config.dump());
-  EXPECT_EQ(cache_bytes_of(folder, 9216), 2 * bounded);  // The ring holds the window and a run of 512.
+  EXPECT_EQ(cache_bytes_of(folder, 9216), 2 * bounded);  // The ring holds the window and a chunk of 512.
 }
 
 class WindowedSequence : public testing::Test {

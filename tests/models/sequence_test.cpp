@@ -78,17 +78,17 @@ TEST_P(ASequence, IsUnchangedByARefusedAppend) {
   EXPECT_LT(distance_from({5}), rounding);
 }
 
-/// With a prompt that is an odd number of tokens longer than a run.
+/// With a prompt that is an odd number of tokens longer than a chunk.
 class ALongSequence : public ASequence {
  protected:
   ALongSequence() {
     model = LanguageModel::load(ModelFolder{"llama", {{"max_position_embeddings", 4096}}}.path(),
                                 {.weights = Weights::f32});
     sequence = Sequence{model};
-    for (std::int64_t i = 0; i < longest_run + 3; ++i) prompt.push_back(static_cast<TokenId>(i * i % 437));
+    for (std::int64_t i = 0; i < longest_chunk + 3; ++i) prompt.push_back(static_cast<TokenId>(i * i % 437));
   }
 
-  std::int64_t longest_run = GetParam() == Device::cpu() ? 512 : 2048;
+  std::int64_t longest_chunk = GetParam() == Device::cpu() ? 512 : 2048;
   std::vector<TokenId> prompt;
 };
 
@@ -104,13 +104,13 @@ TEST_P(ALongSequence, PredictsEachTokenOnceThoughItsRunsOverlap) {
   const Monitor monitor{.on_progress = [&](const Progress& progress) { reports.push_back(progress.done); }};
   sequence.append(prompt, {.on_prediction = keep, .monitor = monitor});
   EXPECT_THAT(sequence.tokens(), testing::ElementsAreArray(prompt));
-  EXPECT_THAT(std::exchange(reports, {}), ElementsAre(0, longest_run / 2 + 2, longest_run + 3));
+  EXPECT_THAT(std::exchange(reports, {}), ElementsAre(0, longest_chunk / 2 + 2, longest_chunk + 3));
   const std::vector<float> overlapped = std::exchange(logits, {});
 
   sequence.truncate(0);
-  sequence.append(std::span{prompt}.first(longest_run), {.on_prediction = keep, .monitor = monitor});
+  sequence.append(std::span{prompt}.first(longest_chunk), {.on_prediction = keep, .monitor = monitor});
   sequence.append(std::span{prompt}.last(3), {.on_prediction = keep});
-  EXPECT_THAT(reports, ElementsAre(0, longest_run));
+  EXPECT_THAT(reports, ElementsAre(0, longest_chunk));
   EXPECT_LT(centred_error(overlapped, logits, model.info().vocabulary), rounding);
 }
 
@@ -127,13 +127,13 @@ TEST_P(ALongSequence, KeepsWhatItReadBeforeACancellation) {
 }
 
 TEST_P(ALongSequence, TakesTheMemoryThatInspectPredicts) {
-  const ModelFolder folder{"llama", {{"max_position_embeddings", longest_run + 3}}};
+  const ModelFolder folder{"llama", {{"max_position_embeddings", longest_chunk + 3}}};
   const auto bytes_in_use = [] { return MemoryPool{GetParam()}.statistics().in_use; };
   const ModelInfo info = LanguageModel::inspect(folder.path());
   const std::uint64_t before = bytes_in_use();
   Sequence full{LanguageModel::load(folder.path())};
   full.reserve(info.context);
-  full.append(std::span{prompt}.first(longest_run));
+  full.append(std::span{prompt}.first(longest_chunk));
   full.logits();
   const std::uint64_t fault_words = GetParam() == Device::cpu() ? 0 : 2 * sizeof(runtime::Fault);  // One a Program.
   EXPECT_EQ(bytes_in_use() - before - fault_words, info.weight_bytes + info.cache_bytes + info.workspace_bytes);

@@ -1,5 +1,5 @@
-// A smooth activation is x * gate(x), so its slope is gate(x) + x * gate'(x). Multiply-adds are explicit, so that an activation
-// gives the same bits in every kernel that it is compiled into.
+// A smooth activation is x * gate(x), so its slope is gate(x) + x * gate'(x). Multiply-adds are explicit, so that an
+// activation gives the same bits in every kernel that it is compiled into.
 typedef struct {
   float value;
   float slope;

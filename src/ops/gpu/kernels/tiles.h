@@ -54,7 +54,7 @@ INGOT_FUNCTION void add_tile_products(INGOT_PRIVATE_PTR(float) sums, Tile tile, 
   }
 }
 
-/// A loop that is not unrolled holds one copy of the activations. It reads a copy, so that `sums` can stay in registers.
+/// A loop that is not unrolled holds the activations once. It reads a copy, so that `sums` can stay in registers.
 #define FINISH_TILE(tile, sums)                                                                                 \
   do {                                                                                                          \
     float results[TILE_SUMS];                                                                                   \
