@@ -1,6 +1,7 @@
 #include <future>
 
 #include "metal/fixture.hpp"
+#include "runtime/stream_state.hpp"
 #include "support/threads.hpp"
 
 namespace ingot::test {
@@ -71,6 +72,28 @@ TEST_F(MetalStream, ReleasesEveryWaiterOfAFailedCommandBuffer) {
   apart.expect_working();
   waiting.expect_working();
   expect_working();
+}
+
+TEST_F(MetalStream, EndsOnlyOnceTheEventsThatItWaitedForAreDone) {
+  const Digits waiting;
+  metal_double::set_work_starts_unasked(false);
+  const std::int64_t committed = counters().command_buffers;
+
+  // The GPU runs ahead of the first stream's thread, which is slow to learn of the second event.
+  append(y, 2);
+  const Event first = stream.record();
+  detail::Access::state(first)->milestone.fence->when_done(
+      [] { std::this_thread::sleep_for(std::chrono::milliseconds{200}); });
+  append(y, 3);
+  const Event second = stream.record();
+  waiting.stream.wait(second);
+  waiting.append(y, 4);
+  const Event later = waiting.stream.record();
+  start_work_when([&] { return counters().command_buffers >= committed + 3; });
+
+  while (!later.done()) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  EXPECT_TRUE(second.done());
+  EXPECT_THAT(waiting.contents(y), ElementsAre(1234));
 }
 
 TEST_F(MetalStream, TakesTenThousandLaunchesWithNoWait) {

@@ -75,7 +75,7 @@ class Queue final : public runtime::Queue {
   }
 
   void wait_for(const std::shared_ptr<runtime::Fence>& fence) override {
-    if (!fence->done()) add([fence](Submitter& submitter) { submitter.wait_for(*fence); });
+    if (!fence->done()) add([fence](Submitter& submitter) { submitter.wait_for(fence); });
   }
 
   void forget_failure() override { add(&Submitter::forget_failure); }

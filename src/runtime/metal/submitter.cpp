@@ -107,16 +107,19 @@ void Submitter::record(const std::shared_ptr<Fence>& fence) {
 }
 
 /// The GPU waits only for work that is committed. Metal fails a command buffer that waits for about five seconds.
-void Submitter::wait_for(runtime::Fence& fence) {
-  if (fence.done()) return;
+void Submitter::wait_for(const std::shared_ptr<runtime::Fence>& fence) {
+  if (fence->done()) return;
   commit();
-  if (const auto* own = dynamic_cast<const Fence*>(&fence); own && own->is_of(context_)) {
+  if (const auto* own = dynamic_cast<const Fence*>(fence.get()); own && own->is_of(context_)) {
     if (!own->has_signals()) drain();  // What holds up the other queue may be a fence of this one.
     std::ranges::copy(own->wait_for_signals(), std::back_inserter(awaited_));
-    if (try_to_open()) return;
+    if (try_to_open()) {
+      open_follows_.push_back(fence);
+      return;
+    }
   }
   drain();
-  fence.wait();
+  fence->wait();
 }
 
 void Submitter::add_failure(const std::exception_ptr& failure) {
@@ -199,7 +202,7 @@ void Submitter::commit() {
   }});
   open_commands_ = 0;
   open_threads_ = 0;
-  submitted_.push_back({std::move(open_), end});
+  submitted_.push_back({std::move(open_), end, std::exchange(open_follows_, {})});
   submitted_.back().buffer->commit();
 }
 
@@ -211,6 +214,8 @@ void Submitter::retire_oldest() {
   const double end = oldest.buffer->GPUEndTime();
   advance_clock(end > 0 ? end : now());  // One that never reached the GPU has no time.
   oldest.buffer.reset();
+  // Their work has run, but their own threads may not know yet, and no later fence may be done before them.
+  for (const auto& fence : oldest.follows) fence->wait();
   for (const auto& action : oldest.actions) action();
 }
 

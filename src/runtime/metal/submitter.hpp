@@ -28,7 +28,7 @@ class Submitter {
   void run(MTL::CommandBuffer& lent);
 
   void record(const std::shared_ptr<Fence>& fence);
-  void wait_for(runtime::Fence& fence);
+  void wait_for(const std::shared_ptr<runtime::Fence>& fence);
 
   /// For the fences from here on, up to `forget_failure`.
   void add_failure(const std::exception_ptr& failure);
@@ -46,6 +46,7 @@ class Submitter {
   struct Submitted {
     Owned<MTL::CommandBuffer> buffer;
     Signal end;
+    std::vector<std::shared_ptr<runtime::Fence>> follows;
     std::vector<std::function<void()>> actions;  ///< For when it has completed.
   };
 
@@ -70,6 +71,7 @@ class Submitter {
   std::uint64_t committed_ = 0;
   std::vector<Signal> awaited_;
   Owned<MTL::CommandBuffer> open_;
+  std::vector<std::shared_ptr<runtime::Fence>> open_follows_;  ///< Of other queues, for whose signals it waits.
   int open_commands_ = 0;
   double open_threads_ = 0;
   std::deque<Submitted> submitted_;
