@@ -9,6 +9,9 @@ if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(variant)
   ingot_configure_target(variant)
 
+  add_subdirectory(hybrid)
+  ingot_configure_target(hybrid)
+
   add_subdirectory(heat)
   ingot_configure_target(heat)
 

@@ -57,6 +57,13 @@ else()
   set(tests_use_opencl OFF)
 endif()
 
+set(cpu_paths portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND cpu_paths avx2 avx512 avx512_vnni avx512_bf16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  list(APPEND cpu_paths neon neon_dotprod)
+endif()
+
 add_subdirectory(support)
 add_subdirectory(conformance)
 add_subdirectory(runtime)

@@ -7,7 +7,7 @@ find_library(INGOT_LIBEDIT edit REQUIRED)  # macOS has it, but with no pkg-confi
 add_executable(ingot_cli
   arguments.cpp generation_arguments.cpp interruption.cpp line_reader.cpp main.cpp model_arguments.cpp mpi.cpp
   output_files.cpp printable.cpp shares.cpp terminal.cpp text_file.cpp trace_file.cpp
-  bench.cpp chat.cpp devices.cpp eval.cpp inspect.cpp pull.cpp run.cpp selftest.cpp tokenize.cpp train.cpp)
+  batch.cpp bench.cpp chat.cpp devices.cpp eval.cpp inspect.cpp pull.cpp run.cpp selftest.cpp tokenize.cpp train.cpp)
 ingot_configure_target(ingot_cli)
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)
 target_compile_definitions(ingot_cli PRIVATE INGOT_MPI=$<BOOL:${INGOT_MPI}>)

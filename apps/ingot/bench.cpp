@@ -1,5 +1,6 @@
 // The two tests of llama-bench: a prompt, with logits for its last token only, and tokens one by one, with logits for
-// each. A third times `generate`, which on a GPU leaves the logits there.
+// each. A third times `generate`, which on a GPU leaves the logits there. With --parallel the second is that of
+// llama-batched-bench, through an Engine.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "engine_arguments.hpp"
 #include "model_arguments.hpp"
 #include "shares.hpp"
 #include "terminal.hpp"
@@ -20,10 +22,10 @@
 namespace ingot::cli {
 namespace {
 
-std::vector<TokenId> varied_tokens(std::int64_t count, std::int64_t vocabulary) {
+std::vector<TokenId> varied_tokens(std::int64_t count, std::int64_t vocabulary, std::int64_t first = 0) {
   std::vector<TokenId> tokens(count);
   constexpr std::int64_t stride = 7919;  // A prime, so that the tokens spread over the vocabulary.
-  for (std::int64_t i = 0; i < count; ++i) tokens[i] = static_cast<TokenId>(i * stride % vocabulary);
+  for (std::int64_t i = 0; i < count; ++i) tokens[i] = static_cast<TokenId>((first + i * stride) % vocabulary);
   return tokens;
 }
 
@@ -71,6 +73,29 @@ double sampling_speed(const LanguageModel& model, std::span<const TokenId> promp
   return median_of(repeats, [&] { return speed_of(count); });
 }
 
+/// The total speed of `count` greedy tokens for each of several sequences, which share no token. A first round puts
+/// their `depth` tokens into the cache, so each later one starts with the step that follows those.
+double parallel_speed(const LanguageModel& model, std::int64_t sequences, std::int64_t depth, std::int64_t count,
+                      std::int64_t repeats) {
+  Engine engine{model, {.parallel = sequences, .kept_tokens = sequences * (depth + count + 2 * KvCache::page_tokens)}};
+  const auto speed_of = [&](std::int64_t tokens) {
+    const GenerateOptions greedy{
+        .max_tokens = tokens, .end_tokens = std::vector<TokenId>{}, .model_settings = false, .decode = false};
+    std::vector<Reply> replies;
+    replies.reserve(sequences);
+    const auto start = Clock::now();
+    for (std::int64_t i = 0; i < sequences; ++i) {
+      replies.push_back(
+          engine.submit({.tokens = varied_tokens(depth + 1, model.info().vocabulary, i), .generation = greedy}));
+    }
+    std::size_t generated = 0;
+    for (Reply& reply : replies) generated += reply.wait().tokens.size();
+    return per_second(generated, Clock::now() - start);
+  };
+  speed_of(count);
+  return median_of(repeats, [&] { return speed_of(count); });
+}
+
 /// Random weights report their progress as f32 values, and have no file to give it a total.
 Monitor with_random_total(Monitor monitor, const ModelInfo& info) {
   const std::uint64_t total = storage_size(ElementType::f32, info.parameters);
@@ -95,6 +120,8 @@ class Bench final : public Command {
     arguments.option("--generate N", generate_, tokens, "Tokens to take one by one (default: 128; 0 skips the test)");
     arguments.option("--sample N", sample_, tokens, "Tokens to generate as `run` does; needs a tokenizer (default: 0)");
     arguments.option("--depth N", depth_, tokens, "Tokens in the cache before each test (default: 0)");
+    arguments.option("--parallel N", parallel_, parallel_range,
+                     "Generate for this many sequences at once, and give their total");
     arguments.option("--repeat N", repeat_, {1, 10000}, "Runs of each test, of which the median counts (default: 3)");
   }
 
@@ -143,13 +170,17 @@ class Bench final : public Command {
       return speed;
     };
     const auto at_once = [&] { return appending_speed(sequence, tokens(prompt), prompt, repeats); };
-    const auto one_by_one = [&] { return appending_speed(sequence, tokens(generate), 1, repeats); };
+    const auto one_by_one = [&] {
+      return parallel_ ? parallel_speed(model, *parallel_, depth, generate, repeats)
+                       : appending_speed(sequence, tokens(generate), 1, repeats);
+    };
     const auto sampled = [&] { return sampling_speed(model, tokens(depth + 1), sample, repeats); };
     return Json{{"prompt_tokens_per_second", measure("prompt", prompt, at_once)},
                 {"generated_tokens_per_second", measure("generate", generate, one_by_one)},
                 {"sampled_tokens_per_second", measure("sample", sample, sampled)},
                 {"load_seconds", load_time.count()},
                 {"device", model.device().id()},
+                {"parallel", parallel_.value_or(1)},
                 {"threads", cpu_threads()},
                 {"cpu_path", cpu_path()},
                 {"weights", to_string(model.info().weights)},
@@ -164,6 +195,7 @@ class Bench final : public Command {
   std::optional<std::int64_t> generate_;
   std::optional<std::int64_t> sample_;
   std::optional<std::int64_t> depth_;
+  std::optional<std::int64_t> parallel_;
   std::optional<std::int64_t> repeat_;
   ModelInfo info_;  ///< Of the model that was tested, as is the device.
   Device device_ = Device::cpu();

@@ -32,13 +32,13 @@ class ChatCommand final : public Command {
     LoadOptions load = model_.load_options();
     context_ = model_.inspect(load).context;
     const ChatTemplate chat_template = model_.require_chat_template("`ingot run` continues a text without one");
-    load.tokenizer = model_.tokenizer();
+    tokenizer_ = load.tokenizer = model_.tokenizer();
     Chat chat{model_.load(load), chat_template, start};
 
     LineReader reader;
     if (reader.is_terminal()) tell("chat", chat_help);
     if (!start.messages.empty() && start.messages.back().role != "system" &&
-        start.messages.back().role != "assistant") {
+        (start.messages.back().role != "assistant" || start.options.continue_final_message.value_or(false))) {
       answer_or_undo(chat, [] {});
     }
     while (const std::optional<LineReader::Input> input = reader.read()) {
@@ -122,11 +122,12 @@ class ChatCommand final : public Command {
       if (!model_.json()) print(token.text);
       token.stop = ctrl_c.cancelled();
     });
-    generation_.finish(result, model_.json());
+    generation_.finish(result, tokenizer_.value(), model_.json());
   }
 
   ModelArguments model_;
   GenerationArguments generation_;
+  std::optional<Tokenizer> tokenizer_;
   std::int64_t context_ = 0;
 };
 

@@ -27,6 +27,7 @@ class Command {
   std::string summary_;
 };
 
+std::unique_ptr<Command> batch_command();
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> chat_command();
 std::unique_ptr<Command> devices_command();

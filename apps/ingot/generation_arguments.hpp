@@ -6,13 +6,20 @@
 #include <string>
 
 #include "arguments.hpp"
+#include "terminal.hpp"
 
 namespace ingot::cli {
+
+/// The members of a result that `run`, `chat` and `batch` print. Each number reads back as the same float.
+Json to_json(const Generation& result);
 
 /// The options that `run` and `chat` share.
 class GenerationArguments {
  public:
   void declare(Arguments& arguments);
+
+  /// Only those that `options` gives.
+  void declare_options(Arguments& arguments);
 
   GenerateOptions options() const;
 
@@ -24,7 +31,7 @@ class GenerationArguments {
   Conversation start() const;
 
   /// Prints the result as JSON; or ends the text that was streamed, and says why unless the model or the user ended it.
-  void finish(const Generation& result, bool json) const;
+  void finish(const Generation& result, const Tokenizer& tokenizer, bool json) const;
 
  private:
   GenerateOptions options_;

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <ingot/chat.hpp>
 
 #include "commands.hpp"
@@ -21,14 +23,13 @@ class Run final : public Command {
     trace_.declare(arguments);
     arguments.positional("PROMPT", prompt_,
                          "The text, or - for standard input; put -- before one that starts with a dash");
-    arguments.option("--file FILE", file_, "A UTF-8 file that holds the prompt, or - for standard input");
+    arguments.option("--file FILE", file_, "A UTF-8 file that holds the prompt or follows it, or - for standard input");
     arguments.flag("--exact", exact_, exact_help);
     arguments.flag("--raw", raw_, "Use no chat template, and read and show special tokens");
     generation_.declare(arguments);
   }
 
   void run() override {
-    if (prompt_ && file_) throw UsageError{"run takes PROMPT or --file, not both"};
     if (!prompt_ && !file_ && !generation_.messages_file()) throw UsageError{"PROMPT is required"};
     if (raw_ && generation_.needs_template()) {
       throw UsageError{"--raw skips the chat template, which --system, --messages and --variables need"};
@@ -36,20 +37,25 @@ class Run final : public Command {
     if (prompt_ && model_.is_swapped_with(*prompt_)) {
       throw UsageError{fmt::format("the order is `ingot run MODEL PROMPT`, and \"{}\" looks like the model", *prompt_)};
     }
-    if (prompt_ == "-") file_ = "-";
-    if (file_ == "-" && generation_.messages_file() == "-") {
-      throw UsageError{"standard input cannot hold both the prompt and the messages"};
+    const std::optional<std::string> piped = prompt_ == "-" ? prompt_ : std::nullopt;
+    if (std::ranges::count(std::array{piped, file_, generation_.messages_file()}, "-") > 1) {
+      throw UsageError{"standard input can hold only one of the prompt, the file and the messages"};
     }
-    trace_.around({{"--file", file_}, {"--messages", generation_.messages_file()}}, [this] { work(); });
+    trace_.around({{"PROMPT", piped}, {"--file", file_}, {"--messages", generation_.messages_file()}},
+                  [this] { work(); });
   }
 
  private:
   // All that can go wrong with the prompt does so before any weight is downloaded.
   void work() {
-    if (file_) prompt_ = read_text(*file_, exact_);
+    if (prompt_ == "-") prompt_ = read_text("-", exact_);
+    if (file_) prompt_ = (prompt_ ? *prompt_ + "\n\n" : "") + read_text(*file_, exact_);
     Conversation conversation = generation_.start();
     LoadOptions load = model_.load_options();
     if (prompt_) conversation.messages.push_back({"user", *prompt_});
+    std::optional<bool>& continues = conversation.options.continue_final_message;
+    continues =
+        continues.value_or(true) && !conversation.messages.empty() && conversation.messages.back().role == "assistant";
     const ModelInfo info = model_.inspect(load);
     const Tokenizer& tokenizer = load.tokenizer.emplace(model_.tokenizer());
     const std::optional<ChatTemplate> chat_template = wanted_template();
@@ -68,7 +74,7 @@ class Run final : public Command {
     options.keep_special_tokens = raw_;
     const Generation result = chat_template ? Chat{model, *chat_template, std::move(conversation)}.reply(options, show)
                                             : model.generate(prompt, options, show);
-    generation_.finish(result, model_.json());
+    generation_.finish(result, tokenizer, model_.json());
   }
 
   std::optional<ChatTemplate> wanted_template() const {

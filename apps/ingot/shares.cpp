@@ -14,12 +14,15 @@ void add_shares(Json& result, const Ceilings& ceilings, const ModelInfo& info, s
   };
   const auto operations = static_cast<double>(info.token_operations);
   const double filled = static_cast<double>(depth) / static_cast<double>(info.context);
-  const double bytes = static_cast<double>(info.token_bytes) + (filled * static_cast<double>(info.cache_bytes));
+  const auto weights = static_cast<double>(info.token_bytes);
+  const double cache = filled * static_cast<double>(info.cache_bytes);
+  const auto sequences = result.at("parallel").get<double>();  // They read the weights once between them.
   result["ceiling_operations_per_second"] = known(ceilings.operations_per_second);
   result["ceiling_bytes_per_second"] = known(ceilings.bytes_per_second);
   result["prompt_share"] = share("prompt_tokens_per_second", operations, ceilings.operations_per_second);
-  result["generated_share"] = share("generated_tokens_per_second", bytes, ceilings.bytes_per_second);
-  result["sampled_share"] = share("sampled_tokens_per_second", bytes, ceilings.bytes_per_second);
+  result["generated_share"] =
+      share("generated_tokens_per_second", weights / sequences + cache, ceilings.bytes_per_second);
+  result["sampled_share"] = share("sampled_tokens_per_second", weights + cache, ceilings.bytes_per_second);
 }
 
 std::string describe_shares(const Json& result) {

@@ -3,11 +3,14 @@
 #include <cstdint>
 #include <ingot/layers.hpp>
 #include <ingot/ops.hpp>
+#include <ingot/recurrent.hpp>
 #include <optional>
 
 namespace ingot {
 
-/// What one pass through a model knows beyond its tokens, and each layer's KV cache. Valid during the pass only.
+/// What one pass through a model knows beyond its tokens, and what each layer remembers of the tokens before.
+/// A layer declares that state by calling `attend`, `convolve` or `recur`, so a model must make the same calls in the
+/// same order in every pass. Valid during the pass only.
 class Context {
  public:
   Context(const Context&) = delete;
@@ -16,7 +19,8 @@ class Context {
   /// i32 [tokens]: where each token stands in its sequence.
   const Tensor& positions() const noexcept;
 
-  /// How many sequences of one length the tokens are. Outside a TrainableModel they are the newest of one sequence.
+  /// How many sequences of one length the tokens are. Outside a TrainableModel it is 1, though they may be the
+  /// newest of many sequences.
   std::int64_t sequences() const noexcept;
 
   /// Whether the pass is a step of training.
@@ -25,10 +29,16 @@ class Context {
   /// `ingot::dropout` of [tokens, ...] in a step of training, with other choices at each call; otherwise x itself.
   Tensor dropout(const Tensor& x, float rate);
 
-  /// `ingot::attention` over the sequence so far. The n-th call of each pass uses the n-th KV cache of the sequence, so
-  /// a model must make the same calls in the same order every time. The cache of a call with a window stops growing
-  /// soon after it holds that. A step of training applies `options.dropout`, with other choices at each call.
+  /// `ingot::attention` of each token over its sequence so far. A call with a window keeps little more than that, and
+  /// one with the very keys, values and window of an earlier call shares its cache. A step of training applies
+  /// `options.dropout`, with other choices at each call.
   Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options = {});
+
+  /// `causal_convolution` of x [tokens, channels] along each token's sequence, whose latest inputs it keeps.
+  Tensor convolve(const Tensor& x, const Tensor& weight);
+
+  /// `gated_delta_rule` along each token's sequence, whose matrices it keeps. The operands start with [tokens, heads].
+  Tensor recur(const DeltaRuleOperands& operands);
 
  private:
   friend struct detail::Access;

@@ -26,13 +26,15 @@ class Chat {
   ChatTemplateOptions& options() noexcept { return conversation_.options; }
   const ChatTemplateOptions& options() const noexcept { return conversation_.options; }
 
-  /// The tokens that the next reply would follow. They open the assistant's turn, whatever the options say.
+  /// The tokens that the next reply would follow. They open the assistant's turn, unless the options say to
+  /// continue the last message.
   /// Throws as ChatTemplate::encode does with the model's context; unsupported if the template leaves out a message.
   std::vector<TokenId> prompt() const;
 
   /// Generates the assistant's message and adds it, with any special tokens that it has. It also ends at the token
-  /// with which the template closes such a message. If that throws, as when it is cancelled, the messages are as
-  /// before; to keep a partial reply, set a Token's `stop`.
+  /// with which the template closes such a message. With `continue_final_message`, and a last message of the
+  /// assistant's, the text is added to that one. If it throws, as when it is cancelled, the messages are as before; to
+  /// keep a partial reply, set a Token's `stop`.
   /// Throws Error (context_full), with both numbers, if the prompt is longer than the context.
   Generation reply(const GenerateOptions& options = {}, const TokenCallback& on_token = {});
 

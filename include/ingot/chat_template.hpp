@@ -33,6 +33,9 @@ struct ChatTemplateOptions {
   /// For `encode`. If true, as in transformers, a message that spells a special token gets that token.
   bool parse_special_tokens = false;
   std::optional<std::int64_t> context{};  ///< For `encode`, as in EncodeOptions.
+  /// Ends within the last message, so that a model goes on with its text. `add_generation_prompt` then has no effect.
+  /// If it is not set, only an Engine does so, and for a message of the assistant's.
+  std::optional<bool> continue_final_message{};
 
   bool operator==(const ChatTemplateOptions&) const = default;
 };
@@ -41,7 +44,7 @@ struct ChatTemplateOptions {
 struct Conversation {
   std::vector<Message> messages{};
   ChatTemplateOptions options{};
-  GenerateOptions generation{};  ///< A Chat takes from these the limit, sampling and stop strings that a call lacks.
+  GenerateOptions generation{};  ///< A Chat takes from these what a request can set and a call lacks.
 
   /// From a JSON list of messages, or an object with "messages" and other members of a request, such as "tools" and
   /// "stop". Throws Error, starting with `origin`: bad_file, or unsupported with a member that it cannot follow.

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <ingot/monitor.hpp>
+#include <ingot/sampler.hpp>
 #include <ingot/tokenizer.hpp>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,7 +19,8 @@ struct Token {
   TokenId id = 0;
   /// Whole UTF-8 characters. What may yet become a character or a stop string comes with a later token.
   std::string_view text{};
-  bool stop = false;  ///< The callback may set it, to make this token the last.
+  bool stop = false;                      ///< The callback may set it, to make this token the last.
+  const ScoredToken* logprobs = nullptr;  ///< If GenerateOptions asks for them.
 };
 
 using TokenCallback = std::function<void(Token&)>;
@@ -25,6 +28,13 @@ using TokenCallback = std::function<void(Token&)>;
 /// The choice of the next token, valid during its callback.
 struct TokenChoice {
   std::span<float> logits{};          ///< The callback may change them; minus infinity masks a token.
+  std::span<const TokenId> tokens{};  ///< The prompt, and what has been generated.
+};
+
+/// Which tokens may come next, valid during its callback.
+struct TokenMask {
+  /// A bit for each token, from the lowest of the first word on. The callback clears those of the tokens that may not.
+  std::span<std::uint32_t> allowed{};
   std::span<const TokenId> tokens{};  ///< The prompt, and what has been generated.
 };
 
@@ -48,6 +58,18 @@ struct GenerateOptions {
   std::vector<std::string> stop{};   ///< The text ends before the first of these, or of the model's `stop_strings`.
   bool keep_special_tokens = false;  ///< The text spells those that do not end it.
   bool model_settings = true;        ///< If false, only the start and end tokens come from generation_config.json.
+  /// Subtracted from the logit of each token that has been generated: the first once, and the second for each time.
+  std::optional<double> presence_penalty{};
+  std::optional<double> frequency_penalty{};
+  std::map<TokenId, float> logit_bias{};                 ///< Added to these tokens' logits.
+  std::optional<std::vector<TokenId>> allowed_tokens{};  ///< No other is written, not even an end token.
+  /// Before each token. Unlike `on_logits`, it leaves the logits on their device.
+  std::function<void(const TokenMask&)> on_mask{};
+  /// Scores each new token, and reports this many of the likeliest beside it, up to `max_top_logprobs`.
+  std::optional<std::int64_t> logprobs{};
+  /// The same for the prompt's tokens after the first. The prompt is then read whole, whatever is cached.
+  std::optional<std::int64_t> prompt_logprobs{};
+  bool decode = true;  ///< If false, and there is no stop string, the text stays empty and no tokenizer is needed.
 };
 
 /// Later releases may add more.
@@ -55,7 +77,7 @@ enum class FinishReason {
   stop,          ///< The model wrote an end token or a stop string.
   length,        ///< `max_tokens` were written, or the model's `max_time` has passed.
   context_full,  ///< No further token fits the context.
-  caller,        ///< The callback set `stop`.
+  caller,        ///< The callback set `stop`, or the Reply was cancelled.
 };
 
 /// The enumerator's own name.
@@ -65,6 +87,10 @@ struct Generation {
   std::string text{};             ///< The tokens' texts, joined, up to any stop string.
   std::vector<TokenId> tokens{};  ///< New ones only. An end token is among them, but has no text.
   FinishReason finish_reason = FinishReason::length;
+  std::int64_t prompt_tokens = 0;
+  std::int64_t cached_tokens = 0;  ///< Those of the prompt's that did not have to be read.
+  std::vector<ScoredToken> logprobs{};
+  std::vector<ScoredToken> prompt_logprobs{};
 };
 
 }  // namespace ingot

@@ -8,6 +8,7 @@
 #include <ingot/chat_template.hpp>
 #include <ingot/config.hpp>
 #include <ingot/custom_op.hpp>
+#include <ingot/engine.hpp>
 #include <ingot/hub.hpp>
 #include <ingot/language_model.hpp>
 #include <ingot/layers.hpp>
@@ -17,6 +18,7 @@
 #include <ingot/optimizer.hpp>
 #include <ingot/parameters.hpp>
 #include <ingot/program.hpp>
+#include <ingot/recurrent.hpp>
 #include <ingot/runtime.hpp>
 #include <ingot/safetensors.hpp>
 #include <ingot/sampler.hpp>

@@ -24,8 +24,8 @@ class Model {
 
   virtual ModelSizes sizes() const = 0;
 
-  /// i32 [tokens] to hidden states [tokens, width]. In generation the tokens are only the newest, and in training those
-  /// of several sequences, so nothing but `context.attend` may carry values from one row to another.
+  /// i32 [tokens] to hidden states [tokens, width]. The tokens are those of several sequences, and in generation
+  /// only their newest, so nothing but the context may carry values from one row to another.
   virtual Tensor forward(const Tensor& tokens, Context& context) const = 0;
 
   /// Some of those rows to logits [rows, vocabulary].

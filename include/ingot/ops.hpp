@@ -4,6 +4,7 @@
 #include <ingot/tensor.hpp>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // An op checks its operands, then runs on their device, on the calling thread's current stream, or is appended to the
@@ -140,6 +141,8 @@ struct KvCacheOptions {
 /// The keys and values of one attention layer, by position, in the device's own layout. Copies share them.
 class KvCache {
  public:
+  static constexpr std::int64_t page_tokens = 64;  ///< See PageTables.
+
   explicit KvCache(const KvCacheOptions& options, Device device = Device::current());
 
   KvCacheOptions options() const;
@@ -154,14 +157,16 @@ class KvCache {
  private:
   friend struct detail::Access;
 
+  explicit KvCache(Tensor state) noexcept : state_{std::move(state)} {}
+
   Tensor state_;
 };
 
 struct AttentionOptions {
   std::optional<float> scale{};          ///< Of the scores; by default 1 / sqrt(head size).
   std::optional<std::int64_t> window{};  ///< A query sees this many of the latest keys, its own among them.
-  float dropout =
-      0;  ///< The rate at which training drops weights after the softmax. It acts only where there are seeds.
+  /// The rate at which training drops weights after the softmax. It acts only where there are seeds.
+  float dropout = 0;
 };
 
 /// Causal grouped-query attention. Stores keys and values [tokens, cache heads, head size] in the cache at the i32
@@ -171,6 +176,21 @@ struct AttentionOptions {
 /// heads of more than 512 elements, or more than 128 query heads to a key head.
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
                  const KvCache& cache, const AttentionOptions& options = {});
+
+/// Where the keys and values of several sequences lie in one cache, which is whole pages. Token i finds its position p
+/// in page `pages[starts[i] + p / page_tokens]`. Neighbouring tokens with one start belong to one sequence. Sequences
+/// may share the pages that they only read, and need none for positions behind their window.
+struct PageTables {
+  Tensor pages{};   ///< i32 [any]
+  Tensor starts{};  ///< i32 [tokens]
+  /// A promise that no token sees a position which another token of the call stores. That spares a pass.
+  bool one_token_each = false;
+};
+
+/// The same for tokens of several sequences. To store a token in a page that the tables or the cache lack is a failure
+/// of the stream, and to read such a page gives any result.
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
+                 const KvCache& cache, const PageTables& tables, const AttentionOptions& options);
 
 /// The same within whole sequences, with no cache and with a gradient. Queries are [..., tokens, heads, head size], and
 /// keys and values [..., tokens, shared heads, head size]. Neither pass stores the scores.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ingot/tensor.hpp>
 #include <ingot/tokenizer.hpp>
 #include <optional>
 #include <random>
@@ -26,26 +27,65 @@ struct SamplerOptions {
   double eta_cutoff = 0;      ///< The same, with a cutoff that falls as the entropy rises.
 };
 
-/// Chooses tokens on the host. The same seed and logits give the same tokens. Only the first call allocates, unless
-/// `top_h` or `typical_p` is set.
+/// The most likely tokens that can be reported beside a chosen one.
+inline constexpr std::int64_t max_top_logprobs = 20;
+
+/// The natural logarithm of a token's probability, by the model's own logits: before any penalty, bias, mask or cut,
+/// and at a temperature of 1.
+struct TokenLogprob {
+  TokenId token = 0;
+  float logprob = 0;
+
+  bool operator==(const TokenLogprob&) const = default;
+};
+
+struct ScoredToken {
+  TokenId token = 0;
+  float logprob = 0;
+  std::vector<TokenLogprob> top{};  ///< The likeliest first. Of two that tie, the lower id comes first.
+
+  bool operator==(const ScoredToken&) const = default;
+};
+
+/// What happens to one token's logit before it is sampled.
+struct LogitChange {
+  TokenId token = 0;
+  bool is_repeated = false;  ///< The repetition penalty applies.
+  float bias = 0;            ///< Added after that.
+};
+
+/// How one row of logits is sampled.
+struct SampleRow {
+  SamplerOptions options{};                ///< Its seed is not used.
+  std::uint32_t random = 0;                ///< Where the draw falls among the tokens, in units of 2^-32.
+  std::span<const LogitChange> changes{};  ///< In rising order of their tokens.
+  /// Empty, or a bit for each token, from the lowest of the first word on. A token whose bit is 0 is not chosen.
+  std::span<const std::uint32_t> mask{};
+  std::optional<std::int64_t> logprobs{};  ///< Scores the token, and this many of the likeliest.
+  std::optional<TokenId> given{};          ///< Takes the place of a choice, so that it can be scored.
+};
+
+/// Chooses a token from each row of f32 logits [rows, vocabulary], on their device, and waits for the stream. A logit
+/// of minus infinity masks its token. Throws Error: invalid_argument for a wrong setting, or if every token of a row is
+/// masked or a logit is NaN or plus infinity; unsupported on a GPU for `top_h`, `typical_p` and the two cutoffs.
+std::vector<ScoredToken> sample(const Tensor& logits, std::span<const SampleRow> rows);
+
+/// `sample` for one row on the host, with the random numbers that `generate` takes from the same seed. Only the
+/// first call allocates, unless `top_h` or `typical_p` is set.
 class Sampler {
  public:
   /// Throws Error (invalid_argument), naming the option, for one outside its range.
   explicit Sampler(const SamplerOptions& options = {});
 
-  /// A logit of minus infinity masks its token. `history` is the tokens so far, for the repetition penalty.
-  /// Throws Error (invalid_argument) if every token is masked or a logit is NaN or plus infinity.
+  /// `history` is the tokens so far, for the repetition penalty. Throws as `ingot::sample` does.
   TokenId sample(std::span<const float> logits, std::span<const TokenId> history = {});
 
  private:
-  std::span<const float> penalized(std::span<const float> logits, std::span<const TokenId> history);
-  std::span<const float> within_top_h(std::span<const float> logits);
-  float lowest_kept(std::span<const float> logits, float maximum);
-  double weight(float logit, float maximum) const;
-
   SamplerOptions options_;
   std::mt19937_64 random_;
-  std::vector<float> penalized_;
+  std::vector<bool> is_seen_;
+  std::vector<LogitChange> changes_;
+  std::vector<std::int32_t> lists_;
   std::vector<float> scratch_;
 };
 

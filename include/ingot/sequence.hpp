@@ -21,7 +21,8 @@ struct AppendOptions {
   Monitor monitor{};  ///< Stage "prompt", after each chunk of up to 512 tokens, or 2048 on a GPU.
 };
 
-/// The tokens that a model has read, with their KV cache. It keeps its model alive. For one thread at a time.
+/// The tokens that a model has read, with their state. It takes the steps of an Engine, alone and on the calling
+/// thread. It keeps its model alive. For one thread at a time.
 ///
 /// The cache grows by doubling. Between growths, appending one token and reading its logits allocates no tensor
 /// memory, and on the CPU nothing at all.
@@ -53,7 +54,8 @@ class Sequence {
   std::span<const TokenId> tokens() const noexcept;
 
   /// Keeps the first `size` tokens. Throws Error (invalid_argument) if there are fewer. A layer with a sliding window
-  /// keeps at least 511 tokens beyond it; after a longer step back, the next use reads all the tokens again.
+  /// keeps at least 511 tokens beyond it; after a longer step back, the next use may read all the tokens again.
+  /// A recurrent layer goes back to its latest snapshot, and reads the tokens since.
   void truncate(std::int64_t size);
 
   /// Grows the cache now, to hold `size` tokens. Throws Error (context_full) if the context does not.

@@ -6,7 +6,7 @@
 #include "base/access.hpp"
 #include "io/file.hpp"
 #include "models/config_state.hpp"
-#include "models/sampling_checks.hpp"
+#include "ops/sampling.hpp"
 #include "text/tokenizer_state.hpp"
 
 namespace ingot::models {
@@ -101,7 +101,7 @@ GenerationSettings GenerationSettings::read(const Config& settings) try {
                             .other_unsupported = describe(other_unsupported_in(settings))};
   if (settings.contains("max_new_tokens") && result.max_new_tokens == 0) file.reject("max_new_tokens", "1 or more");
   try {
-    check_options(result.sampler_for({.seed = 0}));
+    ops::check_options(result.sampler_for({.seed = 0}));
   } catch (const Error& error) {
     fail(ErrorCode::bad_file, "{}: {}", file.file, error.what());
   }

@@ -1,15 +1,10 @@
 #include <ingot/attention.hpp>
 
 #include "base/fail.hpp"
-#include "nn/context.hpp"
 #include "ops/attention_limits.hpp"
-#include "tensor/state.hpp"
 
 namespace ingot {
 namespace {
-
-/// Far from the salts of Context::dropout, which count from 0.
-constexpr std::uint64_t first_attention_salt = std::uint64_t{1} << 63;
 
 SelfAttentionOptions completed(SelfAttentionOptions options) {
   if (options.kv_heads == 0) options.kv_heads = options.heads;
@@ -26,32 +21,6 @@ Linear into_heads(const Parameters& parameters, const SelfAttentionOptions& opti
 }
 
 }  // namespace
-
-const Tensor& Context::positions() const noexcept { return state_->positions; }
-
-std::int64_t Context::sequences() const noexcept { return state_->sequences; }
-
-bool Context::training() const noexcept { return static_cast<bool>(state_->seeds); }
-
-Tensor Context::dropout(const Tensor& x, float rate) {
-  return training() ? ingot::dropout(x, rate, state_->seeds, state_->next_dropout++) : x;
-}
-
-Tensor Context::attend(const Tensor& queries, const Tensor& keys, const Tensor& values,
-                       const AttentionOptions& options) {
-  require(keys.shape().rank() == 3, "attend: the keys are {}, not [tokens, heads, head size]", keys);
-  if (!state_->caches) {
-    const auto in_sequences = [count = state_->sequences](const Tensor& x) {
-      return reshape(x, {count, x.shape()[0] / count, x.shape()[1], x.shape()[2]});
-    };
-    const std::uint64_t salt = first_attention_salt + state_->next_layer++;
-    return reshape(
-        attention(in_sequences(queries), in_sequences(keys), in_sequences(values), options, state_->seeds, salt),
-        queries.shape());
-  }
-  const KvCache& cache = state_->caches->of_layer(state_->next_layer++, keys, options.window);
-  return attention(queries, keys, values, state_->positions, cache, options);
-}
 
 SelfAttention::SelfAttention(const Parameters& parameters, const SelfAttentionOptions& options)
     : options_{completed(options)},

@@ -2,18 +2,33 @@
 
 #include <cstddef>
 #include <ingot/attention.hpp>
+#include <span>
+#include <vector>
 
 #include "base/access.hpp"
-#include "nn/caches.hpp"
+#include "nn/state_layout.hpp"
 
 namespace ingot {
+namespace nn {
+
+/// Where the state of a step's sequences lies.
+struct StoredState {
+  const StateLayout* layout;
+  std::span<const Tensor> layers;
+  Tensor positions;                ///< Negative for padding.
+  std::vector<PageTables> tables;  ///< For each group.
+  StateSlots slots;
+};
+
+}  // namespace nn
 
 struct Context::State {
   Tensor positions;
-  nn::Caches* caches = nullptr;  ///< Null if the tokens are whole sequences of one length.
+  const nn::StoredState* stored = nullptr;    ///< Null if the tokens are whole sequences of one length.
+  nn::StateDeclarations* declared = nullptr;  ///< If it is set, it hears of each call.
   std::int64_t sequences = 1;
   Tensor seeds;  ///< One for each sequence, in a step of training.
-  std::size_t next_layer = 0;
+  std::size_t next_call = 0;
   std::uint64_t next_dropout = 0;
 };
 

@@ -13,7 +13,7 @@ namespace ingot {
 namespace {
 
 /// Kernels add to a position in 32 bits.
-constexpr std::int64_t ring_positions = std::int64_t{1} << 30;
+constexpr std::int64_t most_positions = std::int64_t{1} << 30;
 
 std::int64_t window_within(const AttentionOptions& options, std::int64_t limit) {
   require(options.window.value_or(1) > 0, "attention: the window is {}, but must be positive",
@@ -33,6 +33,27 @@ ops::AttentionDropout dropout_for(const AttentionOptions& options, std::uint64_t
   const float rate = options.dropout;
   require(rate >= 0 && rate < 1, "attention: the rate of dropout is {}, but must be from 0 to below 1", rate);
   return {salt, static_cast<std::int32_t>(std::ldexp(rate, ops::AttentionDropout::bits)), 1 / (1 - rate)};
+}
+
+Tensor attend_to_cache(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
+                       const KvCache& cache, const PageTables& tables, const AttentionOptions& options) {
+  const KvCacheOptions held = cache.options();
+  const Shape& shape = queries.shape();
+  require(shape.rank() == 3 && shape[1] > 0 && shape[1] % held.heads == 0 && shape[2] == held.head_size,
+          "attention: the queries are {}, but the cache needs [tokens, a multiple of {}, {}]", queries, held.heads,
+          held.head_size);
+  require(keys.shape() == shape.with(1, held.heads) && values.shape() == keys.shape(),
+          "attention: the keys are {} and the values {}, but both must be [{}, {}, {}]", keys, values, shape[0],
+          held.heads, held.head_size);
+  require(positions.shape() == Shape{shape[0]}, "attention: the positions are {}, for {} tokens", positions, shape[0]);
+  ops::require_supported_heads(shape[1], held.heads, held.head_size);
+  const bool passes_capacity = tables.pages || is_ring(held.capacity, options, shape[0]);
+  const std::int64_t limit = std::max(held.capacity, passes_capacity ? most_positions : 0);
+  const ops::Attention op{scale_for(options, held.head_size), window_within(options, limit), limit,
+                          tables.one_token_each || shape[0] == 1};
+  return ops::dispatch("attention", op,
+                       {queries, keys, values, positions, tables.pages, tables.starts, detail::Access::state(cache)},
+                       shape);
 }
 
 }  // namespace
@@ -73,27 +94,24 @@ KvCache KvCache::grown(std::int64_t capacity) const {
 }
 
 std::int64_t KvCache::ring_capacity(std::int64_t window, std::int64_t tokens) {
-  require(std::min(window, tokens) > 0 && std::max(window, tokens) <= ring_positions,
-          "ring_capacity: the window ({}) and the tokens ({}) must be from 1 to {}", window, tokens, ring_positions);
+  require(std::min(window, tokens) > 0 && std::max(window, tokens) <= most_positions,
+          "ring_capacity: the window ({}) and the tokens ({}) must be from 1 to {}", window, tokens, most_positions);
   return round_up(window + tokens - 1, ops::Attention::ring_step);
 }
 
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
                  const KvCache& cache, const AttentionOptions& options) {
-  const KvCacheOptions held = cache.options();
-  const Shape& shape = queries.shape();
-  require(shape.rank() == 3 && shape[1] > 0 && shape[1] % held.heads == 0 && shape[2] == held.head_size,
-          "attention: the queries are {}, but the cache needs [tokens, a multiple of {}, {}]", queries, held.heads,
-          held.head_size);
-  require(keys.shape() == shape.with(1, held.heads) && values.shape() == keys.shape(),
-          "attention: the keys are {} and the values {}, but both must be [{}, {}, {}]", keys, values, shape[0],
-          held.heads, held.head_size);
-  require(positions.shape() == Shape{shape[0]}, "attention: the positions are {}, for {} tokens", positions, shape[0]);
-  ops::require_supported_heads(shape[1], held.heads, held.head_size);
-  const std::int64_t limit = std::max(held.capacity, is_ring(held.capacity, options, shape[0]) ? ring_positions : 0);
-  return ops::dispatch("attention",
-                       ops::Attention{scale_for(options, held.head_size), window_within(options, limit), limit},
-                       {queries, keys, values, positions, detail::Access::state(cache)}, shape);
+  return attend_to_cache(queries, keys, values, positions, cache, {}, options);
+}
+
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
+                 const KvCache& cache, const PageTables& tables, const AttentionOptions& options) {
+  require(tables.pages.shape().rank() == 1 && tables.pages.shape()[0] > 0 && tables.starts.shape() == positions.shape(),
+          "attention: the pages are {} and the starts {}, for positions of {}", tables.pages, tables.starts, positions);
+  const std::int64_t capacity = cache.options().capacity;
+  require(capacity % KvCache::page_tokens == 0, "attention: a cache of {} tokens is not whole pages of {}", capacity,
+          KvCache::page_tokens);
+  return attend_to_cache(queries, keys, values, positions, cache, tables, options);
 }
 
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options) {

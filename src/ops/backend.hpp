@@ -52,6 +52,7 @@ void check_types(const Node& node);
 /// The failures that only a running kernel can find.
 Error id_outside_table(std::int64_t id, std::int64_t rows);
 Error label_outside_classes(std::int64_t label, std::int64_t classes);
+Error slot_outside_states(std::int64_t slot, std::int64_t slots);
 Error position_past_cache(std::int64_t position, std::int64_t capacity);
 
 }  // namespace ingot::ops

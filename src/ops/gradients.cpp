@@ -224,6 +224,8 @@ class Rules {
   }
 
   void operator()(const Attention& /*op*/) const { missing("use the attention that takes no KvCache"); }
+  void operator()(const Convolution& /*op*/) const { missing("use the form that takes no states"); }
+  void operator()(const DeltaRule& /*op*/) const { missing("use the form that takes no states"); }
   void operator()(const auto& /*op*/) const { missing("it is no step of a forward pass"); }
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <ingot/tensor.hpp>
 #include <memory>
@@ -177,13 +178,15 @@ struct Rope {
   };
 };
 
-/// The cache is changed in place, at each position modulo its capacity.
+/// The cache is changed in place: where its page tables say, or without them at each position modulo its capacity.
 struct Attention {
   struct Inputs {
     const Tensor& queries;
     const Tensor& keys;
     const Tensor& values;
     const Tensor& positions;
+    const Tensor& pages;  ///< This and the next are both null, or those of PageTables.
+    const Tensor& starts;
     const Tensor& cache;
   };
 
@@ -194,6 +197,48 @@ struct Attention {
   float scale;
   std::int64_t window;  ///< At most `limit`.
   std::int64_t limit;   ///< The first position that is refused.
+  bool one_token_each = false;
+};
+
+/// This and the next change their states in place.
+struct Convolution {
+  struct Inputs {
+    const Tensor& x;
+    const Tensor& weight;
+    const Tensor& sources;
+    const Tensor& targets;
+    const Tensor& states;
+  };
+};
+
+struct DeltaRule {
+  struct Inputs {
+    const Tensor& queries;
+    const Tensor& keys;
+    const Tensor& values;
+    const Tensor& decays;
+    const Tensor& rates;
+    const Tensor& sources;
+    const Tensor& targets;
+    const Tensor& states;
+  };
+};
+
+/// See sample_settings.h. The outputs are a TokenValue for each row, and its log-probabilities if the op `scores`.
+/// The members name the stages that some row needs, so that a GPU launches no others.
+struct Sample {
+  struct Inputs {
+    const Tensor& logits;
+    const Tensor& settings;
+    const Tensor& lists;
+  };
+
+  bool draws = false;
+  bool cuts_top_k = false;
+  bool cuts_top_p = false;
+  bool scores = false;
+
+  auto operator<=>(const Sample&) const = default;
 };
 
 /// A query's weights have a 32-bit state: the low half of output `token * heads + head` of SplitMix64, started at the
@@ -337,10 +382,10 @@ struct Update {
   float epsilon;
 };
 
-using Op =
-    std::variant<Binary, Function, Sum, Reshape, Copy, Concatenate, Zeros, Matmul, Softmax, Convert, Pack, Linear,
-                 Embedding, Norm, Activate, RopeRotations, Rope, Attention, BatchAttention, Dropout, CrossEntropy,
-                 Custom, NormGradient, CrossEntropyGradient, BatchAttentionGradient, Squares, AddRuns, AddRows, Update>;
+using Op = std::variant<Binary, Function, Sum, Reshape, Copy, Concatenate, Zeros, Matmul, Softmax, Convert, Pack,
+                        Linear, Embedding, Norm, Activate, RopeRotations, Rope, Attention, Convolution, DeltaRule,
+                        Sample, BatchAttention, Dropout, CrossEntropy, Custom, NormGradient, CrossEntropyGradient,
+                        BatchAttentionGradient, Squares, AddRuns, AddRows, Update>;
 
 struct Node {
   std::string_view name;  ///< The public op's, for messages.

@@ -74,7 +74,8 @@ class Lease {
 
 }  // namespace
 
-Plan::Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device, const Backend& backend)
+Plan::Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device, const Backend& backend,
+           Tensor* shared_arena)
     : device_{device} {
   for (const Tensor& result : kept) {
     if (!tensor::storage_of(result).has_memory()) tensor::storage_of(result).allocate();
@@ -82,7 +83,11 @@ Plan::Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device,
   nodes_ = backend.prepare(std::move(nodes));
   std::vector<Allocation> allocations = find_allocations(nodes_);
   const std::uint64_t size = assign_offsets(allocations, alignment(ElementType::u64, device.type()));
-  arena_ = Tensor::empty({static_cast<std::int64_t>(size)}, ElementType::u8, device);
+  Tensor& arena = shared_arena ? *shared_arena : arena_;
+  if (!arena || tensor::storage_of(arena).bytes() < size) {
+    arena = Tensor::empty({static_cast<std::int64_t>(size)}, ElementType::u8, device);
+  }
+  arena_ = arena;
   if (tensor::DryRun::active()) return;
   const Lease lease{allocations, tensor::storage_of(arena_).buffer()};
   executable_ = backend.compile(nodes_);

@@ -12,7 +12,9 @@ namespace ingot::ops {
 /// Nodes that are ready to run. Results in `kept` get memory of their own, and the others share one arena.
 class Plan {
  public:
-  Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device, const Backend& backend);
+  /// Plans that never run at once may share an arena. If it is null or too small, a new one takes its place.
+  Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device, const Backend& backend,
+       Tensor* shared_arena = nullptr);
   Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device)
       : Plan{std::move(nodes), kept, device, backend_for(device)} {}
 

@@ -91,8 +91,12 @@ TEST_F(Command, RunPrintsWhatTheLibraryGenerates) {
                       "--repetition-penalty=3",
                       "--seed=4",
                       "--device=CPU:0"};
-    EXPECT_EQ(ingot_json(words),
-              (Json{{"text", expected.text}, {"tokens", expected.tokens}, {"finish_reason", "length"}}));
+    EXPECT_EQ(ingot_json(words), (Json{{"text", expected.text},
+                                       {"tokens", expected.tokens},
+                                       {"finish_reason", "length"},
+                                       {"prompt_tokens", expected.prompt_tokens},
+                                       {"cached_tokens", 0},
+                                       {"logprobs", Json::array()}}));
     const Outcome streamed = run_ingot(words);
     EXPECT_EQ(streamed.out, expected.text + '\n');
     EXPECT_EQ(streamed.err, "");

@@ -48,14 +48,13 @@ foreach(area IN ITEMS dialect ops runtime)
   add_test(NAME Selftest.${area}_on_opencl COMMAND ${selftest} --only ${area}.)
   set_tests_properties(Selftest.${area}_on_opencl PROPERTIES LABELS opencl FAIL_REGULAR_EXPRESSION FAILED)
 endforeach()
+add_test(NAME Selftest.invariance_on_opencl COMMAND ${selftest} --only ops.PagedAttention,ops.BatchedLinear)
+set_tests_properties(Selftest.invariance_on_opencl PROPERTIES LABELS opencl ENVIRONMENT INGOT_GPU_PATH=invariant
+                     FAIL_REGULAR_EXPRESSION "FAILED|only with")
 
 kernels_under(apps/ingot/conformance)
 ingot_add_oclgrind_test(RuntimeAndDialect COMMAND ${selftest} --quick --only runtime.,dialect. KERNELS ${kernels})
 kernels_under(src/ops/gpu/kernels)
-set(sampling ${PROJECT_SOURCE_DIR}/src/ops/gpu/kernels/sampling.kernel)  # No public op leads to it.
-list(REMOVE_ITEM kernels ${sampling})
-ingot_add_oclgrind_test(Sampling COMMAND $<TARGET_FILE:models_test> --gtest_filter=*.SamplesThroughEveryKernel/opencl0
-                        KERNELS ${sampling})
 ingot_add_oclgrind_test(Ops COMMAND ${selftest} --quick --only ops. KERNELS ${kernels})
 ingot_add_oclgrind_test(OpsInSmallGroups COMMAND ${selftest} --quick --only ops. KERNELS ${kernels})
 set_tests_properties(Oclgrind.OpsInSmallGroups PROPERTIES ENVIRONMENT OCLGRIND_MAX_WGSIZE=32)

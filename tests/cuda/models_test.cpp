@@ -1,4 +1,5 @@
 // Language models on CUDA, against the CPU.
+#include <ingot/engine.hpp>
 #include <ingot/sequence.hpp>
 
 #include "cuda/process.hpp"
@@ -93,14 +94,35 @@ TEST_P(CudaModel, TakesOneGraphLaunchForATokenAndBringsBackOnlyItsId) {
   };
   EXPECT_EQ(generate(cuda_device(), take_activity), generate(Device::cpu(), {}));
   ASSERT_EQ(tokens.size(), 5U);
-  for (stand_in::Activity& token : std::span{tokens}.subspan(1)) {  // The first comes from the prompt.
-    EXPECT_EQ(token.calls["cuGraphLaunch"], 1);
+  for (stand_in::Activity& token : tokens) EXPECT_EQ(token.calls["cuGraphLaunch"], 1);
+  for (stand_in::Activity& token : std::span{tokens}.subspan(2)) {  // The steps before record their graphs.
     for (const char* other : {"cuLaunchKernel", "cublasLtMatmul", "cuMemcpyAsync", "cuMemsetD8Async", "cuMemAlloc",
                               "cuMemHostAlloc", "cuStreamBeginCapture"}) {
       EXPECT_EQ(token.calls[other], 0) << other;
     }
-    EXPECT_LE(token.bytes_to_host, 16);  // With the words that would report a fault.
+    EXPECT_LE(token.bytes_to_host, 8 + 2 * 8);  // With the words that would report a fault of the layers or the head.
   }
+}
+
+TEST_P(CudaModel, TakesOneGraphLaunchForEachStepOfManyRequests) {
+  allow_what_ops_keep();
+  const AlignedModel folder;
+  const auto answer = [](Engine& engine, TokenId first) {
+    std::vector<Reply> replies;
+    for (const std::size_t size : {3, 14, 1}) {
+      const GenerateOptions options{.max_tokens = 4, .end_tokens = std::vector<TokenId>{}};
+      replies.push_back(engine.submit({.tokens = std::vector(size, first++), .generation = options}));
+    }
+    std::vector<TokenId> tokens;
+    for (Reply& reply : replies) std::ranges::copy(reply.wait().tokens, std::back_inserter(tokens));
+    return tokens;
+  };
+  Engine on_cpu{LanguageModel::load(folder.path(), {Device::cpu(), Weights::f32})};
+  Engine engine{LanguageModel::load(folder.path(), {cuda_device(), Weights::f32})};
+  stand_in::reset_activity();
+  EXPECT_EQ(answer(engine, 7), answer(on_cpu, 7));
+  EXPECT_EQ(calls_of("cuGraphLaunch"), engine.statistics().steps);
+  EXPECT_LT(engine.statistics().steps, 3 * 4);
 }
 
 TEST(CudaModels, RunOnTheSecondDeviceWithoutTheFirst) {

@@ -56,7 +56,7 @@ void use_an_empty_cache() {
 }
 
 void allow_what_ops_keep() {
-  kept_for_good["module"] = 23;
+  kept_for_good["module"] = 24;
   kept_for_good["cuBLASLt handle"] = 1;
 }
 
@@ -67,13 +67,15 @@ std::vector<std::string> warnings() {
 
 stand_in::Counts held_objects() {
   for (const Device device : devices_with_a_context()) {
-    try {
-      const Stream stream = Stream::current(device);
-      stream.wait();
-      stream.record();  // It drops the events that it has passed.
-    } catch (const Error& error) {
-      EXPECT_THAT(error.code(), testing::AnyOf(ErrorCode::device_lost, ErrorCode::out_of_memory)) << error.what();
-    }
+    const auto try_to = [device](const std::function<void(const Stream&)>& action) {
+      try {
+        action(Stream::current(device));
+      } catch (const Error& error) {
+        EXPECT_THAT(error.code(), testing::AnyOf(ErrorCode::device_lost, ErrorCode::out_of_memory)) << error.what();
+      }
+    };
+    try_to([](const Stream& stream) { stream.wait(); });
+    try_to([](const Stream& stream) { stream.record(); });  // It drops the events that it has passed.
   }
   for (const Device device : devices_with_a_context()) {
     for (const Memory memory : {Memory::device, Memory::host, Memory::constant}) MemoryPool{device, memory}.trim();

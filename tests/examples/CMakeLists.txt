@@ -12,9 +12,21 @@ if(tests_use_opencl)
   set_tests_properties(Example.SpreadsHeatOnOpenCl PROPERTIES LABELS opencl)
 endif()
 
+# A model with recurrent state learns its text, and the second round reads only the token that the first ended with.
+set(examples ${PROJECT_SOURCE_DIR}/examples)
+set(hybrid_out ${CMAKE_CURRENT_BINARY_DIR}/hybrid)
+if(NOT tests_are_sanitized)
+  add_test(NAME Example.RemovesTheHybridsFolder COMMAND ${CMAKE_COMMAND} -E rm -rf ${hybrid_out})
+  set_tests_properties(Example.RemovesTheHybridsFolder PROPERTIES LABELS example FIXTURES_SETUP hybrid_folder)
+  ingot_add_output_test(Example.TrainsAndServesAHybridModel
+                        COMMAND $<TARGET_FILE:hybrid> ${examples}/hybrid/model ${examples}/variant/rhyme.txt ${hybrid_out} cpu
+                        PRINTS "read 1 of 23 tokens: on the bench, and the smith takes"
+                        PROPERTIES LABELS example FIXTURES_REQUIRED hybrid_folder)
+endif()
+
 if(INGOT_DOWNLOADS AND NOT tests_are_sanitized)
   string(JOIN ".*" transcript "load 100%" "Cancelled, which leaves 0 messages" "France is Paris"
-         "without the letter P:\n[A-OQ-Z][^P]*$")
+         "without the letter P:\n(prompt [0-9]+%\n)*[A-OQ-Z][^P]*$")
   ingot_add_output_test(Example.ChatsOnAWorkerThread COMMAND $<TARGET_FILE:worker> PRINTS "${transcript}"
                         PROPERTIES LABELS example_real)
 endif()

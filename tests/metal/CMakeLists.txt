@@ -45,7 +45,7 @@ if(tests_are_sanitized)
 else()
   string(JOIN : models *InF32/gpt2_metal0 *InF32/llama_metal0 *InBf16/llama_metal0 *GreedyTokens*/llama_metal0
                        *InF32/qwen2_metal0 *InF32/qwen3_metal0 *InF32/mistral_metal0 *InF32/gemma3_metal0
-                       BesideTheCpu.*metal0-*HostsTokens*:*LargeVocabulary*:*WhileTheCacheGrows*)
+                       BatchedFamily.*_metal0 BesideTheCpu.*metal0-*LargeVocabulary*:*WhileTheCacheGrows*)
   foreach(path IN ITEMS tuned portable)
     # The conversions have no tuned form, and the longest check.
     add_metal_suite(Ops/${path} ops/*$<$<STREQUAL:${path},tuned>:-ops/Convert.*> INGOT_GPU_PATH=${path})

@@ -3,13 +3,12 @@
 #include <ingot/memory_pool.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/program.hpp>
+#include <ingot/sampler.hpp>
 #include <ingot/sequence.hpp>
 #include <ingot/trace.hpp>
-#include <limits>
 #include <utility>
 
 #include "models/counted_stream.hpp"
-#include "models/device_sampler.hpp"
 #include "models/devices.hpp"
 #include "support/environment.hpp"
 #include "support/errors.hpp"
@@ -42,53 +41,30 @@ class BesideTheCpu : public OnEveryDevice {
     load(GetParam()).generate("iron", options, [&](const Token&) { each.push_back(std::exchange(calls, {})); });
     return {each.at(1), each.at(2)};
   }
-
-  /// Logits lie on a grid, so that many tie, and some are masked. Their number is no multiple of any group's share.
-  static void expect_the_hosts_tokens(SamplerOptions options, std::int64_t vocabulary, int draws) {
-    options.seed = 3;
-    Sampler host{options};
-    models::DeviceSampler device{options, GetParam(), vocabulary};
-    std::mt19937 random{static_cast<std::uint32_t>(vocabulary)};
-    std::vector<float> logits(vocabulary);
-    std::vector<TokenId> history;
-    for (int draw = 0; draw < draws; ++draw) {
-      for (float& logit : logits) {
-        logit = random() % 16 == 0 ? -std::numeric_limits<float>::infinity()
-                                   : static_cast<float>(random() % 1000) / 100 - static_cast<float>(draw % 3 * 6);
-      }
-      const TokenId expected = host.sample(logits, history);
-      ASSERT_EQ(device.sample(Tensor::from(logits, {vocabulary}), history), expected) << "draw " << draw;
-      for (int i = 0; i < vocabulary / 50; ++i) history.push_back(static_cast<TokenId>(random() % vocabulary));
-    }
-  }
 };
 
 INSTANTIATE_TEST_SUITE_P(, BesideTheCpu, testing::ValuesIn(all_but_the_cpu()),
                          [](const auto& test) { return name_of(test.param); });
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(BesideTheCpu);
 
-constexpr SamplerOptions every_step{
-    .repetition_penalty = 1.3, .temperature = 0.8, .top_k = 700, .top_p = 0.9, .min_p = 0.01};
-
-TEST_P(BesideTheCpu, SamplesTheHostsTokensFromOneSeed) {
-  for (const SamplerOptions& options : {SamplerOptions{},
-                                        {.repetition_penalty = 2, .temperature = 0},
-                                        {.temperature = 5, .top_k = 1},
-                                        {.temperature = 5, .top_k = 40},
-                                        {.temperature = 5, .top_k = 5002},
-                                        {.top_p = 0},
-                                        {.temperature = 5, .top_p = 0.3},
-                                        {.min_p = 0.2},
-                                        {.min_p = 1},
-                                        every_step}) {
-    expect_the_hosts_tokens(options, 5003, 30);
+// More parts than a group has threads. The conformance suite has the other sizes.
+TEST_P(BesideTheCpu, SamplesTheCpusTokensFromALargeVocabulary) {
+  constexpr std::int64_t vocabulary = 262'147;
+  std::mt19937 random{vocabulary};  // NOLINT(bugprone-random-generator-seed): predictable on purpose
+  std::vector<SampleRow> rows(
+      3, {.options = {.temperature = 0.8, .top_k = 700, .top_p = 0.9, .min_p = 0.01}, .logprobs = 3});
+  for (SampleRow& row : rows) row.random = static_cast<std::uint32_t>(random());
+  std::vector<float> values(rows.size() * vocabulary);
+  for (float& logit : values) logit = static_cast<float>(random() % 1000) / 100;
+  const Tensor logits = Tensor::from(values, {std::ssize(rows), vocabulary});
+  const std::vector<ScoredToken> expected = sample(logits.to(Device::cpu()), rows);
+  const std::vector<ScoredToken> actual = sample(logits, rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    EXPECT_EQ(actual[i].token, expected[i].token);
+    EXPECT_EQ(actual[i].top.at(2).token, expected[i].top.at(2).token);
+    EXPECT_NEAR(actual[i].logprob, expected[i].logprob, 1e-4);
   }
 }
-
-TEST_P(BesideTheCpu, SamplesFromALargeVocabulary) { expect_the_hosts_tokens(every_step, 262'147, 6); }
-
-// Small enough for oclgrind.
-TEST_P(BesideTheCpu, SamplesThroughEveryKernel) { expect_the_hosts_tokens(every_step, 1031, 2); }
 
 // Both hold the same weights, so all that differs is the CPU's rounding of each x to 8 bits: about 1% of a product, and
 // a tenth of the error of q4 itself.
@@ -143,9 +119,9 @@ TEST_P(BesideTheCpu, GeneratesATokenInOneReplayAndOneWait) {
 }
 
 // A trace has a Graph's commands submitted one by one, which shows them.
-TEST_P(BesideTheCpu, SendsBackOnlyTheChoiceAndTheFaultWord) {
+TEST_P(BesideTheCpu, SendsBackOnlyTheChoiceAndTheFaultWordsOfTheLayersAndTheHead) {
   const Trace trace;
-  for (const QueueCalls& calls : calls_for_later_tokens()) EXPECT_EQ(calls.bytes_to_host, 16U);
+  for (const QueueCalls& calls : calls_for_later_tokens()) EXPECT_EQ(calls.bytes_to_host, 8U + 2 * 8U);
 }
 
 TEST_P(BesideTheCpu, TakesATokenWithoutMoreDeviceMemory) {

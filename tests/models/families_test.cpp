@@ -59,12 +59,12 @@ TEST(Window, BoundsTheCacheOfItsLayers) {
 }
 
 TEST(Window, OfMistralIs4096IfMissingAndNoneIfNull) {
-  const ModelFolder folder{"mistral", {{"sliding_window", nullptr}, {"max_position_embeddings", 9216}}};
-  const std::uint64_t bounded = cache_bytes_of(folder, 9216);
+  const ModelFolder folder{"mistral", {{"sliding_window", nullptr}, {"max_position_embeddings", 9344}}};
+  const std::uint64_t bounded = cache_bytes_of(folder, 9344);
   Json config = read_json(folder / "config.json");
   config["sliding_window"] = nullptr;
   write_file(folder / "config.json", config.dump());
-  EXPECT_EQ(cache_bytes_of(folder, 9216), 2 * bounded);  // The ring holds the window and a chunk of 512.
+  EXPECT_EQ(cache_bytes_of(folder, 9344), 2 * bounded);  // The window, a chunk of 512 and one more page.
 }
 
 class WindowedSequence : public testing::Test {
@@ -96,12 +96,11 @@ class WindowedSequence : public testing::Test {
   std::vector<TokenId> tokens_ = std::vector<TokenId>(1400);
 };
 
-// The ring has 640 places, and so starts at position 760, which is the first that position 799 sees.
-TEST_F(WindowedSequence, ReadsItsTokensAgainOnlyAfterAStepBackPastItsRing) {
+// The last ten pages are kept, which start at position 768. That is the first that position 807 sees.
+TEST_F(WindowedSequence, ReadsItsTokensAgainOnlyAfterAStepBackPastItsLastPages) {
   EXPECT_EQ(tokens_read_after_cut_to(1000), 1);
-  sequence_.truncate(800);
-  expect_logits_of_first(800);
-  EXPECT_EQ(tokens_read_after_cut_to(800), 799);
+  EXPECT_EQ(tokens_read_after_cut_to(808), 1);
+  EXPECT_EQ(tokens_read_after_cut_to(807), 807);
   EXPECT_EQ(tokens_read_after_cut_to(700), 1);
 }
 

@@ -1,9 +1,11 @@
 #include <cmath>
+#include <ingot/ops.hpp>
 #include <ingot/sampler.hpp>
 #include <limits>
+#include <set>
 
-#include "models/device_sampler.hpp"
 #include "models/devices.hpp"
+#include "ops/sampling.hpp"
 #include "support/errors.hpp"
 #include "support/models.hpp"
 
@@ -16,13 +18,18 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 std::vector<TokenId> draw(const SamplerOptions& options, const std::vector<float>& logits, int count,
                           const std::vector<TokenId>& history = {}) {
   std::vector<TokenId> tokens(count);
-  if (Device::current() == Device::cpu() || !models::DeviceSampler::supports(options)) {
+  if (Device::current() == Device::cpu() || ops::needs_cpu(options)) {
     Sampler sampler{options};
     std::ranges::generate(tokens, [&] { return sampler.sample(logits, history); });
   } else {
-    models::DeviceSampler sampler{options, Device::current(), std::ssize(logits)};
-    const Tensor on_device = Tensor::from(logits, {std::ssize(logits)});
-    std::ranges::generate(tokens, [&] { return sampler.sample(on_device, history); });
+    std::vector<LogitChange> changes;
+    for (const TokenId token : std::set<TokenId>{history.begin(), history.end()}) changes.push_back({token, true});
+    std::mt19937_64 numbers{options.seed};
+    std::vector<SampleRow> rows(count);
+    for (SampleRow& row : rows) row = {options, ops::next_random(numbers), changes};
+    const Tensor repeated =
+        embedding(Tensor::from(logits, {1, std::ssize(logits)}), Tensor::zeros({count}, ElementType::i32));
+    std::ranges::transform(sample(repeated, rows), tokens.begin(), &ScoredToken::token);
   }
   return tokens;
 }
@@ -32,7 +39,7 @@ INSTANTIATE_ON_EVERY_DEVICE(Sampling);
 
 // sampling.json is written by tests/reference/sampling.py.
 TEST_P(Sampling, DrawsFromTheDistributionsOfTransformers) {
-  const int draws = GetParam() == Device::cpu() ? 10'000 : 1000;  // Elsewhere a draw takes up to 20 launches.
+  const int draws = GetParam() == Device::cpu() ? 10'000 : 1000;  // Elsewhere a draw takes up to 20 groups.
   const Json reference = read_json(data_path("models/sampling.json"));
   for (const Json& entry : reference.at("cases")) {
     const Json& settings = entry.at("settings");
@@ -86,8 +93,9 @@ TEST_P(Sampling, RefusesLogitsThatGiveNoChoice) {
   }
 }
 
-TEST_P(Sampling, RefusesAHistoryOutsideTheVocabulary) {
-  EXPECT_THAT([] { draw({.repetition_penalty = 2}, {1, 2}, 1, {2}); }, fails(ErrorCode::invalid_argument, "token 2"));
+TEST(Sampler, RefusesAHistoryOutsideTheVocabulary) {
+  const auto run = [] { Sampler{{.repetition_penalty = 2}}.sample(std::array{1.0F, 2.0F}, std::array{2}); };
+  EXPECT_THAT(run, fails(ErrorCode::invalid_argument, "token 2"));
 }
 
 TEST_P(Sampling, KeepsBothZerosWhenTheyTieAtACut) {

@@ -3,14 +3,7 @@ ingot_add_test(ops SOURCES cpu_test.cpp path_test.cpp quantized_test.cpp
 
 # Suites with "Kernel" in their names depend on the instruction set, so they run again on each path.
 set(kernel_tests --gtest_filter=*Kernel.*)
-set(paths portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  list(APPEND paths avx2 avx512 avx512_vnni avx512_bf16)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  list(APPEND paths neon neon_dotprod)
-endif()
-
-foreach(path IN LISTS paths)
+foreach(path IN LISTS cpu_paths)
   add_test(NAME Kernels.${path} COMMAND ops_test ${kernel_tests})
   set_tests_properties(Kernels.${path} PROPERTIES
     LABELS ops
@@ -20,7 +13,7 @@ endforeach()
 
 # A processor without AVX, and one whose system does not save the AVX registers. Sanitizers do not run under QEMU.
 find_program(INGOT_QEMU_X86_64 qemu-x86_64)
-if(INGOT_QEMU_X86_64 AND "avx2" IN_LIST paths AND NOT tests_are_sanitized)
+if(INGOT_QEMU_X86_64 AND "avx2" IN_LIST cpu_paths AND NOT tests_are_sanitized)
   add_test(NAME Kernels.without_avx COMMAND ${INGOT_QEMU_X86_64} -cpu Nehalem $<TARGET_FILE:ops_test> ${kernel_tests})
   add_test(NAME Kernels.without_avx_state
            COMMAND ${INGOT_QEMU_X86_64} -cpu Haswell,-xsave $<TARGET_FILE:ops_test> ${kernel_tests})

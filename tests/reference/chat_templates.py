@@ -23,6 +23,7 @@ def apply(tokenizer: Any, source: str, conversation: Json | list[Json], with_ids
         "chat_template": source,
         "tools": request.get("tools"),
         "add_generation_prompt": request.get("add_generation_prompt", True),
+        "continue_final_message": request.get("continue_final_message", False),
         **request.get("chat_template_kwargs", {}),
     }
     try:

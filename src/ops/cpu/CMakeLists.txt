@@ -1,7 +1,7 @@
 target_sources(ingot PRIVATE
-  attention.cpp backend.cpp batch_attention.cpp kernels.cpp linear.cpp matmul.cpp packing.cpp plain_ops.cpp
-  plain_product.cpp portable_integers.cpp product.cpp quantizing.cpp row_ops.cpp softmax_ops.cpp updates.cpp
-  workloads.cpp)
+  attention.cpp backend.cpp batch_attention.cpp entropy_cuts.cpp kernels.cpp linear.cpp matmul.cpp packing.cpp
+  paged_cache.cpp plain_ops.cpp plain_product.cpp portable_integers.cpp product.cpp quantizing.cpp recurrent.cpp
+  row_ops.cpp sampling.cpp softmax_ops.cpp updates.cpp workloads.cpp)
 
 find_package(hwy 1.0 REQUIRED)
 
@@ -21,7 +21,7 @@ function(ingot_add_cpu_path path sources)
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-set(floats vector/encode.cpp vector/rows.cpp vector/tiles.cpp vector/training.cpp vector/transpose.cpp)
+set(floats vector/encode.cpp vector/recurrent.cpp vector/rows.cpp vector/tiles.cpp vector/training.cpp vector/transpose.cpp)
 set(integers vector/integer_tiles.cpp vector/round_input.cpp)
 
 ingot_add_cpu_path(portable "${floats};vector/round_input.cpp" HWY_COMPILE_ONLY_SCALAR)

@@ -1,29 +1,30 @@
 // Attention over the cache of cache_layout.hpp, one block of keys at a time with a running softmax, so that no score
 // matrix is stored. A piece takes a band of tokens and all query heads of one cache head, which share their keys.
-// When that makes too few pieces, as for one token, the keys are split too and a last task merges the parts.
+//
+// The blocks are dealt to a fixed number of stripes by their position. Each stripe has a softmax of its own, and the
+// stripes are merged in order. When there are too few pieces, as for one token, the stripes go to several, and a last
+// task merges them. Either way a query's result has the same bits.
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <limits>
 
 #include "ops/attention_limits.hpp"
-#include "ops/backend.hpp"
-#include "ops/cpu/cache_layout.hpp"
 #include "ops/cpu/kernels.hpp"
 #include "ops/cpu/lowering.hpp"
+#include "ops/cpu/paged_cache.hpp"
 #include "ops/cpu/product.hpp"
-#include "tensor/conversion.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::cpu {
 namespace {
 
-constexpr std::int64_t block_size = CacheLayout::block_size;
+constexpr std::int64_t page_tokens = CacheLayout::page_tokens;
+constexpr std::int64_t block_size = 2 * page_tokens;
+constexpr std::int64_t stripes = 16;
 constexpr std::int64_t band_queries = 48;
-static_assert(ops::max_head_group * (2 * ops::max_head_size + block_size + 2) * sizeof(float) <= scratch_bytes);
-static_assert(ops::Attention::ring_step % block_size == 0);
+static_assert(ops::max_head_group * (2 * ops::max_head_size + block_size + 4) * sizeof(float) <= scratch_bytes);
+static_assert(ops::Attention::ring_step % page_tokens == 0);
 
-/// One query's result over some of the keys is its RunningSoftmax, then its mixed values.
+/// One query's result over a stripe is its RunningSoftmax, then its mixed values.
 constexpr std::int64_t part_header = 2;
 
 struct Sizes {
@@ -39,75 +40,29 @@ struct Sizes {
   std::int64_t head_size;
   std::int64_t cache_heads;
   std::int64_t group = heads / cache_heads;
-  std::int64_t band_tokens = std::max<std::int64_t>(1, band_queries / group);
+  std::int64_t band_tokens = std::clamp<std::int64_t>(tokens * cache_heads / (8 * cpu_threads()), 1,
+                                                      std::max<std::int64_t>(1, band_queries / group));
   std::int64_t bands = divide_up(tokens, band_tokens);
 };
 
-CacheLayout cache_of(const ops::Node& node) {
-  const Tensor& cache = node.inputs_of<ops::Attention>().cache;
-  return {bytes_of(cache), {cache.shape()[0], cache.shape()[1], cache.shape()[2], cache.type()}};
-}
-
-template <class T>
-T narrow(float value) {
-  if constexpr (std::is_same_v<T, float>) {
-    return value;
-  } else {
-    return tensor::round_to_bf16(value);
-  }
-}
-
-/// Stores a token's keys, which become a row of their block, or its values, which become a column.
-template <class T>
-void store_head(const CacheLayout& cache, bool is_key, std::int64_t head, std::int64_t position,
-                const float* elements) {
-  constexpr std::int64_t lane = line_depth(element_type_of<T>());
-  const std::int64_t size = cache.options().head_size;
-  std::array<T, ops::max_head_size> narrowed;
-  for (std::int64_t i = 0; i < size; ++i) narrowed[i] = narrow<T>(elements[i]);
-  if (is_key) {
-    T* line = &cache.keys(position / block_size, head).at<T>(position % block_size, 0);
-    for (std::int64_t i = 0; i < size; i += lane, line += panel_rows * lane) std::copy_n(&narrowed[i], lane, line);
-    return;
-  }
-  const Panels values = cache.values(position / block_size, head);
-  for (std::int64_t first = 0; first < size; first += panel_rows) {
-    T* line = &values.at<T>(first, position % block_size);
-    for (std::int64_t i = 0; i < std::min(panel_rows, size - first); ++i) line[i * lane] = narrowed[first + i];
-  }
-}
-
-template <class T>
-Task store_task(const ops::Attention& op, const ops::Node& node) {
-  const auto in = node.inputs_of(op);
-  const Sizes sizes{node};
-  const CacheLayout cache = cache_of(node);
-  const std::array sources{data_of(in.keys), data_of(in.values)};
-  const auto* positions = data_of<std::int32_t>(in.positions);
-  return for_each(2 * sizes.cache_heads, sizes.tokens * sizes.head_size, [=](std::int64_t item) {
-    const std::int64_t head = item / 2;
-    for (std::int64_t token = 0; token < sizes.tokens; ++token) {
-      const std::int64_t position = positions[token];
-      if (position < 0) continue;
-      if (position >= op.limit) throw ops::position_past_cache(position, cache.options().capacity);
-      store_head<T>(cache, item % 2 == 0, head, position % cache.options().capacity,
-                    sources[item % 2] + (token * sizes.cache_heads + head) * sizes.head_size);
-    }
-  });
+/// Among how many pieces the stripes of a band are shared.
+std::int64_t splits_for(const Sizes& sizes) {
+  const std::int64_t threads = cpu_threads();
+  const std::int64_t unsplit = std::max<std::int64_t>(1, sizes.bands * sizes.cache_heads);
+  return unsplit % threads == 0 ? 1 : std::min(stripes, divide_up(2 * threads, unsplit));
 }
 
 class AttendTask {
  public:
   AttendTask(const ops::Attention& op, const ops::Node& node)
-      : sizes_{node},
-        cache_{cache_of(node)},
-        scale_{op.scale},
-        window_{op.window},
+      : op_{op},
+        sizes_{node},
+        cache_{node},
         queries_{data_of(node.inputs_of(op).queries), sizes_.head_size},
         positions_{data_of<std::int32_t>(node.inputs_of(op).positions)},
         out_{data_of(node.outputs[0]), sizes_.head_size},
         parts_{data_of(node.outputs[1]), part_header + sizes_.head_size},
-        splits_{std::max<std::int64_t>(1, node.outputs[1].shape()[1])} {}
+        splits_{node.outputs[1].shape()[1] > 0 ? splits_for(sizes_) : 1} {}
 
   int pieces() const { return static_cast<int>(splits_ * sizes_.cache_heads * sizes_.bands); }
   bool is_split() const { return splits_ > 1; }
@@ -115,145 +70,183 @@ class AttendTask {
   void operator()(const Piece& piece) const {
     // Late bands see the most keys. They go first, so that the task ends on small pieces.
     const std::int64_t first = (sizes_.bands - 1 - piece.index % sizes_.bands) * sizes_.band_tokens;
-    const std::int64_t split = piece.index / sizes_.bands % splits_;
-    const Band band = start_band({first, std::min(sizes_.tokens, first + sizes_.band_tokens)},
-                                 piece.index / sizes_.bands / splits_, reinterpret_cast<float*>(piece.scratch));
-    const std::int64_t first_block = band.keys.begin / block_size;
-    const Interval blocks = share(divide_up(band.keys.end, block_size) - first_block, split, splits_);
-    for (std::int64_t i = blocks.begin; i < blocks.end; ++i) attend_to_block(band, (first_block + i) * block_size);
-    finish_band(band, split);
+    const std::int64_t end = std::min(sizes_.tokens, first + sizes_.band_tokens);
+    for (Interval run{first, first}; run.end < end;) {
+      run.begin = run.end++;
+      while (run.end < end && !op_.one_token_each && continues(run.end)) ++run.end;
+      attend(run, piece.index / sizes_.bands / splits_, piece.index / sizes_.bands % splits_,
+             reinterpret_cast<float*>(piece.scratch));
+    }
   }
 
   /// Joins the parts of one query.
   void merge(std::int64_t query) const {
-    const Rows<float> parts = parts_.from(query * splits_, 0);
     RunningSoftmax total = no_scores;
-    for (std::int64_t i = 0; i < splits_; ++i) total.reference = std::max(total.reference, parts[i][0]);
-    float* out = out_[query];
-    std::fill_n(out, sizes_.head_size, 0.0F);
-    for (std::int64_t i = 0; i < splits_; ++i) {
-      if (parts[i][1] == 0) continue;
-      const float weight = std::exp(parts[i][0] - total.reference);
-      total.sum += weight * parts[i][1];
-      for (std::int64_t j = 0; j < sizes_.head_size; ++j) out[j] += weight * parts[i][part_header + j];
+    for (std::int64_t stripe = 0; stripe < stripes; ++stripe) {
+      const float* part = parts_[query * stripes + stripe];
+      if (part[1] == 0) continue;
+      kernels_->merge_softmax(total, {out_[query], out_[query + 1]}, {part[0], part[1]}, part + part_header);
     }
-    normalize(out, total, out);
+    normalize(total, out_[query]);
   }
 
  private:
   static constexpr RunningSoftmax no_scores{std::numeric_limits<float>::lowest(), 0};
 
-  /// A piece's queries, one to a row in the order (token, head of the group), and its working memory.
+  /// Queries of one sequence, one to a row in the order (token, head of the group), and their working memory.
   struct Band {
     Interval tokens;
     std::int64_t cache_head;
     std::int64_t rows;
     Interval keys;  ///< Spans those that its tokens see.
     Rows<float> queries;
-    Rows<float> mixed;
     Rows<float> scores;
+    Rows<float> mixed;  ///< This and the next are of the current stripe.
     RunningSoftmax* running;
+    RunningSoftmax* totals;  ///< Of the stripes before it, whose mixed values are in the result's place.
   };
 
-  Interval keys_seen_by(std::int64_t token) const {
-    const std::int64_t end = std::max<std::int64_t>(positions_[token], -1) + 1;
-    return {std::max<std::int64_t>(0, end - window_), end};
+  /// A band that is all padding, or has none, spans no key that its sequence may lack.
+  bool continues(std::int64_t token) const {
+    return cache_.are_one_sequence(token - 1, token) && (positions_[token - 1] < 0) == (positions_[token] < 0);
   }
 
-  std::int64_t query_of(const Band& band, std::int64_t row) const {
-    return (band.tokens.begin + row / sizes_.group) * sizes_.heads + band.cache_head * sizes_.group +
-           row % sizes_.group;
+  Interval keys_seen_by(std::int64_t token) const {
+    const std::int64_t end = positions_[token] < op_.limit ? std::max<std::int64_t>(positions_[token], -1) + 1 : 0;
+    return {std::max<std::int64_t>(0, end - op_.window), end};
+  }
+
+  /// Calls `body(row, query)` for each of a band's.
+  template <class Body>
+  void for_each_query(const Band& band, const Body& body) const {
+    std::int64_t row = 0;
+    for (std::int64_t token = band.tokens.begin; token < band.tokens.end; ++token) {
+      const std::int64_t first = token * sizes_.heads + band.cache_head * sizes_.group;
+      for (std::int64_t query = first; query < first + sizes_.group; ++query) body(row++, query);
+    }
+  }
+
+  void attend(Interval tokens, std::int64_t cache_head, std::int64_t split, float* scratch) const {
+    if (op_.one_token_each) {
+      const std::int64_t block = std::max<std::int64_t>(positions_[tokens.begin], 0) / block_size;
+      if (block % stripes % splits_ == split) cache_.store(tokens.begin, cache_head);
+    }
+    const Band band = start_band(tokens, cache_head, scratch);
+    const Interval blocks{band.keys.begin / block_size, divide_up(band.keys.end, block_size)};
+    for (std::int64_t stripe = split; stripe < stripes; stripe += splits_) {
+      const std::int64_t first = blocks.begin + (stripe + stripes - blocks.begin % stripes) % stripes;
+      if (first >= blocks.end && !is_split()) continue;
+      std::fill_n(band.running, band.rows, no_scores);
+      if (first < blocks.end) std::fill(band.mixed[0], band.mixed[band.rows], 0.0F);
+      for (std::int64_t block = first; block < blocks.end; block += stripes) {
+        // What follows is the stripe's next block, or the first of the next stripe.
+        const std::int64_t next = block + stripes < blocks.end ? block + stripes : first + splits_;
+        attend_to_block(band, block * block_size, next < blocks.end ? next * block_size : -1);
+      }
+      finish_stripe(band, stripe);
+    }
+    if (is_split()) return;
+    for_each_query(band, [&](std::int64_t row, std::int64_t query) { normalize(band.totals[row], out_[query]); });
   }
 
   Band start_band(Interval tokens, std::int64_t cache_head, float* scratch) const {
-    Band band{tokens, cache_head, tokens.size() * sizes_.group, {0, 0}};
+    Band band{tokens, cache_head, tokens.size() * sizes_.group, keys_seen_by(tokens.begin)};
     band.scores = {scratch, block_size};
     band.queries = {band.scores[band.rows], sizes_.head_size};
     band.mixed = {band.queries[band.rows], sizes_.head_size};
     band.running = reinterpret_cast<RunningSoftmax*>(band.mixed[band.rows]);
-    for (std::int64_t token = tokens.begin; token < tokens.end; ++token) {
+    band.totals = band.running + band.rows;
+    for (std::int64_t token = tokens.begin + 1; token < tokens.end; ++token) {
       const Interval seen = keys_seen_by(token);
-      if (seen.size() == 0) continue;
-      band.keys = {band.keys.size() == 0 ? seen.begin : std::min(band.keys.begin, seen.begin),
-                   std::max(band.keys.end, seen.end)};
+      band.keys = {std::min(band.keys.begin, seen.begin), std::max(band.keys.end, seen.end)};
     }
-    for (std::int64_t row = 0; row < band.rows; ++row) {
-      const float* query = queries_[query_of(band, row)];
-      std::transform(query, query + sizes_.head_size, band.queries[row],
-                     [scale = scale_](float q) { return q * scale; });
-    }
-    std::fill_n(band.mixed.data, band.rows * sizes_.head_size, 0.0F);
-    std::fill_n(band.running, band.rows, no_scores);
+    for_each_query(band, [&](std::int64_t row, std::int64_t query) {
+      std::transform(queries_[query], queries_[query + 1], band.queries[row],
+                     [scale = op_.scale](float q) { return q * scale; });
+    });
+    std::fill_n(band.totals, band.rows, no_scores);
     return band;
   }
 
-  void attend_to_block(const Band& band, std::int64_t first_key) const {
-    const std::int64_t block = first_key % cache_.options().capacity / block_size;
+  /// While a page's keys are read its values arrive, and while those are read the keys of a page of the next block do.
+  void attend_to_block(const Band& band, std::int64_t first_key, std::int64_t next_block_key) const {
+    const CacheLayout& layout = cache_.layout();
+    const auto page_at = [&](std::int64_t position) { return cache_.page_of(band.tokens.begin, position); };
     const std::int64_t keys = std::min(block_size, band.keys.end - first_key);
-    // While the keys are read their values arrive, and while those are read the next keys do.
-    const std::int64_t keys_ahead = cache_.key_bytes();
-    const std::int64_t values_ahead = keys < block_size ? 0 : cache_.block_bytes() - cache_.key_bytes();
-    multiply({band.queries,
-              cache_.keys(block, band.cache_head),
-              {},
-              band.scores,
-              band.rows,
-              round_up(keys, panel_rows),
-              sizes_.head_size,
-              {},
-              keys_ahead});
+    const std::int64_t first_place = band.keys.begin >= first_key + page_tokens ? page_tokens : 0;
+    for (std::int64_t place = first_place; place < keys; place += page_tokens) {
+      const std::int64_t page = page_at(first_key + place);
+      const Panels matrix = layout.keys(page, band.cache_head);
+      multiply({.x = band.queries,
+                .weights = matrix,
+                .out = band.scores.from(0, place),
+                .rows = band.rows,
+                .columns = round_up(std::min(page_tokens, keys - place), panel_rows),
+                .depth = sizes_.head_size,
+                .ahead = layout.values(page, band.cache_head).data - matrix.data});
+    }
+    weigh_scores(band, first_key, keys);
+    for (std::int64_t place = first_place; place < keys; place += page_tokens) {
+      const Panels matrix = layout.values(page_at(first_key + place), band.cache_head);
+      const bool has_next = next_block_key >= 0 && next_block_key + place < band.keys.end;
+      multiply(
+          {.x = band.scores.from(0, place),
+           .weights = matrix,
+           .addend = band.mixed,
+           .out = band.mixed,
+           .rows = band.rows,
+           .columns = sizes_.head_size,
+           .depth = std::min(page_tokens, keys - place),
+           .ahead = has_next ? layout.keys(page_at(next_block_key + place), band.cache_head).data - matrix.data : 0});
+    }
+  }
+
+  /// Turns the scores of a block into weights, which are 0 for the keys that a query does not see.
+  void weigh_scores(const Band& band, std::int64_t first_key, std::int64_t keys) const {
+    constexpr float masked = -std::numeric_limits<float>::infinity();
     std::int64_t row = 0;
     for (std::int64_t token = band.tokens.begin; token < band.tokens.end; ++token) {
       const std::int64_t hidden = std::clamp<std::int64_t>(keys_seen_by(token).begin - first_key, 0, keys);
       const std::int64_t seen = std::clamp<std::int64_t>(keys_seen_by(token).end - first_key, 0, keys);
+      // Masked scores fill the last panel, which spares the kernel its loop over single elements.
+      const std::int64_t padded = round_up(seen, panel_rows);
       for (const std::int64_t end = row + sizes_.group; row < end; ++row) {
-        // Masked scores fill the last panel, which spares the kernel its loop over single elements.
-        const std::int64_t padded = round_up(seen, panel_rows);
         float* scores = band.scores[row];
-        std::fill_n(scores, hidden, -std::numeric_limits<float>::infinity());
-        std::fill(scores + seen, scores + padded, -std::numeric_limits<float>::infinity());
+        std::fill_n(scores, hidden, masked);
+        std::fill(scores + seen, scores + padded, masked);
         kernels_->softmax_step(band.running[row], {scores, scores + padded}, {band.mixed[row], band.mixed[row + 1]});
         if (padded < keys) std::fill(scores + padded, scores + keys, 0.0F);
       }
     }
-    multiply({band.scores,
-              cache_.values(block, band.cache_head),
-              band.mixed,
-              band.mixed,
-              band.rows,
-              sizes_.head_size,
-              keys,
-              {},
-              values_ahead});
   }
 
-  void finish_band(const Band& band, std::int64_t split) const {
-    for (std::int64_t row = 0; row < band.rows; ++row) {
+  void finish_stripe(const Band& band, std::int64_t stripe) const {
+    for_each_query(band, [&](std::int64_t row, std::int64_t query) {
+      const RunningSoftmax running = band.running[row];
       if (is_split()) {
-        float* part = parts_[query_of(band, row) * splits_ + split];
-        part[0] = band.running[row].reference;
-        part[1] = band.running[row].sum;
-        std::copy_n(band.mixed[row], sizes_.head_size, part + part_header);
-      } else {
-        normalize(band.mixed[row], band.running[row], out_[query_of(band, row)]);
+        float* part = parts_[query * stripes + stripe];
+        part[0] = running.reference;
+        part[1] = running.sum;
+        if (running.sum != 0) std::copy(band.mixed[row], band.mixed[row + 1], part + part_header);
+      } else if (running.sum != 0) {
+        kernels_->merge_softmax(band.totals[row], {out_[query], out_[query + 1]}, running, band.mixed[row]);
       }
-    }
+    });
   }
 
   /// A query that saw no key gives zeros.
-  void normalize(const float* mixed, RunningSoftmax total, float* out) const {
+  void normalize(RunningSoftmax total, float* out) const {
     if (total.sum == 0) {
       std::fill_n(out, sizes_.head_size, 0.0F);
     } else {
-      std::transform(mixed, mixed + sizes_.head_size, out, [factor = 1 / total.sum](float x) { return x * factor; });
+      std::transform(out, out + sizes_.head_size, out, [factor = 1 / total.sum](float x) { return x * factor; });
     }
   }
 
   const Kernels* kernels_ = &kernels();
+  ops::Attention op_;
   Sizes sizes_;
-  CacheLayout cache_;
-  float scale_;
-  std::int64_t window_;
+  PagedCache cache_;
   Rows<const float> queries_;
   const std::int32_t* positions_;
   Rows<float> out_;
@@ -261,25 +254,30 @@ class AttendTask {
   std::int64_t splits_;
 };
 
+Task store_task(const ops::Node& node) {
+  const Sizes sizes{node};
+  return for_each(sizes.cache_heads, 8 * sizes.tokens * sizes.head_size,
+                  [tokens = sizes.tokens, cache = PagedCache{node}](std::int64_t head) {
+                    for (std::int64_t token = 0; token < tokens; ++token) cache.store(token, head);
+                  });
+}
+
 }  // namespace
 
 Tensor attention_workspace(const ops::Node& node) {
   const Sizes sizes{node};
-  const std::int64_t threads = cpu_threads();
-  const std::int64_t unsplit = std::max<std::int64_t>(1, sizes.bands * sizes.cache_heads);
-  const std::int64_t splits = unsplit % threads == 0 ? 1 : divide_up(2 * threads, unsplit);
-  return tensor::placeholder({sizes.tokens * sizes.heads, splits > 1 ? splits : 0, part_header + sizes.head_size},
-                             ElementType::f32, node.device());
+  return tensor::placeholder(
+      {sizes.tokens * sizes.heads, splits_for(sizes) > 1 ? stripes : 0, part_header + sizes.head_size},
+      ElementType::f32, node.device());
 }
 
 void lower(const ops::Attention& op, const ops::Node& node, Tasks& tasks) {
-  tasks.push_back(node.inputs_of(op).cache.type() == ElementType::f32 ? store_task<float>(op, node)
-                                                                      : store_task<BFloat16>(op, node));
+  if (!op.one_token_each) tasks.push_back(store_task(node));
   const AttendTask attend{op, node};
   tasks.push_back({attend.pieces(), attend});
   if (!attend.is_split()) return;
   const Shape& parts = node.outputs[1].shape();
-  tasks.push_back(for_each(parts[0], parts[1] * parts[2], [attend](std::int64_t query) { attend.merge(query); }));
+  tasks.push_back(for_each(parts[0], parts[2], [attend](std::int64_t query) { attend.merge(query); }));
 }
 
 }  // namespace ingot::cpu

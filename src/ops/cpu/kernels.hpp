@@ -30,7 +30,8 @@ inline void prefetch_lines(const std::byte* first, std::int64_t bytes) {
   for (std::int64_t i = 0; i < bytes; i += line_bytes) __builtin_prefetch(first + i, /*rw=*/0, /*locality=*/2);
 }
 
-/// out = addend + x * weightsᵀ, for a few rows of x and whole panels. The sums stay in registers.
+/// out = addend + x * weightsᵀ, for a few rows of x and whole panels. The sums stay in registers. Each starts from its
+/// addend and takes its terms in order, so neither the size of a tile nor a cut of the depth changes a bit of it.
 /// Strides are between rows, in elements.
 struct Tile {
   const void* x;  ///< f32, or bf16 for Kernels::dot_tiles.
@@ -43,6 +44,10 @@ struct Tile {
   float* out;
   std::int64_t out_stride;
   std::int64_t ahead;  ///< How far past each line of weights a tile of few rows prefetches, in bytes.
+  /// An integer tile instead prefetches this many bytes with each group, going on from `upcoming`.
+  std::int64_t upcoming_bytes;
+  const std::byte* upcoming;
+  const std::byte* scales;  ///< Of the first group, for a tile over quantized weights as they are stored.
 };
 
 using TileKernel = void (*)(const Tile&);
@@ -56,7 +61,7 @@ struct Busy {
 };
 
 struct TileKernels {
-  int panels = 0;  ///< The most that one tile covers.
+  std::array<int, max_tile_rows> panels{};  ///< The most that one tile covers, indexed by rows - 1.
   /// Indexed by panels - 1, then rows - 1.
   std::array<std::array<TileKernel, max_tile_rows>, max_tile_panels> by_size{};
   /// Runs the tiles' arithmetic on registers alone. May be null.
@@ -75,7 +80,8 @@ struct IntegerKernels {
   RoundInput* round_input = nullptr;
   TileKernels tiles;  ///< Over unpacked weights.
   std::array<Unpack, quantized::codes.size()> unpack{};
-  std::array<TileKernel, quantized::codes.size()> multiply_row{};  ///< One row by one panel, as it is stored.
+  std::array<TileKernels, quantized::codes.size()> stored_tiles{};  ///< Over the lines of one panel, as it is stored.
+  std::array<int, quantized::codes.size()> most_stored_rows{};      ///< For more rows, unpacking pays.
 };
 
 /// For one query: a score near the largest so far, and the sum of exp(score - reference).
@@ -117,6 +123,37 @@ struct TrainingKernels {
   void (*dropout_factors)(ops::AttentionDropout op, std::uint32_t state, std::span<float> factors) = nullptr;
 };
 
+/// One token of ops::Convolution, for `count` channels. A row of a state has `stride` elements.
+struct ConvolutionStep {
+  const float* x;
+  const float* weight;
+  const float* before;  ///< Null for zeros; it may be `after`.
+  float* after;
+  float* out;
+  std::int64_t count;
+  std::int64_t stride;
+  std::int64_t width;
+};
+
+/// One token of ops::DeltaRule, for one head.
+struct DeltaStep {
+  const float* query;
+  const float* key;
+  const float* value;
+  float decay;
+  float rate;
+  const float* before;  ///< Null for zeros; it may be `after`.
+  float* after;
+  float* out;
+  std::int64_t key_size;
+  std::int64_t value_size;
+};
+
+struct RecurrentKernels {
+  void (*convolve)(const ConvolutionStep& step) = nullptr;
+  void (*delta_step)(const DeltaStep& step) = nullptr;
+};
+
 /// out [columns, rows] = the transpose of x [rows, columns], for elements of any 32 bits. Strides count such words.
 using TransposeWords = void(const void* x, std::int64_t x_stride, void* out, std::int64_t out_stride, std::int64_t rows,
                             std::int64_t columns);
@@ -135,6 +172,7 @@ struct Kernels {
 
   TransposeWords* transpose_words = nullptr;
   TrainingKernels training;
+  RecurrentKernels recurrent;
   IntegerKernels integers;
   void (*encode_group)(const GroupToEncode& group) = nullptr;
 
@@ -151,6 +189,14 @@ struct Kernels {
   /// Takes more scores, a multiple of 16, into `running` and turns them into weights relative to its new reference.
   /// Rescales `mixed`, the sum of the earlier values times their weights, to match.
   void (*softmax_step)(RunningSoftmax& running, std::span<float> scores, std::span<float> mixed) = nullptr;
+
+  /// Takes a result over other keys, whose sum is not 0, into `total` and `mixed`. While the total's sum is 0, `mixed`
+  /// may hold anything.
+  void (*merge_softmax)(RunningSoftmax& total, std::span<float> mixed, RunningSoftmax part,
+                        const float* part_mixed) = nullptr;
+
+  /// The first of the greatest elements, or else the first that is NaN or plus infinity; 0 if there is none.
+  std::int64_t (*likeliest)(std::span<const float> scores) = nullptr;
 };
 
 /// A set of kernels, and the instruction sets that it needs, under the names of Capabilities.

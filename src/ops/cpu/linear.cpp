@@ -76,7 +76,9 @@ class LinearTask {
 
   /// Brings x into the forms that the kernels take.
   Task rounding() const {
-    return for_each(rows_, x_.stride, [*this](std::int64_t row) {
+    constexpr std::int64_t cost_of_an_element = 4;
+    const std::int64_t cost = x_.stride * (1 + cost_of_an_element * std::ssize(quantized_));
+    return for_each(rows_, cost, [*this](std::int64_t row) {
       if (narrowed_.stride > 0) kernels_->narrow(x_[row], narrowed_[row], x_.stride);
       for (const Factor& factor : quantized_) {
         kernels_->integers.round_input({x_[row], x_[row + 1]},
@@ -106,7 +108,7 @@ class LinearTask {
     if (rows_ < least_band_rows) {
       blocks_ = pieces_for(panels_, rows_ * panel_rows * x_.stride / 4);
       bands_ = 1;
-      if (rows_ == 1) step_ = band_rows * cached_columns;  // No weight is used twice.
+      if (rows_ <= max_tile_rows) step_ = band_rows / rows_ * cached_columns;  // No weight is used twice.
       return;
     }
     blocks_ = std::min(panels_, round_up(divide_up(panels_ * panel_rows, cached_columns), 2));
@@ -175,7 +177,7 @@ void add_linear_workspace(ops::Node& node) {
   std::int64_t groups = 0;
   for (std::size_t i = 0; i < ops::product_count(node); ++i) {
     const Tensor& weights = ops::product_of(node, i).weights;
-    any_narrows = any_narrows || narrows(weights.type(), rows);
+    any_narrows = any_narrows || narrows(weights.type());
     if (tensor::code_of(weights) && rows > 0) groups += divide_up(x[-1], quantized::group_size);
   }
   // An odd number of cache lines to a row, so that a tile's rows fall into different sets of the cache.

@@ -31,6 +31,9 @@ void lower(const ops::Activate& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::RopeRotations& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Rope& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Attention& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Convolution& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::DeltaRule& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::Sample& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::BatchAttention& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Dropout& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::CrossEntropy& op, const ops::Node& node, Tasks& tasks);
@@ -50,8 +53,9 @@ void add_linear_workspace(ops::Node& node);
 /// A second output for a Matmul node: its first matrix as the tiles read it, or nothing if they read it as it is.
 Tensor matmul_workspace(const ops::Node& node);
 
-/// A second output for an attention node to work in. Throws Error (unsupported) for sizes past the kernel's limits.
+/// One more output for these nodes to work in.
 Tensor attention_workspace(const ops::Node& node);
+Tensor sample_workspace(const ops::Node& node);
 
 /// Null for the null tensor.
 std::byte* bytes_of(const Tensor& tensor);

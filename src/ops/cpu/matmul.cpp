@@ -10,7 +10,7 @@
 namespace ingot::cpu {
 namespace {
 
-bool is_narrowed(const ops::Matmul& op) { return op.depth > 0 && narrows(op.precision, op.rows); }
+bool is_narrowed(const ops::Matmul& op) { return op.depth > 0 && narrows(op.precision); }
 
 /// Of a row of the workspace. It holds whole lines, and an odd number of them, so that rows share no sets of a cache.
 std::int64_t prepared_stride(const ops::Matmul& op) {

@@ -34,13 +34,7 @@ void add_group(PanelTotals& totals, const InputGroup& x, const UnpackedGroup& we
     for (std::int64_t i = 0; i < group_size; ++i) {
       sum += static_cast<std::int8_t>(weights.levels[row * group_size + i]) * x.levels[i];
     }
-    totals[row] += static_cast<float>(sum) * weights.scales[row] * x.scale + x.shift;
-  }
-}
-
-void store(const PanelTotals& totals, const Tile& tile, std::int64_t row) {
-  for (std::int64_t i = 0; i < panel_rows; ++i) {
-    tile.out[row * tile.out_stride + i] = totals[i] + (tile.addend ? tile.addend[row * tile.addend_stride + i] : 0);
+    totals[row] += static_cast<float>(sum) * weights.scales[row] * x.scale;
   }
 }
 
@@ -49,10 +43,12 @@ void multiply_rows(const Tile& tile, std::int64_t rows) {
   const auto* weights = reinterpret_cast<const UnpackedGroup*>(tile.weights);
   for (std::int64_t row = 0; row < rows; ++row) {
     PanelTotals totals{};
+    if (tile.addend) std::copy_n(tile.addend + row * tile.addend_stride, panel_rows, totals.begin());
+    for (float& total : totals) total += x[row].shift;
     for (std::int64_t group = 0; group < tile.depth; ++group) {
       add_group(totals, x[group * tile.x_stride + row], weights[group]);
     }
-    store(totals, tile, row);
+    std::ranges::copy(totals, tile.out + row * tile.out_stride);
   }
 }
 
@@ -61,24 +57,12 @@ struct IntegerProduct {
   static void run(const Tile& tile) { multiply_rows(tile, rows); }
 };
 
-template <Code code>
-void multiply_row(const Tile& tile) {
-  PanelTotals totals{};
-  UnpackedGroup weights;
-  for (std::int64_t group = 0; group < tile.depth; ++group) {
-    unpack<code>({code, tile.depth * group_size}, tile.weights, {group, group + 1}, &weights);
-    add_group(totals, static_cast<const InputGroup*>(tile.x)[group * tile.x_stride], weights);
-  }
-  store(totals, tile, 0);
-}
-
 }  // namespace
 
 IntegerKernels integer_kernels() {
   return {.round_input = round_input,
           .tiles = tile_table<IntegerProduct, 1>(nullptr),
-          .unpack = {unpack<Code::q4>, unpack<Code::q5>, unpack<Code::q8>},
-          .multiply_row = {multiply_row<Code::q4>, multiply_row<Code::q5>, multiply_row<Code::q8>}};
+          .unpack = {unpack<Code::q4>, unpack<Code::q5>, unpack<Code::q8>}};
 }
 
 }  // namespace ingot::cpu::portable

@@ -13,6 +13,9 @@ namespace {
 /// A tile's rows of x stay in the first-level cache, for this depth, while the panels pass.
 constexpr std::int64_t block_depth = 768;
 
+/// Up to this many rows, fetching quantized weights takes about as long as multiplying by them.
+constexpr std::int64_t max_streaming_rows = 64;
+
 /// The last panel of a matrix whose columns are no multiple of 16 goes through a whole one on the stack.
 void run_partial_panel(TileKernel kernel, Tile tile, std::int64_t rows, std::int64_t columns) {
   std::array<float, max_tile_rows * panel_rows> whole{};
@@ -27,10 +30,10 @@ void run_partial_panel(TileKernel kernel, Tile tile, std::int64_t rows, std::int
   for (std::int64_t row = 0; row < rows; ++row) std::copy_n(sums[row], columns, out[row]);
 }
 
-/// Moves a tile of a few rows across all columns, `width` panels at a time.
-void sweep(const TileKernels& tiles, std::int64_t width, Tile tile, std::int64_t rows, std::int64_t columns) {
+/// Moves a tile of a few rows across all columns.
+void sweep(const TileKernels& tiles, Tile tile, std::int64_t rows, std::int64_t columns) {
   while (columns >= panel_rows) {
-    const std::int64_t panels = std::min(width, columns / panel_rows);
+    const std::int64_t panels = std::min<std::int64_t>(tiles.panels[rows - 1], columns / panel_rows);
     tiles.by_size[panels - 1][rows - 1](tile);
     tile.weights += panels * tile.panel_bytes;
     tile.out += panels * panel_rows;
@@ -50,17 +53,18 @@ Tile tile_at(const Product& product, std::int64_t row) {
           .addend_stride = product.addend.stride,
           .out = product.out[row],
           .out_stride = product.out.stride,
-          .ahead = product.ahead};
+          .ahead = product.ahead.value_or(stream_ahead)};
 }
 
-const TileKernels& f32_input_tiles(ElementType weights) {
+const TileKernels& tiles_for(ElementType weights) {
+  if (narrows(weights)) return kernels().dot_tiles;
   return weights == ElementType::f32 ? kernels().f32_tiles : kernels().bf16_tiles;
 }
 
 void multiply_block(const Product& block) {
   const Kernels& path = kernels();
-  const bool use_dot = narrows(block.weights.type, block.rows);
-  const TileKernels& tiles = use_dot ? path.dot_tiles : f32_input_tiles(block.weights.type);
+  const bool use_dot = narrows(block.weights.type);
+  const TileKernels& tiles = tiles_for(block.weights.type);
   alignas(cpu_simd_alignment) std::array<std::byte, max_tile_rows * block_depth * sizeof(BFloat16)> narrowed;
 
   const std::int64_t groups = divide_up(block.rows, max_tile_rows);
@@ -77,39 +81,80 @@ void multiply_block(const Product& block) {
       tile.x = x.data;
       tile.x_stride = x.stride;
     }
-    sweep(tiles, tiles.panels, tile, rows.size(), block.columns);
+    sweep(tiles, tile, rows.size(), block.columns);
   }
 }
 
-Tile tile_at(const QuantizedProduct& product, std::int64_t row, std::int64_t column, Interval groups) {
-  const Rows<const float> addend = groups.begin == 0 ? product.addend : product.out;
-  return {.x = product.x[groups.begin] + row,
-          .x_stride = product.x.stride,
-          .weights = product.panels + column / panel_rows * product.layout.panel_bytes(),
-          .panel_bytes = product.layout.panel_bytes(),
-          .depth = groups.size(),
-          .addend = addend.from(row, column).data,
-          .addend_stride = addend.stride,
-          .out = product.out[row] + column,
-          .out_stride = product.out.stride};
+/// The part of a product over some of its depth, which starts at a multiple of 16.
+Product over_depth(Product product, Interval depth) {
+  product.x = product.x.from(0, depth.begin);
+  product.narrowed = product.narrowed.from(0, depth.begin);
+  product.weights = product.weights.from(0, depth.begin);
+  product.depth = depth.size();
+  if (depth.begin > 0) product.addend = product.out;
+  return product;
 }
 
-/// Unpacks the weights of one tile, which stay in the first-level cache while all rows of x pass.
-void multiply_unpacked(const QuantizedProduct& product, Interval columns, Interval groups) {
+/// Each weight is used once, so memory sets the pace, and it is fastest with few streams. A tile reads its panels side
+/// by side; near their end it prefetches those of the next tile, which start past its own.
+void multiply_streams(const Product& product) {
+  const TileKernels& tiles = tiles_for(product.weights.type);
+  const std::int64_t width = std::min(2, tiles.panels[product.rows - 1]);
+  const std::int64_t lead = stream_ahead / width / line_bytes * line_depth(product.weights.type);
+  const std::int64_t turn = std::max<std::int64_t>(product.depth - lead, 0) / 16 * 16;
+  const std::int64_t lead_bytes = product.weights.panel_bytes - turn / line_depth(product.weights.type) * line_bytes;
+  for (std::int64_t column = 0; column < product.columns; column += width * panel_rows) {
+    Product part = product;
+    part.weights = product.weights.from(column, 0);
+    part.addend = product.addend.from(0, column);
+    part.out = product.out.from(0, column);
+    part.columns = std::min(width * panel_rows, product.columns - column);
+    part.ahead = lead_bytes;
+    if (turn > 0) multiply_block(over_depth(part, {0, turn}));
+    part.ahead = lead_bytes + (width - 1) * product.weights.panel_bytes;
+    multiply_block(over_depth(part, {turn, product.depth}));
+  }
+}
+
+/// Multiplies all rows by some groups of a few panels, which stay in the first-level cache meanwhile. Its tiles share
+/// the work of prefetching as many bytes further on.
+void multiply_groups(const QuantizedProduct& product, Interval columns, Interval groups, bool unpacks) {
   const IntegerKernels& path = kernels().integers;
-  std::array<UnpackedGroup, max_integer_panels * max_block_groups> unpacked;
-  const Tile stored = tile_at(product, 0, columns.begin, groups);
-  for (std::int64_t panel = 0; panel * panel_rows < columns.size(); ++panel) {
-    path.unpack[static_cast<std::size_t>(product.layout.code)](
-        product.layout, stored.weights + panel * stored.panel_bytes, groups, &unpacked[panel * max_block_groups]);
-  }
+  const quantized::Layout& layout = product.layout;
+  const auto code = static_cast<std::size_t>(layout.code);
+  const std::int64_t panels = divide_up(columns.size(), panel_rows);
+  const std::byte* first_panel = product.panels + columns.begin / panel_rows * layout.panel_bytes();
+  const Rows<const float> addend = groups.begin == 0 ? product.addend : product.out;
   const std::int64_t tiles = divide_up(product.rows, max_tile_rows);
-  for (std::int64_t i = 0, row = 0; i < tiles; ++i) {
-    const std::int64_t rows = product.rows / tiles + (i < product.rows % tiles ? 1 : 0);
-    Tile tile = tile_at(product, row, columns.begin, groups);
+  const std::int64_t group_bytes = panels * divide_up(layout.panel_bytes(), layout.groups);
+  Tile tile{.x_stride = product.x.stride,
+            .weights = first_panel + layout.lines_offset(groups.begin),
+            .depth = groups.size(),
+            .addend_stride = addend.stride,
+            .out_stride = product.out.stride,
+            .upcoming_bytes = std::max(line_bytes, divide_up(group_bytes, tiles)),
+            .upcoming = first_panel + groups.begin * group_bytes +
+                        std::max(stream_ahead, panels == 1 ? 0 : panels * layout.panel_bytes()),
+            .scales = first_panel + quantized::Layout::scales_offset(groups.begin)};
+
+  std::array<UnpackedGroup, max_integer_panels * max_block_groups> unpacked;
+  if (unpacks) {
+    for (std::int64_t panel = 0; panel < panels; ++panel) {
+      path.unpack[code](layout, first_panel + panel * layout.panel_bytes(), groups,
+                        &unpacked[panel * max_block_groups]);
+    }
     tile.weights = reinterpret_cast<const std::byte*>(unpacked.data());
     tile.panel_bytes = max_block_groups * sizeof(UnpackedGroup);
-    sweep(path.tiles, path.tiles.panels, tile, rows, columns.size());
+  }
+  const std::byte* end_of_upcoming = tile.upcoming + groups.size() * group_bytes;
+  for (std::int64_t i = 0, row = 0; i < tiles; ++i) {
+    const std::int64_t rows = product.rows / tiles + (i < product.rows % tiles ? 1 : 0);
+    tile.x = product.x[groups.begin] + row;
+    tile.addend = addend.from(row, columns.begin).data;
+    tile.out = product.out[row] + columns.begin;
+    if (tile.upcoming >= end_of_upcoming) tile.upcoming_bytes = 0;
+    sweep(unpacks ? path.tiles : path.stored_tiles[code], tile, rows, columns.size());
+    tile.upcoming += groups.size() * tile.upcoming_bytes;
     row += rows;
   }
 }
@@ -119,43 +164,36 @@ void multiply_unpacked(const QuantizedProduct& product, Interval columns, Interv
 void multiply_quantized(const QuantizedProduct& product) {
   const IntegerKernels& path = kernels().integers;
   const std::int64_t groups = product.layout.groups;
-  if (product.rows == 1) {
-    TileKernels single;
-    single.by_size[0][0] = path.multiply_row[static_cast<std::size_t>(product.layout.code)];
-    sweep(single, 1, tile_at(product, 0, 0, {0, groups}), 1, product.columns);
-    return;
-  }
-  const std::int64_t blocks = divide_up(groups, max_block_groups);
-  const std::int64_t width = path.tiles.panels * panel_rows;
-  for (std::int64_t block = 0; block < blocks; ++block) {
-    for (std::int64_t column = 0; column < product.columns; column += width) {
-      multiply_unpacked(product, {column, std::min(column + width, product.columns)}, share(groups, block, blocks));
+  const bool unpacks = product.rows > path.most_stored_rows[static_cast<std::size_t>(product.layout.code)];
+  const std::int64_t blocks = unpacks || product.rows > max_tile_rows ? divide_up(groups, max_block_groups) : 1;
+  const std::int64_t width = (unpacks ? path.tiles.panels.back() : 1) * panel_rows;
+  const auto multiply_block_at = [&](std::int64_t column, std::int64_t block) {
+    multiply_groups(product, {column, std::min(column + width, product.columns)}, share(groups, block, blocks),
+                    unpacks);
+  };
+  // Few rows of x stay in the cache whole, so the weights can be read in the order in which they lie.
+  const std::int64_t together = product.rows <= max_streaming_rows ? width : product.columns;
+  for (std::int64_t first = 0; first < product.columns; first += together) {
+    for (std::int64_t block = 0; block < blocks; ++block) {
+      for (std::int64_t column = first; column < first + together; column += width) multiply_block_at(column, block);
     }
   }
 }
 
-bool narrows(ElementType weights, std::int64_t rows) {
-  return rows > 1 && weights == ElementType::bf16 && kernels().narrow != nullptr;
-}
+bool narrows(ElementType weights) { return weights == ElementType::bf16 && kernels().narrow != nullptr; }
 
 void multiply(const Product& product) {
   if (product.rows == 0) return;
-  if (product.rows == 1 || product.depth == 0) {
-    // Each weight is used once, so memory sets the pace, and it is fastest as one sequential stream.
-    for (std::int64_t row = 0; row < product.rows; ++row) {
-      sweep(f32_input_tiles(product.weights.type), 1, tile_at(product, row), 1, product.columns);
+  const bool has_whole_x = !narrows(product.weights.type) || product.narrowed.data != nullptr;
+  if (product.rows <= max_prefetching_rows && !product.ahead && has_whole_x) {
+    multiply_streams(product);
+  } else if (product.depth <= block_depth) {
+    multiply_block(product);
+  } else {
+    const std::int64_t step = round_up(divide_up(product.depth, divide_up(product.depth, block_depth)), 16);
+    for (std::int64_t start = 0; start < product.depth; start += step) {
+      multiply_block(over_depth(product, {start, std::min(start + step, product.depth)}));
     }
-    return;
-  }
-  const std::int64_t step = round_up(divide_up(product.depth, divide_up(product.depth, block_depth)), 16);
-  for (std::int64_t start = 0; start < product.depth; start += step) {
-    Product block = product;
-    block.x = product.x.from(0, start);
-    block.narrowed = product.narrowed.from(0, start);
-    block.weights = product.weights.from(0, start);
-    block.depth = std::min(step, product.depth - start);
-    if (start > 0) block.addend = product.out;
-    multiply_block(block);
   }
 }
 

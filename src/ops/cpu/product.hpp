@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "ops/cpu/kernels.hpp"
 
@@ -33,8 +34,9 @@ struct Product {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::int64_t depth = 0;
-  Rows<const BFloat16> narrowed;      ///< x from Kernels::narrow, if many products share it; otherwise null.
-  std::int64_t ahead = stream_ahead;  ///< See Tile.
+  Rows<const BFloat16> narrowed;  ///< x from Kernels::narrow, if many products share it; otherwise null.
+  /// See Tile. If it is not set, the panels are part of a stream from memory.
+  std::optional<std::int64_t> ahead{};
 };
 
 /// The same with quantized weights, and x from Kernels::round_input.
@@ -48,8 +50,8 @@ struct QuantizedProduct {
   std::int64_t columns = 0;
 };
 
-/// Whether a product of this many rows works on x rounded to bf16.
-bool narrows(ElementType weights, std::int64_t rows);
+/// Whether a product works on x rounded to bf16.
+bool narrows(ElementType weights);
 
 /// The most columns for which `multiply` keeps the weights in the second-level cache while the rows pass.
 inline constexpr std::int64_t cached_columns = 128;

@@ -6,14 +6,22 @@
 
 namespace ingot::cpu {
 
-/// The kernels `Family<rows, panels>::run` for every size of tile up to `most_panels`.
-template <template <int, int> class Family, int most_panels>
+/// The kernels `Family<rows, panels>::run` for every size of tile up to `most_panels`. Tiles of one or two rows may
+/// have more, since they have registers to spare and need more sums to hide the latency of each.
+template <template <int, int> class Family, int most_panels, int most_of_few_rows = most_panels>
 TileKernels tile_table(Busy (*keep_busy)(std::int64_t)) {
-  TileKernels table{.panels = most_panels, .keep_busy = keep_busy};
-  [&table]<int... i>(std::integer_sequence<int, i...>) {
-    ((table.by_size[i / max_tile_rows][i % max_tile_rows] = Family<i % max_tile_rows + 1, i / max_tile_rows + 1>::run),
-     ...);
-  }(std::make_integer_sequence<int, most_panels * max_tile_rows>{});
+  TileKernels table{.keep_busy = keep_busy};
+  const auto add = [&table]<int i>() {
+    constexpr int rows = i % max_tile_rows + 1;
+    constexpr int panels = i / max_tile_rows + 1;
+    if constexpr (panels <= (rows <= 2 ? most_of_few_rows : most_panels)) {
+      table.by_size[panels - 1][rows - 1] = Family<rows, panels>::run;
+      table.panels[rows - 1] = panels;
+    }
+  };
+  [&add]<int... i>(std::integer_sequence<int, i...>) {
+    (add.template operator()<i>(), ...);
+  }(std::make_integer_sequence<int, max_tile_panels * max_tile_rows>{});
   return table;
 }
 

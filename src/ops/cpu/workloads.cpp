@@ -18,7 +18,7 @@ Graph ceiling_graph(Task task, std::vector<Buffer> buffers) {
 const TileKernels& tiles_of_format(Weights format) {
   const Kernels& path = kernels();
   if (format == Weights::q8 || format == Weights::q4) return path.integers.tiles;
-  return format == Weights::bf16 && path.dot_tiles.panels > 0 ? path.dot_tiles : path.f32_tiles;
+  return format == Weights::bf16 && path.narrow ? path.dot_tiles : path.f32_tiles;
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace {
 
 static_assert(KEY_TILE == subgroup_threads && MAX_SPLITS == subgroup_threads, "a lane takes one key, or one split");
 static_assert(ops::Attention::ring_step % KEY_TILE == 0);
+static_assert(PAGE_TOKENS == KvCache::page_tokens && PAGE_TOKENS % KEY_TILE == 0);
 
 std::int64_t query_count(const AttentionParameters& sizes) { return sizes.tokens * sizes.cache_heads * sizes.sharing; }
 
@@ -25,6 +26,7 @@ AttentionParameters attention_sizes(const ops::Node& node) {
   const auto& op = std::get<ops::Attention>(node.op);
   const Shape& queries = node.inputs_of(op).queries.shape();
   const Shape& cache = node.inputs_of(op).cache.shape();
+  const Tensor& pages = node.inputs_of(op).pages;
   return {.tokens = queries[0],
           .cache_heads = cache[1],
           .sharing = queries[1] / cache[1],
@@ -33,6 +35,7 @@ AttentionParameters attention_sizes(const ops::Node& node) {
           .capacity = cache[0],
           .window = op.window,
           .limit = op.limit,
+          .table_size = pages ? pages.shape()[0] : 0,
           .scale = op.scale};
 }
 
@@ -56,8 +59,8 @@ AttentionSteps::AttentionSteps(const ops::Node& node, Tensor parts, Steps& steps
 void AttentionSteps::store() const {
   const auto in = node_->inputs_of<ops::Attention>();
   steps_->launch(steps_->kernel(File::attention, "store_in_cache", in.cache.type()),
-                 parameters.tokens * parameters.cache_heads, parameters, in.keys, in.values, in.positions, in.cache,
-                 fault);
+                 parameters.tokens * parameters.cache_heads, parameters, in.keys, in.values, in.positions, in.pages,
+                 in.starts, in.cache, fault);
 }
 
 void AttentionSteps::merge() const {
@@ -76,7 +79,7 @@ void lower(const ops::Attention& op, const ops::Node& node, Steps& steps) {
   attention.store();
   const SizedKernel attend = steps.kernel(File::attention, "attend", in.cache.type());
   steps.launch(attend, portable_groups(attention.parameters, attend.threads) * attention.parameters.splits,
-               attention.parameters, in.queries, in.positions, in.cache, attention.destination());
+               attention.parameters, in.queries, in.positions, in.pages, in.starts, in.cache, attention.destination());
   attention.merge();
 }
 

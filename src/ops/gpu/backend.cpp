@@ -15,7 +15,7 @@ using ops::Node;
 
 /// Only a view of a caller's buffer can start where the kernels' widest loads may not. It is copied into the arena.
 void align_inputs(Node& node, std::vector<Node>& before) {
-  if (node.changes_in_place()) return;  // Their kernels load single elements.
+  if (node.changes_in_place() || node.is<ops::Convolution, ops::DeltaRule>()) return;  // They load single elements.
   for (Tensor& input : node.inputs) {
     if (!input || !tensor::storage_of(input).has_memory()) continue;
     if (tensor::storage_of(input).buffer().native().offset % load_bytes == 0) continue;
@@ -85,6 +85,7 @@ void split_joined_products(Node& node, std::vector<Node>& before) {
 void add_workspace(Node& node) {
   if (const auto* sum = std::get_if<ops::Sum>(&node.op)) node.outputs.push_back(sum_workspace(*sum, node.device()));
   if (node.is<ops::Attention>()) node.outputs.push_back(attention_workspace(node));
+  if (node.is<ops::Sample>()) std::ranges::move(sample_workspace(node), std::back_inserter(node.outputs));
 }
 
 }  // namespace

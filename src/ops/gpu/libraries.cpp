@@ -15,6 +15,7 @@
 #include "convert.kernel.hpp"
 #include "copy.kernel.hpp"
 #include "quantized_weights.kernel.hpp"
+#include "recurrent.kernel.hpp"
 #include "rows.kernel.hpp"
 #include "sampling.kernel.hpp"
 #include "softmax.kernel.hpp"
@@ -42,6 +43,7 @@ const KernelFile& contents_of(File file) {
     case File::convert: return convert_kernels();
     case File::copy: return copy_kernels();
     case File::quantized_weights: return quantized_weights_kernels();
+    case File::recurrent: return recurrent_kernels();
     case File::rows: return rows_kernels();
     case File::sampling: return sampling_kernels();
     case File::softmax: return softmax_kernels();

@@ -19,6 +19,7 @@ enum class File {
   convert,
   copy,
   quantized_weights,
+  recurrent,
   rows,
   sampling,
   softmax,

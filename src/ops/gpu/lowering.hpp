@@ -2,6 +2,7 @@
 
 #include "ops/gpu/parameters.hpp"
 #include "ops/gpu/steps.hpp"
+#include "ops/gpu/tuning.hpp"
 #include "ops/node.hpp"
 
 // Each op becomes one or more Steps.
@@ -24,6 +25,9 @@ void lower(const ops::Activate& op, const ops::Node& node, Steps& steps);
 void lower(const ops::RopeRotations& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Rope& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Attention& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Convolution& op, const ops::Node& node, Steps& steps);
+void lower(const ops::DeltaRule& op, const ops::Node& node, Steps& steps);
+void lower(const ops::Sample& op, const ops::Node& node, Steps& steps);
 void lower(const ops::BatchAttention& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Dropout& op, const ops::Node& node, Steps& steps);
 void lower(const ops::CrossEntropy& op, const ops::Node& node, Steps& steps);
@@ -43,6 +47,9 @@ void lower_node(const ops::Node& node, Steps& steps);
 /// Second outputs, for the parts of work that is split. They are empty where it is not.
 Tensor sum_workspace(const ops::Sum& op, Device device);
 Tensor attention_workspace(const ops::Node& node);
+
+/// Further outputs for a Sample node to work in.
+std::vector<Tensor> sample_workspace(const ops::Node& node);
 
 inline std::int32_t number_of(std::optional<ops::ActivationFunction> activation) {
   if (!activation) return ACTIVATION_NONE;
@@ -68,6 +75,7 @@ inline constexpr std::int64_t head_padding = 8;
 inline std::int64_t parts_for(Device device, std::int64_t groups, std::int64_t most) {
   constexpr std::int64_t groups_per_unit = 4;
   constexpr int usual_units = 16;  // For Metal, which does not tell.
+  if (chosen_path() == Path::invariant) return 1;
   const int units = device.capabilities().compute_units;
   const std::int64_t wanted = (units > 0 ? units : usual_units) * groups_per_unit;
   return std::max<std::int64_t>(1, std::min(most, wanted / std::max<std::int64_t>(groups, 1)));

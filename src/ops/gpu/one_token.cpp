@@ -106,7 +106,7 @@ class TokenAttention final : public Tuning {
   bool suits(const ops::Node& node) const override {
     if (!node.is<ops::Attention>() || node.inputs_of<ops::Attention>().cache.type() != type_) return false;
     const AttentionParameters sizes = attention_sizes(node);
-    return sizes.tokens == 1 && sizes.head_size == sizes.padded_size &&
+    return std::get<ops::Attention>(node.op).one_token_each && sizes.head_size == sizes.padded_size &&
            sizes.head_size <= HEAD_CHUNKS * chunk_elements(type_) &&
            std::max(sizes.capacity, node.inputs_of<ops::Attention>().queries.shape().count()) <= most_for_32_bits;
   }
@@ -133,18 +133,22 @@ class TokenAttention final : public Tuning {
     const SizedKernel kernel = find_kernel(node.device(), token_attention_kernels(), "attend_token", type_);
     steps.launch(kernel, unsplit_groups(parameters, kernel.threads) * parameters.splits, parameters,
                  replacement.source(queries), replacement.factor(queries), replacement.source(keys),
-                 replacement.factor(keys), in.values, in.positions, in.cache, attention.destination(), attention.fault);
+                 replacement.factor(keys), in.values, in.positions, in.pages, in.starts, in.cache,
+                 attention.destination(), attention.fault);
     attention.merge();
   }
 
   /// The tokens end one tile of keys and start the next. The last call reads what they stored.
   std::vector<Tensor> sample(Samples& samples) const override {
-    return samples.attentions({KEY_TILE + 3, 2, 16, type_}, 2, std::array<std::int64_t, 3>{1, 1, 2});
+    std::vector<Tensor> results =
+        samples.attentions({KEY_TILE + 3, 2, 16, type_}, 2, std::array<std::int64_t, 3>{1, 1, 2});
+    results.push_back(samples.paged_attention(16, type_, 1));
+    return results;
   }
 
  private:
   static std::int64_t unsplit_groups(const AttentionParameters& sizes, std::int64_t threads) {
-    return sizes.cache_heads * divide_up(sizes.sharing, threads / subgroup_threads);
+    return sizes.tokens * sizes.cache_heads * divide_up(sizes.sharing, threads / subgroup_threads);
   }
 
   ElementType type_;

@@ -53,13 +53,12 @@ bool is_aligned_product(const ops::Node& node, ElementType type) {
 void lower(const ops::Linear& /*op*/, const ops::Node& node, Steps& steps) {
   Products products{node};
   const bool is_quantized = tensor::code_of(products.sets[0].weights).has_value();
-  if (products.parameters.rows > most_vector_rows) {
+  if (products.parameters.rows > most_vector_rows && chosen_path() != Path::invariant) {
     const SizedKernel kernel = is_quantized
                                    ? steps.kernel(File::quantized_weights, "multiply_quantized_tiles", scale_type)
                                    : steps.kernel(File::weights, "multiply_tiles", products.type());
     products.launch(steps, kernel, products.divide(kernel.threads / TILE_LANES * TILE_THREAD_ROWS, TILE_COLUMNS));
   } else if (is_quantized) {
-    static_assert(most_vector_rows <= QUANTIZED_TOKENS);
     const SizedKernel kernel = steps.kernel(File::quantized_weights, "multiply_quantized_vectors", scale_type);
     products.launch(steps, kernel, products.divide(QUANTIZED_TOKENS, PANEL_ROWS));
   } else {

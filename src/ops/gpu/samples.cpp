@@ -60,12 +60,34 @@ std::vector<Tensor> Samples::products(std::int64_t rows, std::int64_t depth, std
           linear(x, second, bias) + residual};
 }
 
-std::vector<Tensor> Samples::attentions(const KvCacheOptions& options, std::int64_t sharing,
-                                        std::span<const std::int64_t> counts) {
-  const KvCache cache{options};
+KvCache Samples::full_cache(const KvCacheOptions& options) {
+  KvCache cache{options};
   const Tensor contents = reals({options.capacity, 2, options.heads, options.head_size}, options.type);
   Stream::current(contents.device())
       .copy(tensor::storage_of(detail::Access::state(cache)).buffer(), tensor::storage_of(contents).buffer());
+  return cache;
+}
+
+Tensor Samples::paged_attention(std::int64_t head_size, ElementType type, std::int64_t tokens) {
+  const KvCache cache = full_cache({3 * KvCache::page_tokens, 1, head_size, type});
+  std::vector<std::int32_t> positions;
+  std::vector<std::int32_t> starts;
+  for (const auto& [start, first] : {std::pair<std::int32_t, std::int32_t>{0, KvCache::page_tokens + 1}, {2, 3}}) {
+    for (std::int32_t i = 0; i < tokens; ++i) positions.push_back(first + i);
+    starts.resize(positions.size(), start);
+  }
+  positions.push_back(-1);
+  starts.push_back(0);
+  const std::int64_t rows = std::ssize(positions);
+  const PageTables tables{Tensor::from({2, 0, 1}, {3}), Tensor::from(starts, {rows}), tokens == 1};
+  const Tensor queries = rope(reals({rows, 2, head_size}), reals({rows, 2, head_size / 2}));
+  const Tensor keys = rope(reals({rows, 1, head_size}), reals({rows, 2, head_size / 2}));
+  return attention(queries, keys, reals(keys.shape()), Tensor::from(positions, {rows}), cache, tables, {0.3F});
+}
+
+std::vector<Tensor> Samples::attentions(const KvCacheOptions& options, std::int64_t sharing,
+                                        std::span<const std::int64_t> counts) {
+  const KvCache cache = full_cache(options);
   std::vector<Tensor> results;
   auto length = static_cast<std::int32_t>(options.capacity - std::reduce(counts.begin(), counts.end()));
   for (const std::int64_t tokens : counts) {

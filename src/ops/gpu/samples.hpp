@@ -27,7 +27,11 @@ class Samples {
   std::vector<Tensor> attentions(const KvCacheOptions& options, std::int64_t sharing,
                                  std::span<const std::int64_t> counts);
 
+  /// Attention with RoPE for `tokens` of each of two sequences, whose pages are out of order, and then for padding.
+  Tensor paged_attention(std::int64_t head_size, ElementType type, std::int64_t tokens);
+
  private:
+  KvCache full_cache(const KvCacheOptions& options);
   std::uint32_t next_bits();
   float next_real();
 

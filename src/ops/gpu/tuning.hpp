@@ -74,7 +74,12 @@ inline constexpr double bf16_tolerance = 0x1p-6;
 
 using Tunings = std::span<const Tuning* const>;
 
-/// In order of preference. There are none if INGOT_GPU_PATH is "portable".
+/// What INGOT_GPU_PATH names. The invariant path has the portable kernels, and chooses among them, and splits their
+/// sums, without regard to the number of rows.
+enum class Path { tuned, portable, invariant };
+Path chosen_path();
+
+/// In order of preference. Only the tuned path has any.
 Tunings tunings_for(DeviceType type);
 
 /// For one token, in the portable dialect. `type` is that of the weights or of the cache.

@@ -14,14 +14,6 @@ namespace {
 
 using Table = std::map<DeviceType, std::vector<const Tuning*>>;
 
-bool is_tuned_path() {
-  const char* variable = std::getenv("INGOT_GPU_PATH");
-  const std::string_view path = variable ? variable : "";
-  if (path.empty() || path == "tuned") return true;
-  if (path == "portable") return false;
-  fail(ErrorCode::unsupported, R"(INGOT_GPU_PATH is "{}", but must be "tuned" or "portable")", path);
-}
-
 Table make_table() {
   std::vector<const Tuning*> common{new_quantized_row_product()};
   for (const ElementType type : {ElementType::bf16, ElementType::f32}) {
@@ -39,8 +31,17 @@ Table make_table() {
 
 }  // namespace
 
+Path chosen_path() {
+  const char* variable = std::getenv("INGOT_GPU_PATH");
+  const std::string_view path = variable ? variable : "";
+  if (path.empty() || path == "tuned") return Path::tuned;
+  if (path == "portable") return Path::portable;
+  if (path == "invariant") return Path::invariant;
+  fail(ErrorCode::unsupported, R"(INGOT_GPU_PATH is "{}", but must be "tuned", "portable" or "invariant")", path);
+}
+
 Tunings tunings_for(DeviceType type) {
-  if (!is_tuned_path()) return {};
+  if (chosen_path() != Path::tuned) return {};
   static const auto* const table = new Table{make_table()};  // Never destroyed, so that ops work until the very end.
   return table->at(type);
 }

@@ -1,5 +1,5 @@
 target_sources(ingot PRIVATE
-  arithmetic.cpp budget.cpp builtins.cpp chat_template.cpp containers.cpp conversation.cpp evaluator.cpp
+  arithmetic.cpp budget.cpp builtins.cpp chat_template.cpp containers.cpp continuation.cpp conversation.cpp evaluator.cpp
   expression_parser.cpp filters.cpp formatting.cpp functions.cpp inputs.cpp json_reader.cpp letter_case.cpp lexer.cpp
   list_filters.cpp loop.cpp loop_memory.cpp methods.cpp numbers.cpp omissions.cpp parser.cpp predicates.cpp printing.cpp
   prompt_writer.cpp renderer.cpp request_members.cpp strings.cpp template_files.cpp text.cpp value.cpp)

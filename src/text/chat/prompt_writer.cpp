@@ -28,6 +28,7 @@ const std::vector<TokenId>& PromptWriter::tokens(std::span<const Message> messag
   const Text text = renderer_.render(values_, options, &loops_);
   if (options != options_) renderer_.require_tools_in(text, values_, options);
   options_ = options;
+  options.continue_final_message = false;
   for (; checked_ < messages.size(); ++checked_) require_written(checked_, options);
   const std::vector<TextRange> none;
   tokens_ = &encoder_.encode(text.view(), options.parse_special_tokens ? none : text.user_ranges(), context_);

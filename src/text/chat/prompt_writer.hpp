@@ -19,8 +19,8 @@ class PromptWriter {
  public:
   PromptWriter(ChatTemplate chat_template, Tokenizer tokenizer, std::int64_t context);
 
-  /// Those of ChatTemplate::encode, ending with the opening of the assistant's turn. Valid until the next call.
-  /// Also throws Error (unsupported) for a message that would not reach the model.
+  /// Those of ChatTemplate::encode, ending with the opening of the assistant's turn or within a continued message.
+  /// Valid until the next call. Also throws Error (unsupported) for a message that would not reach the model.
   const std::vector<TokenId>& tokens(std::span<const Message> messages, ChatTemplateOptions options);
 
   /// The special token that the template puts after the assistant's words, if it does.

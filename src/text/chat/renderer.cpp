@@ -4,6 +4,7 @@
 
 #include "base/access.hpp"
 #include "base/fail.hpp"
+#include "text/chat/continuation.hpp"
 #include "text/chat/evaluator.hpp"
 #include "text/tokenizer_state.hpp"
 
@@ -25,6 +26,11 @@ Text Renderer::render(std::span<const Message> messages, const ChatTemplateOptio
 }
 
 Text Renderer::render(const Messages& messages, const ChatTemplateOptions& options, LoopMemory* memory) const {
+  if (options.continue_final_message.value_or(false)) {
+    ChatTemplateOptions whole = options;
+    whole.continue_final_message = whole.add_generation_prompt = false;
+    return up_to_end_mark(render(with_end_mark(messages), whole));
+  }
   const LoopMemory earlier = memory ? std::exchange(*memory, {}) : LoopMemory{};
   const Templates& templates = detail::Access::state(template_)->templates;
   const auto& syntax = templates.tool_use && !options.tools.empty() ? templates.tool_use : templates.standard;

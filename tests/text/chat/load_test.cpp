@@ -105,7 +105,7 @@ TEST(Conversations, FollowOrRefuseEachMemberOfARequest) {
             std::tuple(1.0, 0.5, 0, 7U, 9));
   EXPECT_THAT(options.stop, testing::ElementsAre("a", "b"));
   for (const std::string member :
-       {R"("tool_choice": "none")", R"("n": 2)", R"("presence_penalty": 0.5)", R"("system": "a")"}) {
+       {R"("tool_choice": "none")", R"("n": 2)", R"("documents": [1])", R"("system": "a")"}) {
     EXPECT_THAT([&] { parse(member); }, fails(ErrorCode::unsupported, member.substr(0, member.find(':'))));
   }
   EXPECT_THAT([&] { parse(R"("stop": [1])"); }, fails(ErrorCode::bad_file, "\"stop\""));

@@ -67,28 +67,56 @@ void unpack(const Layout& layout, const std::byte* panel, Interval groups, Unpac
   }
 }
 
+/// The weights of a tile, group by group: unpacked, or one panel as it is stored.
+struct UnpackedWeights {
+  explicit UnpackedWeights(const Tile& tile) : group{reinterpret_cast<const UnpackedGroup*>(tile.weights)} {}
+
+  HWY_INLINE const UnpackedGroup& panel_of(int v) const { return group[v / vectors_per_panel * max_block_groups]; }
+  HWY_INLINE Bytes levels(int v, int quad) const {
+    return hn::Load(bytes, &panel_of(v).levels[quad * line_bytes + v % vectors_per_panel * sizeof(Bytes)]);
+  }
+  HWY_INLINE Floats scales(int v) const {
+    return hn::Load(floats, &panel_of(v).scales[v % vectors_per_panel * std::size_t{lanes}]);
+  }
+  HWY_INLINE void advance() { ++group; }
+
+  const UnpackedGroup* group;
+};
+
+template <Code code>
+struct StoredWeights {
+  explicit StoredWeights(const Tile& tile) : lines{tile.weights}, group_scales{tile.scales} {}
+
+  HWY_INLINE Bytes levels(int v, int quad) const { return levels_of<code>(lines + v * sizeof(Bytes), quad); }
+  HWY_INLINE Floats scales(int v) const { return load_scales(group_scales, 0, v); }
+  HWY_INLINE void advance() {
+    lines += Layout{code, 0}.group_bytes();
+    group_scales += Layout::scales_offset(1);
+  }
+
+  const std::byte* lines;
+  const std::byte* group_scales;
+};
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array would lose the target attribute
-template <int rows, int panels>
+template <class Weights, int rows, int panels>
 struct IntegerProduct {
   static constexpr int vectors = panels * vectors_per_panel;
 
+  /// The even and the odd quads have sums of their own where a path needs that, and for one row, where it halves the
+  /// wait for each addition.
+  static constexpr int halves = rows == 1 ? 2 : passes;
+
   using Sums = Integers[rows][vectors];
 
-  static HWY_INLINE const UnpackedGroup& panel_of(const UnpackedGroup* weights, int v) {
-    return weights[v / vectors_per_panel * max_block_groups];
-  }
-
-  static HWY_INLINE void take_pass(Sums& sums, const InputGroup* x, const UnpackedGroup* weights, int pass) {
+  static HWY_INLINE void take_pass(Sums& sums, const InputGroup* x, const Weights& weights, int pass) {
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
       INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = start_pass(x[row], pass);
     }
-    INGOT_UNROLLED for (std::int64_t step = 0; step < group_quads / passes; ++step) {
-      const std::int64_t quad = step * passes + pass;
+    INGOT_UNROLLED for (int step = 0; step < group_quads / halves; ++step) {
+      const int quad = step * halves + pass;
       Bytes levels[vectors];
-      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
-        const std::size_t first = quad * line_bytes + v % vectors_per_panel * sizeof(Bytes);
-        levels[v] = hn::Load(bytes, &panel_of(weights, v).levels[first]);
-      }
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) levels[v] = weights.levels(v, quad);
       INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
         const Integers factor = broadcast_quad(x[row], quad);
         INGOT_UNROLLED for (int v = 0; v < vectors; ++v) add_products(sums[row][v], levels[v], factor);
@@ -102,27 +130,34 @@ struct IntegerProduct {
   static void run(const Tile& given) {
     const Tile tile = given;  // A copy cannot alias the output.
     const auto* x = static_cast<const InputGroup*>(tile.x);
-    const auto* weights = reinterpret_cast<const UnpackedGroup*>(tile.weights);
     Floats totals[rows][vectors];
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) totals[row][v] = hn::Set(floats, x[row].shift);
+      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
+        const Floats addend =
+            tile.addend ? hn::LoadU(floats, tile.addend + row * tile.addend_stride + v * lanes) : hn::Zero(floats);
+        totals[row][v] = hn::Add(addend, hn::Set(floats, x[row].shift));
+      }
       INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
         __builtin_prefetch(tile.out + row * tile.out_stride + p * panel_rows, /*rw=*/1);
-        if (tile.addend) __builtin_prefetch(tile.addend + row * tile.addend_stride + p * panel_rows);
       }
     }
 
-    for (const UnpackedGroup* end = weights + tile.depth; weights != end; ++weights, x += tile.x_stride) {
-      INGOT_UNROLLED for (std::size_t line = 0; line < rows * sizeof(InputGroup); line += line_bytes) {
-        __builtin_prefetch(reinterpret_cast<const std::byte*>(x + rows) + line);  // For the next tile.
+    Weights weights{tile};
+    const std::byte* upcoming = tile.upcoming;
+    for (std::int64_t group = 0; group < tile.depth; ++group, weights.advance(), x += tile.x_stride) {
+      prefetch_lines(upcoming, tile.upcoming_bytes);
+      upcoming += tile.upcoming_bytes;
+      if constexpr (std::is_same_v<Weights, UnpackedWeights>) {
+        INGOT_UNROLLED for (std::size_t line = 0; line < rows * sizeof(InputGroup); line += line_bytes) {
+          __builtin_prefetch(reinterpret_cast<const std::byte*>(x + rows) + line);  // For the next tile.
+        }
       }
-      Sums sums[passes];
-      INGOT_UNROLLED for (int pass = 0; pass < passes; ++pass) take_pass(sums[pass], x, weights, pass);
-      INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-        INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
-          const Integers sum = passes == 1 ? sums[0][row][v] : hn::Add(sums[0][row][v], sums[passes - 1][row][v]);
-          const Floats scales =
-              hn::Load(floats, &panel_of(weights, v).scales[v % vectors_per_panel * std::size_t{lanes}]);
+      Sums sums[halves];
+      INGOT_UNROLLED for (int pass = 0; pass < halves; ++pass) take_pass(sums[pass], x, weights, pass);
+      INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
+        const Floats scales = weights.scales(v);
+        INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+          const Integers sum = halves == 1 ? sums[0][row][v] : hn::Add(sums[0][row][v], sums[halves - 1][row][v]);
           totals[row][v] =
               hn::MulAdd(hn::Mul(hn::ConvertTo(floats, sum), scales), hn::Set(floats, x[row].scale), totals[row][v]);
         }
@@ -131,42 +166,20 @@ struct IntegerProduct {
 
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
       INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
-        const Floats addend =
-            tile.addend ? hn::LoadU(floats, tile.addend + row * tile.addend_stride + v * lanes) : hn::Zero(floats);
-        hn::StoreU(hn::Add(totals[row][v], addend), floats, tile.out + row * tile.out_stride + v * lanes);
+        hn::StoreU(totals[row][v], floats, tile.out + row * tile.out_stride + v * lanes);
       }
     }
   }
 };
 
-/// One row of x and one panel, as it is stored. The even and the odd quads have sums of their own on every path, which
-/// halves the wait for each addition.
+template <int rows, int panels>
+using UnpackedProduct = IntegerProduct<UnpackedWeights, rows, panels>;
+
 template <Code code>
-void multiply_row(const Tile& tile) {
-  const auto* x = static_cast<const InputGroup*>(tile.x);
-  const Layout layout{code, tile.depth * quantized::group_size};
-  const std::byte* lines = tile.weights + layout.lines_offset(0);
-  prefetch_lines(tile.weights + stream_ahead, layout.lines_offset(0));
-  Floats totals[vectors_per_panel];
-  for (Floats& total : totals) total = hn::Set(floats, x->shift);
-
-  for (std::int64_t group = 0; group < layout.groups; ++group, x += tile.x_stride, lines += layout.group_bytes()) {
-    prefetch_lines(lines + stream_ahead, layout.group_bytes());
-    INGOT_UNROLLED for (std::int64_t v = 0; v < vectors_per_panel; ++v) {
-      Integers sums[2] = {start_pass(*x, 0), start_pass(*x, 1)};
-      INGOT_UNROLLED for (int quad = 0; quad < group_quads; ++quad) {
-        add_products(sums[quad % 2], levels_of<code>(lines + v * sizeof(Bytes), quad), broadcast_quad(*x, quad));
-      }
-      const Floats sum = hn::ConvertTo(floats, hn::Add(end_pass(sums[0]), end_pass(sums[1])));
-      totals[v] = hn::MulAdd(hn::Mul(sum, load_scales(tile.weights, group, v)), hn::Set(floats, x->scale), totals[v]);
-    }
-  }
-
-  for (std::int64_t v = 0; v < vectors_per_panel; ++v) {
-    const Floats addend = tile.addend ? hn::LoadU(floats, tile.addend + v * lanes) : hn::Zero(floats);
-    hn::StoreU(hn::Add(totals[v], addend), floats, tile.out + v * lanes);
-  }
-}
+struct Stored {
+  template <int rows, int panels>
+  using Product = IntegerProduct<StoredWeights<code>, rows, panels>;
+};
 
 Busy keep_dots_busy(std::int64_t rounds) {
   Integers sums[busy_sums];
@@ -187,9 +200,12 @@ namespace ingot::cpu::INGOT_PATH {
 
 IntegerKernels integer_kernels() {
   return {.round_input = round_input,
-          .tiles = tile_table<IntegerProduct, panels_per_integer_tile>(keep_dots_busy),
+          .tiles = tile_table<UnpackedProduct, panels_per_integer_tile>(keep_dots_busy),
           .unpack = {unpack<Code::q4>, unpack<Code::q5>, unpack<Code::q8>},
-          .multiply_row = {multiply_row<Code::q4>, multiply_row<Code::q5>, multiply_row<Code::q8>}};
+          .stored_tiles = {tile_table<Stored<Code::q4>::Product, 1>(nullptr),
+                           tile_table<Stored<Code::q5>::Product, 1>(nullptr),
+                           tile_table<Stored<Code::q8>::Product, 1>(nullptr)},
+          .most_stored_rows = {6, 6, 6}};
 }
 
 }  // namespace ingot::cpu::INGOT_PATH

@@ -14,6 +14,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 TileKernels f32_tiles();
 TileKernels bf16_tiles();
 TrainingKernels training_kernels();
+RecurrentKernels recurrent_kernels();
 TransposeWords transpose_words;
 RoundInput round_input;  // NOLINT(readability-redundant-declaration): only the portable path has it in paths.hpp
 void encode_group(const GroupToEncode& group);

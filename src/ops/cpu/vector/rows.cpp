@@ -1,6 +1,8 @@
 // The kernels over rows that a forward pass needs.
 #include "ops/cpu/vector/rows.hpp"
 
+#include <algorithm>
+#include <limits>
 #include <numbers>
 
 HWY_BEFORE_NAMESPACE();
@@ -76,19 +78,12 @@ void activate_with(bool slope, const float* x, const float* factor, float* out, 
 }
 
 void activate(ops::Activate op, const float* x, const float* factor, float* out, std::int64_t count) {
+  using enum ops::ActivationFunction;
   switch (op.activation) {
-    case ops::ActivationFunction::gelu:
-      activate_with<ops::ActivationFunction::gelu>(op.slope, x, factor, out, count);
-      break;
-    case ops::ActivationFunction::gelu_tanh:
-      activate_with<ops::ActivationFunction::gelu_tanh>(op.slope, x, factor, out, count);
-      break;
-    case ops::ActivationFunction::silu:
-      activate_with<ops::ActivationFunction::silu>(op.slope, x, factor, out, count);
-      break;
-    case ops::ActivationFunction::relu:
-      activate_with<ops::ActivationFunction::relu>(op.slope, x, factor, out, count);
-      break;
+    case gelu: activate_with<gelu>(op.slope, x, factor, out, count); break;
+    case gelu_tanh: activate_with<gelu_tanh>(op.slope, x, factor, out, count); break;
+    case silu: activate_with<silu>(op.slope, x, factor, out, count); break;
+    case relu: activate_with<relu>(op.slope, x, factor, out, count); break;
   }
 }
 
@@ -139,6 +134,46 @@ void softmax_step(RunningSoftmax& running, std::span<float> scores, std::span<fl
   });
 }
 
+void merge_softmax(RunningSoftmax& total, std::span<float> mixed, RunningSoftmax part, const float* part_mixed) {
+  if (total.sum == 0) {
+    total = part;
+    std::copy_n(part_mixed, mixed.size(), mixed.data());
+    return;
+  }
+  if (part.reference > total.reference) raise_reference(total, part.reference, mixed);
+  const float weight = hn::GetLane(exponential(single, hn::Set(single, part.reference - total.reference)));
+  total.sum += weight * part.sum;
+  for_each_vector(std::ssize(mixed), [=, sums = mixed.data()](auto tag, std::int64_t i) HWY_ATTR {
+    hn::StoreU(hn::MulAdd(hn::LoadU(tag, part_mixed + i), hn::Set(tag, weight), hn::LoadU(tag, sums + i)), tag,
+               sums + i);
+  });
+}
+
+// A greater score is rare, so whole runs are passed over by one comparison, which a NaN fails too.
+std::int64_t likeliest(std::span<const float> scores) {
+  constexpr std::int64_t run = 4 * width;
+  float maximum = -std::numeric_limits<float>::infinity();
+  std::int64_t best = 0;
+  const std::int64_t count = std::ssize(scores);
+  for (std::int64_t first = 0; first < count; first += run) {
+    if (first + run <= count) {
+      const auto is_no_greater = [&](std::int64_t v) HWY_ATTR {
+        return hn::Le(hn::LoadU(wide, &scores[first + v * width]), hn::Set(wide, maximum));
+      };
+      const auto all =
+          hn::And(hn::And(is_no_greater(0), is_no_greater(1)), hn::And(is_no_greater(2), is_no_greater(3)));
+      if (hn::AllTrue(wide, all)) continue;
+    }
+    for (std::int64_t i = first; i < std::min(first + run, count); ++i) {
+      if (scores[i] <= maximum) continue;
+      if (!std::isfinite(scores[i])) return i;
+      maximum = scores[i];
+      best = i;
+    }
+  }
+  return best;
+}
+
 }  // namespace
 }  // namespace ingot::cpu::INGOT_PATH
 HWY_AFTER_NAMESPACE();
@@ -150,12 +185,15 @@ Kernels load_kernels() {
           .bf16_tiles = bf16_tiles(),
           .transpose_words = transpose_words,
           .training = training_kernels(),
+          .recurrent = recurrent_kernels(),
           .integers = integer_kernels(),
           .encode_group = encode_group,
           .activate = activate,
           .norm = norm,
           .rotate = rotate,
-          .softmax_step = softmax_step};
+          .softmax_step = softmax_step,
+          .merge_softmax = merge_softmax,
+          .likeliest = likeliest};
 }
 
 }  // namespace ingot::cpu::INGOT_PATH

@@ -9,6 +9,7 @@ namespace {
 
 // Six rows of sums take 12 of AVX2's 16 registers, and 24 of the 32 that AVX-512 and NEON have.
 constexpr int panels_per_tile = vectors_per_panel == 1 ? max_tile_panels : 1;
+constexpr int panels_of_few_rows = lanes > 1 ? std::max(panels_per_tile, 2) : 1;
 
 /// Loads the first or second of two neighbouring columns.
 template <class Weight, int column>
@@ -25,9 +26,6 @@ template <class Weight, int rows, int panels>
 struct Product {
   static constexpr int vectors = panels * vectors_per_panel;
   static constexpr std::int64_t pair_bytes = 2 * panel_rows * sizeof(Weight);
-
-  // A small tile has too few sums to hide the latency of a multiply-add, so its odd columns get sums of their own.
-  static constexpr bool has_odd_sums = rows * vectors <= 6;
 
   using Sums = Floats[rows][vectors];  // NOLINT(modernize-avoid-c-arrays): std::array would lose the target attribute
 
@@ -55,9 +53,7 @@ struct Product {
   static void run(const Tile& given) {
     const Tile tile = given;  // A copy cannot alias the output.
     Sums sums;
-    Sums odd_sums;
     start(sums, tile.addend, tile.addend_stride);
-    start(odd_sums, nullptr, 0);
 
     const auto* x = static_cast<const float*>(tile.x);
     const std::byte* pair = tile.weights;
@@ -66,14 +62,13 @@ struct Product {
         prefetch_lines(pair + p * tile.panel_bytes + tile.ahead, pair_bytes);
       }
       add_column<0>(sums, tile, x, pair);
-      add_column<1>(has_odd_sums ? odd_sums : sums, tile, x, pair);
+      add_column<1>(sums, tile, x, pair);
     }
     if (tile.depth % 2 != 0) add_column<0>(sums, tile, x, pair);
 
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
       INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
-        const Floats total = has_odd_sums ? hn::Add(sums[row][v], odd_sums[row][v]) : sums[row][v];
-        hn::StoreU(total, floats, tile.out + row * tile.out_stride + v * lanes);
+        hn::StoreU(sums[row][v], floats, tile.out + row * tile.out_stride + v * lanes);
       }
     }
   }
@@ -102,8 +97,10 @@ HWY_AFTER_NAMESPACE();
 
 namespace ingot::cpu::INGOT_PATH {
 
-TileKernels f32_tiles() { return tile_table<F32Product, panels_per_tile>(lanes > 1 ? keep_floats_busy : nullptr); }
+TileKernels f32_tiles() {
+  return tile_table<F32Product, panels_per_tile, panels_of_few_rows>(lanes > 1 ? keep_floats_busy : nullptr);
+}
 
-TileKernels bf16_tiles() { return tile_table<Bf16Product, panels_per_tile>(nullptr); }
+TileKernels bf16_tiles() { return tile_table<Bf16Product, panels_per_tile, panels_of_few_rows>(nullptr); }
 
 }  // namespace ingot::cpu::INGOT_PATH

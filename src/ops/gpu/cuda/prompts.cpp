@@ -151,12 +151,14 @@ class TensorAttention final : public Tuning {
     steps.launch(
         find_kernel(node.device(), tensor_attention_kernels(), fmt::format("attend_tiles_{}", head_size_), bf16),
         divide_up(parameters.tokens * parameters.sharing, TENSOR_QUERIES) * parameters.cache_heads, parameters,
-        in.queries, in.positions, in.cache, attention.destination());
+        in.queries, in.positions, in.pages, in.starts, in.cache, attention.destination());
   }
 
   /// Enough keys past the first tile that some queries find a greater score there, and must shrink their sums.
   std::vector<Tensor> sample(Samples& samples) const override {
-    return samples.attentions({109, 2, head_size_, bf16}, 2, std::array<std::int64_t, 2>{36, 9});
+    std::vector<Tensor> results = samples.attentions({109, 2, head_size_, bf16}, 2, std::array<std::int64_t, 2>{36, 9});
+    results.push_back(samples.paged_attention(head_size_, bf16, 5));
+    return results;
   }
 
  private:

@@ -2,7 +2,8 @@
 // and sums are f32.
 //
 // A group takes TENSOR_QUERIES queries that share a cache head, 16 to a warp, and goes through tiles of keys with a
-// running softmax. A tile's values are fetched while its keys are scored, and the next keys while the values are mixed.
+// running softmax, for one sequence after another. A tile's values are fetched while its keys are scored, and the next
+// keys while the values are mixed.
 // wmma does not say which lane holds which element, so scores and weights pass through shared memory, where two lanes
 // take each query.
 #include <cuda_bf16.h>
@@ -208,60 +209,66 @@ INGOT_FUNCTION void finish_fetch() {
 
 template <int head_size>
 static __device__ __forceinline__ void attend_tiles(const AttentionParameters& p, int64_t group, const float* queries,
-                                                    const int32_t* positions, const Stored* cache, float* out) {
+                                                    const int32_t* positions, const int32_t* pages, const int32_t* starts, const Stored* cache, float* out) {
   using Warp = WarpQueries<head_size>;
+  static_assert(PAGE_TOKENS % Warp::tile_keys == 0);
   __shared__ typename Warp::CacheTile keys;
   __shared__ typename Warp::CacheTile values;
   __shared__ typename Warp::Shared of_warps[SUBGROUPS];
-  __shared__ int seen_by_row[TENSOR_QUERIES];
+  __shared__ int64_t starts_of_lines[GROUP_THREADS];  // Of each thread's query; there is no register to spare.
 
   // Late queries see the most keys. They go first, so that the launch ends on small groups.
   const int64_t cache_head = group % p.cache_heads;
   const int warp_index = threadIdx.x / INGOT_SUBGROUP_SIZE;
   const int line = warp_index * side + threadIdx.x % side;
-  const int64_t row = p.tokens * p.sharing - (group / p.cache_heads + 1) * TENSOR_QUERIES + line;
-  const int64_t start = query_of(p, row < 0 ? 0 : row, cache_head) * head_size;
-  const int seen = row < 0 ? 0 : static_cast<int>(keys_seen(p, positions[row / p.sharing]));
-  if (threadIdx.x % INGOT_SUBGROUP_SIZE < side) seen_by_row[line] = seen;
-  __syncthreads();
-  int group_keys = 0;
-  int fewest_keys = static_cast<int>(p.limit);
-  for (const int count : seen_by_row) {
-    group_keys = max(group_keys, count);
-    if (count > 0) fewest_keys = min(fewest_keys, count);
-  }
-  const int start_key = static_cast<int>(first_seen(p, fewest_keys)) / Warp::tile_keys * Warp::tile_keys;
-  const int begin = static_cast<int>(first_seen(p, seen));
+  const int64_t end_row = p.tokens * p.sharing - group / p.cache_heads * TENSOR_QUERIES;
+  const int64_t row = end_row - TENSOR_QUERIES + line;
+  starts_of_lines[threadIdx.x] = query_of(p, row < 0 ? 0 : row, cache_head) * head_size;
+  const int token = row < 0 ? -1 : static_cast<int>(row / p.sharing);
+  const int end_token = static_cast<int>(blocks_of(end_row, p.sharing));
 
-  const auto keys_from = [&](int position) { return cache + cache_place(p, slot_of(p, position), cache_head); };
-  start_fetch(p, keys, keys_from(start_key), group_keys - start_key);
-  Warp warp{of_warps[warp_index], queries + start};
-  for (int first = start_key; first < group_keys; first += Warp::tile_keys) {
-    constexpr float log2_of_e = 1.44269504F;
-    const int next = first + Warp::tile_keys;
-    finish_fetch();
-    start_fetch(p, values, keys_from(first) + value_distance(p), group_keys - first);
-    warp.score(keys);
-    warp.weigh(begin - first, seen - begin, p.scale * log2_of_e);
-    finish_fetch();
-    if (next < group_keys) start_fetch(p, keys, keys_from(next), group_keys - next);
-    warp.mix(values);
+  for (int first_token = static_cast<int>((end_row - at_most(end_row, TENSOR_QUERIES)) / p.sharing); first_token < end_token;) {
+    const Run run = run_from(p, positions, starts, first_token, end_token);
+    const bool is_own = token >= first_token && token < run.end_token;
+    const int seen = is_own ? static_cast<int>(keys_seen(p, positions[token])) : 0;
+    const int begin = static_cast<int>(first_seen(p, seen));
+    const int start_key = static_cast<int>(run.first_key) / Warp::tile_keys * Warp::tile_keys;
+    const int end_key = static_cast<int>(run.end_key);
+    const auto keys_from = [&](int position) {
+      return cache + cache_place(p, slot_of(p, pages, run.start, position), cache_head);
+    };
+    first_token = static_cast<int>(run.end_token);
+
+    if (start_key < end_key) start_fetch(p, keys, keys_from(start_key), end_key - start_key);
+    Warp warp{of_warps[warp_index], queries + starts_of_lines[threadIdx.x]};
+    for (int first = start_key; first < end_key; first += Warp::tile_keys) {
+      constexpr float log2_of_e = 1.44269504F;
+      const int next = first + Warp::tile_keys;
+      finish_fetch();
+      start_fetch(p, values, keys_from(first) + value_distance(p), end_key - first);
+      warp.score(keys);
+      warp.weigh(begin - first, seen - begin, p.scale * log2_of_e);
+      finish_fetch();
+      if (next < end_key) start_fetch(p, keys, keys_from(next), end_key - next);
+      warp.mix(values);
+    }
+    warp.write(is_own ? out + starts_of_lines[threadIdx.x] : nullptr);
+    __syncthreads();
   }
-  warp.write(row < 0 ? nullptr : out + start);
 }
 
 #define ATTENTION_BUFFERS \
-  INGOT_IN(float, queries), INGOT_IN(int32_t, positions), INGOT_IN(Stored, cache), INGOT_OUT(float, out)
+  INGOT_IN(float, queries), INGOT_IN(int32_t, positions), INGOT_IN(int32_t, pages), INGOT_IN(int32_t, starts), INGOT_IN(Stored, cache), INGOT_OUT(float, out)
 
 // Each has as many groups to a multiprocessor as leave it registers enough.
 #undef INGOT_CUDA_BOUNDS
 #define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 3)
 INGOT_GROUP_KERNEL(attend_tiles_64, AttentionParameters, p, ATTENTION_BUFFERS)
-attend_tiles<64>(p, GROUP_NUMBER, queries, positions, cache, out);
+attend_tiles<64>(p, GROUP_NUMBER, queries, positions, pages, starts, cache, out);
 INGOT_END
 
 #undef INGOT_CUDA_BOUNDS
 #define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 2)
 INGOT_GROUP_KERNEL(attend_tiles_128, AttentionParameters, p, ATTENTION_BUFFERS)
-attend_tiles<128>(p, GROUP_NUMBER, queries, positions, cache, out);
+attend_tiles<128>(p, GROUP_NUMBER, queries, positions, pages, starts, cache, out);
 INGOT_END

@@ -204,7 +204,7 @@ typedef struct {
 #define ROW_COLUMNS 4
 #define ROW_STEPS 2
 
-// multiply_quantized_vectors: the most rows of x.
+// multiply_quantized_vectors: the rows of x of a group.
 #define QUANTIZED_TOKENS 8
 
 // multiply_quantized_row: a thread transforms this many elements of x in a round.
@@ -236,6 +236,7 @@ typedef struct {
 
 #define QUERY_LANES 8
 #define KEY_TILE 32
+#define PAGE_TOKENS 64
 #define HEAD_SLICE 128
 #define PART_HEADER 2
 #define TENSOR_QUERIES 64  // Of a group of attend_tiles.
@@ -251,13 +252,24 @@ typedef struct {
   int64_t padded_size;
   int64_t capacity;
   int64_t window;
-  int64_t limit;  ///< The first position that is refused; past the capacity, if the cache is a ring.
+  int64_t limit;  ///< The first position that is refused; past the capacity, for a ring or with page tables.
   int64_t splits;
+  int64_t table_size;  ///< The entries of the page tables; 0 without them.
   float scale;
   uint32_t check;
   int32_t rotates_queries;  ///< For attend_token, as is the next.
   int32_t rotates_keys;
 } AttentionParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t tokens;
+  int64_t heads;
+  int64_t depth;
+  int64_t columns;
+  int64_t slots;
+  uint32_t check;
+} RecurrentParameters;
 
 #define SAMPLING_PART 1024
 #define DIGIT_BITS 8
@@ -266,26 +278,16 @@ typedef struct {
 typedef struct {
   int64_t first_group;
   int64_t vocabulary;
-  int64_t top_k;   ///< 0 while the cut being sought is that of top_p.
-  uint32_t top_p;  ///< In units of 2^-32.
-  int32_t shift;   ///< Of the digit being sought.
-  float penalty;
-  float coldness;      ///< 1 / temperature.
-  float min_p_margin;  ///< From the greatest score down to the least that min_p keeps.
-  float unit_weight;   ///< Of the likeliest token.
+  int64_t parts;      ///< Of a row.
+  int32_t by_count;   ///< Whether the cut being sought is that of top_k, or of top_p.
+  int32_t shift;      ///< Of the digit being sought.
+  float unit_weight;  ///< Of the likeliest token.
 } SamplingParameters;
-
-/// All that goes back to the host.
-typedef struct {
-  float maximum;  ///< Or the first score that is NaN or plus infinity.
-  int32_t token;
-} SamplingChoice;
 
 typedef struct {
   uint64_t wanted;  ///< The mass still to be found among the keys that start with `prefix`.
   uint32_t prefix;
   uint32_t lowest_key;  ///< That the finished cuts keep.
-  SamplingChoice choice;
-} SamplingState;
+} SamplingCut;
 
 #endif

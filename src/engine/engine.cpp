@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <ingot/engine.hpp>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "engine/core.hpp"
+#include "engine/job.hpp"
+
+namespace ingot {
+
+using engine::Job;
+
+struct Engine::State {
+  State(LanguageModel loaded, const EngineOptions& options)
+      : model{std::move(loaded)},
+        settings{engine::CoreSettings::for_engine(models::loaded(model), options)},
+        stream{Stream::current(model.device())},
+        core{models::loaded(model), settings},
+        statistics{.context = settings.pool.context, .cache_limit_bytes = settings.pool.bytes()},
+        thread{[this] { serve(); }} {}
+
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  ~State() {
+    {
+      const std::scoped_lock lock{mutex};
+      is_closing = true;
+    }
+    has_news.notify_one();
+    thread.join();
+  }
+
+  void serve() {
+    const StreamScope scope{stream};
+    while (take_arrivals()) {
+      for (const auto& job : active) {
+        if (job->is_cancelled()) job->generator().stop();
+      }
+      if (!end_done_jobs()) step();
+    }
+    close();
+  }
+
+  /// Waits until there is work. Only as many jobs as may run leave the queue, so a step's cost does not grow with it.
+  bool take_arrivals() {
+    while (std::ssize(active) < settings.limits.sequences) {
+      std::unique_lock lock{mutex};
+      if (active.empty()) has_news.wait(lock, [this] { return is_closing || !queue.empty(); });
+      if (is_closing || queue.empty()) break;
+      std::shared_ptr<Job> job = std::move(queue.front());
+      queue.pop_front();
+      lock.unlock();  // A job's own lock is held while the caller's `on_end` runs, which may submit another.
+      if (job->start()) {
+        core.scheduler().add(job->sequence());
+        active.push_back(std::move(job));
+      } else {
+        lock.lock();
+        ++statistics.finished;
+      }
+    }
+    const std::scoped_lock lock{mutex};
+    return !is_closing;
+  }
+
+  /// A step that fails takes the running requests with it, and the waiting ones go on.
+  void step() {
+    std::int64_t rows = 0;
+    std::int64_t generated = 0;
+    try {
+      for (const engine::Chunk& chunk : core.step()) rows += chunk.count;
+      for (const auto& job : active) generated += job->publish() ? 1 : 0;
+    } catch (...) {
+      for (engine::SequenceState* sequence : core.scheduler().running()) {
+        sequence->generator->fail(std::current_exception());
+      }
+    }
+    {
+      const std::scoped_lock lock{mutex};
+      ++statistics.steps;
+      statistics.read_tokens += rows;
+      statistics.generated_tokens += generated;
+    }
+    end_done_jobs();
+  }
+
+  /// Returns whether there were any. The statistics have them before their readers hear of the end.
+  bool end_done_jobs() {
+    const auto done = std::ranges::partition(active, [](const auto& job) { return !job->generator().is_done(); });
+    for (const auto& job : done) core.scheduler().remove(job->sequence());
+    update_statistics(done);
+    for (const auto& job : done) job->end();
+    active.erase(done.begin(), done.end());
+    return !done.empty();
+  }
+
+  void update_statistics(std::span<const std::shared_ptr<Job>> done) {
+    const std::scoped_lock lock{mutex};
+    for (const auto& job : done) {
+      const engine::SequenceState& sequence = job->sequence();
+      ++statistics.finished;
+      if (sequence.cached < 0) continue;
+      statistics.prompt_tokens += sequence.prompt_size;
+      statistics.cached_tokens += sequence.cached;
+    }
+    statistics.running = std::ssize(core.scheduler().running());
+    statistics.set_aside = core.scheduler().times_set_aside();
+    statistics.cache_bytes = statistics.held_cache_bytes = 0;
+    for (std::size_t group = 0; group < settings.pool.groups.size(); ++group) {
+      const std::uint64_t page_bytes = settings.pool.groups[group].page_bytes;
+      statistics.cache_bytes += core.pool().pages(group).size() * page_bytes;
+      statistics.held_cache_bytes += core.pool().pages(group).held() * page_bytes;
+    }
+  }
+
+  void close() {
+    for (std::shared_ptr<Job>& job : std::exchange(queue, {})) {
+      if (job->start()) active.push_back(std::move(job));
+    }
+    const auto failure = std::make_exception_ptr(Error{ErrorCode::cancelled, "the engine was destroyed"});
+    for (const auto& job : active) {
+      job->generator().fail(failure);
+      job->end();
+    }
+  }
+
+  const LanguageModel model;
+  const engine::CoreSettings settings;
+  const Stream stream;
+
+  // These belong to the thread.
+  engine::Core core;
+  std::vector<std::shared_ptr<Job>> active;
+
+  std::mutex mutex;
+  std::condition_variable has_news;
+  std::deque<std::shared_ptr<Job>> queue;
+  EngineStatistics statistics;
+  bool is_closing = false;
+
+  std::thread thread;
+};
+
+Engine::Engine(const LanguageModel& model, const EngineOptions& options)
+    : state_{std::make_unique<State>(model, options)} {}
+Engine::~Engine() = default;
+Engine::Engine(Engine&& other) noexcept = default;
+Engine& Engine::operator=(Engine&& other) noexcept = default;
+
+Reply Engine::submit(const Request& request) {
+  auto job = std::make_shared<Job>(state_->model, request, state_->settings.pool.context);
+  Reply reply = engine::reply_of(job);
+  {
+    const std::scoped_lock lock{state_->mutex};
+    state_->queue.push_back(std::move(job));
+    ++state_->statistics.submitted;
+  }
+  state_->has_news.notify_one();
+  return reply;
+}
+
+EngineStatistics Engine::statistics() const {
+  const std::scoped_lock lock{state_->mutex};
+  EngineStatistics now = state_->statistics;
+  now.waiting = now.submitted - now.finished - now.running;
+  return now;
+}
+
+}  // namespace ingot

@@ -1,0 +1,177 @@
+#include "engine/generator.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "ops/sampling.hpp"
+
+namespace ingot {
+namespace engine {
+namespace {
+
+/// Room for this many new tokens is made at the start, so that most generations never pause to grow.
+constexpr std::int64_t usual_reserved_tokens = 512;
+
+/// The limits where neither the caller nor the model names one. A model that thinks aloud needs the second.
+constexpr std::int64_t usual_continuation_tokens = 512;
+constexpr std::int64_t usual_reply_tokens = 4096;
+
+const models::GenerationSettings& settings_for(const LanguageModel& model, const GenerateOptions& options) {
+  static const models::GenerationSettings usual;
+  const models::GenerationSettings& settings =
+      options.model_settings ? models::loaded(model).generation.settings : usual;
+  settings.require_supported(options);
+  return settings;
+}
+
+SequenceState& with_checked_prompt(SequenceState& sequence, const LanguageModel& model, std::int64_t context) {
+  if (sequence.tokens.empty()) {
+    const std::vector<TokenId>& start_tokens = models::loaded(model).generation.start_tokens;
+    require(!start_tokens.empty(), "the prompt is empty, and the model has no start token");
+    sequence.tokens.push_back(start_tokens.front());
+  }
+  model.info().require_fit(sequence.size(), "the prompt");
+  if (sequence.size() > context) {
+    ingot::fail(ErrorCode::context_full, "the prompt has {} tokens, but the memory for the cache holds {}",
+                sequence.size(), context);
+  }
+  check_tokens(sequence.tokens, model.info());
+  return sequence;
+}
+
+std::vector<TokenId> end_tokens_of(const LanguageModel& model, const GenerateOptions& options, const TextKind& kind) {
+  if (options.end_tokens) return *options.end_tokens;
+  std::vector<TokenId> tokens = models::loaded(model).generation.end_tokens;
+  if (kind.end_of_turn && std::ranges::count(tokens, *kind.end_of_turn) == 0) tokens.push_back(*kind.end_of_turn);
+  return tokens;
+}
+
+std::int64_t max_tokens_of(const models::GenerationSettings& settings, const GenerateOptions& options,
+                           const TextKind& kind, std::int64_t prompt_size) {
+  const std::int64_t usual = kind.is_reply ? usual_reply_tokens : usual_continuation_tokens;
+  const std::int64_t most =
+      options.max_tokens ? *options.max_tokens : settings.max_tokens_after(prompt_size).value_or(usual);
+  require(most >= 0, "max_tokens is {}, but must be 0 or more", most);
+  return most;
+}
+
+}  // namespace
+
+void check_tokens(std::span<const TokenId> tokens, const ModelInfo& info) {
+  for (const TokenId token : tokens) {
+    require(token >= 0 && token < info.vocabulary,
+            "the token id {} is outside the model's vocabulary of {}; is the tokenizer its own?", token,
+            info.vocabulary);
+  }
+}
+
+Generator::Generator(const LanguageModel& model, SequenceState& sequence, const GenerateOptions& options,
+                     const TextKind& kind, std::int64_t context)
+    : settings_{&settings_for(model, options)},
+      sequence_{&with_checked_prompt(sequence, model, context)},
+      options_{&options},
+      end_tokens_{end_tokens_of(model, options, kind)},
+      max_tokens_{max_tokens_of(*settings_, options, kind, sequence.size())},
+      limit_{std::min(max_tokens_, context - sequence.size() + 1)},  // The last token is never read.
+      vocabulary_{model.info().vocabulary},
+      chooser_{models::loaded(model), *settings_, options, sequence.tokens, end_tokens_},
+      result_{.finish_reason = limit_ == max_tokens_ ? FinishReason::length : FinishReason::context_full,
+              .prompt_tokens = sequence.size()} {
+  if (options.decode || !options.stop.empty() || !settings_->stop_strings.empty()) {
+    text_.emplace(model.tokenizer(), GeneratedTextOptions{.continues = kind.continues,
+                                                          .keep_special_tokens = options.keep_special_tokens,
+                                                          .stop = options.stop,
+                                                          .model_stop = settings_->stop_strings,
+                                                          .reserved_tokens = reserved_tokens()});
+    text_->follow(sequence.tokens);
+  }
+  chooser_.reserve(reserved_tokens());
+  result_.tokens.reserve(reserved_tokens());
+  sequence.prompt_size = sequence.size();
+  sequence.first_logits = options.prompt_logprobs ? 0 : sequence.size() - 1;
+  sequence.generator = this;
+}
+
+std::int64_t Generator::reserved_tokens() const { return std::clamp<std::int64_t>(limit_, 1, usual_reserved_tokens); }
+
+std::optional<SampleSettings> Generator::describe(std::int64_t position, std::vector<std::int32_t>& lists) noexcept
+    try {
+  if (!start_) start_ = Clock::now();
+  if (position + 1 < result_.prompt_tokens) {
+    return ops::settings_of({.logprobs = options_->prompt_logprobs, .given = sequence_->tokens[position + 1]},
+                            vocabulary_, lists);
+  }
+  return limit_ > 0 ? chooser_.describe(sequence_->tokens, lists) : std::nullopt;
+} catch (...) {
+  fail(std::current_exception());
+  return std::nullopt;
+}
+
+void Generator::take(std::int64_t position, const StepRow& row) noexcept try {
+  if (is_done_) return;
+  if (position + 1 < result_.prompt_tokens) {
+    result_.prompt_logprobs.push_back(row.choice());
+  } else if (limit_ == 0) {
+    is_done_ = true;
+  } else {
+    append(chooser_.choose(row, sequence_->tokens, /*is_last=*/std::ssize(result_.tokens) + 1 == max_tokens_));
+  }
+} catch (...) {
+  fail(std::current_exception());
+}
+
+void Generator::append(ScoredToken choice) {
+  Token token{.id = choice.token};
+  sequence_->tokens.push_back(token.id);
+  result_.tokens.push_back(token.id);
+  if (options_->logprobs) token.logprobs = &result_.logprobs.emplace_back(std::move(choice));
+
+  const bool is_end = std::ranges::count(end_tokens_, token.id) > 0;
+  const std::chrono::duration<double> time = Clock::now() - start_.value_or(Clock::now());
+  const bool is_out_of_time = settings_->max_time && time.count() > *settings_->max_time;
+  is_done_ = is_end || is_out_of_time || std::ssize(result_.tokens) == limit_;
+  if (text_) {
+    if (!is_end) text_->push(token.id);
+    if (is_done_) text_->finish();
+    token.text = text_->take_new();
+  }
+  if (is_end || (text_ && text_->has_stopped())) {
+    is_done_ = true;
+    result_.finish_reason = FinishReason::stop;
+  } else if (is_out_of_time) {
+    result_.finish_reason = FinishReason::length;
+  }
+  token_ = token;
+}
+
+void Generator::stop() {
+  if (result_.finish_reason != FinishReason::stop) result_.finish_reason = FinishReason::caller;
+  is_done_ = true;
+}
+
+void Generator::fail(std::exception_ptr failure) {
+  if (!failure_) failure_ = std::move(failure);
+  is_done_ = true;
+}
+
+Generation Generator::finish() {
+  if (failure_) std::rethrow_exception(failure_);
+  if (text_) result_.text = text_->text();
+  result_.cached_tokens = std::max<std::int64_t>(sequence_->cached, 0);
+  return std::move(result_);
+}
+
+}  // namespace engine
+
+std::string_view to_string(FinishReason reason) noexcept {
+  switch (reason) {
+    case FinishReason::stop: return "stop";
+    case FinishReason::length: return "length";
+    case FinishReason::context_full: return "context_full";
+    case FinishReason::caller: return "caller";
+  }
+  return "unknown";
+}
+
+}  // namespace ingot

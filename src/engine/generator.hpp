@@ -1,0 +1,84 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <ingot/chat_template.hpp>
+#include <ingot/generation.hpp>
+#include <optional>
+#include <vector>
+
+#include "engine/chooser.hpp"
+#include "engine/generated_text.hpp"
+#include "engine/sequence_state.hpp"
+
+namespace ingot::engine {
+
+/// What kind of text follows a prompt.
+struct TextKind {
+  bool is_reply = false;  ///< A reply may be longer than a continuation.
+  /// Whether it goes on from words that are there. If not, it loses the space that a tokenizer puts before a first
+  /// word.
+  bool continues = true;
+  std::optional<TokenId> end_of_turn;  ///< One more of the model's end tokens.
+};
+
+/// Throws Error (invalid_argument) for an id outside the vocabulary.
+void check_tokens(std::span<const TokenId> tokens, const ModelInfo& info);
+
+/// Continues a sequence, whose tokens are the prompt: it describes each row of logits to the step, takes the results,
+/// appends the chosen token, and knows when to stop.
+class Generator {
+ public:
+  /// All must outlive it. The sequence may reach `context` tokens, and an empty one gets the model's start token.
+  /// Throws Error for a prompt or an option that cannot be followed.
+  Generator(const LanguageModel& model, SequenceState& sequence, const GenerateOptions& options, const TextKind& kind,
+            std::int64_t context);
+  ~Generator() { sequence_->generator = nullptr; }
+  Generator(const Generator&) = delete;
+  Generator& operator=(const Generator&) = delete;
+
+  /// The most tokens that it will write, and how many of them allocate nothing.
+  std::int64_t limit() const { return limit_; }
+  std::int64_t reserved_tokens() const;
+
+  // The step calls these two. They throw nothing: a failure ends this sequence alone, and `finish` throws it.
+
+  std::optional<SampleSettings> describe(std::int64_t position, std::vector<std::int32_t>& lists) noexcept;
+  void take(std::int64_t position, const StepRow& row) noexcept;
+
+  /// The token of the last step, once. It is valid until the next step.
+  std::optional<Token> new_token() { return std::exchange(token_, std::nullopt); }
+
+  bool is_done() const { return is_done_; }
+
+  /// Ends the text at the caller's wish, unless the model has ended it.
+  void stop();
+  void fail(std::exception_ptr failure);
+
+  /// Once it is done.
+  Generation finish();
+  Message message() const { return text_ ? text_->message() : Message{"assistant"}; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void append(ScoredToken choice);
+
+  const models::GenerationSettings* settings_;
+  SequenceState* sequence_;
+  const GenerateOptions* options_;
+  std::vector<TokenId> end_tokens_;
+  std::int64_t max_tokens_;
+  std::int64_t limit_;
+  std::int64_t vocabulary_;
+  Chooser chooser_;
+  std::optional<GeneratedText> text_;
+  std::optional<Clock::time_point> start_;  ///< Of the first step with logits, so that waiting does not count.
+  std::optional<Token> token_;
+  Generation result_;
+  bool is_done_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace ingot::engine

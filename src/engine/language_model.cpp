@@ -1,0 +1,68 @@
+#include <ingot/language_model.hpp>
+#include <ingot/sequence.hpp>
+
+#include "base/fail.hpp"
+#include "engine/core.hpp"
+#include "io/checkpoint.hpp"
+#include "models/loader.hpp"
+#include "tensor/state.hpp"
+
+namespace ingot {
+namespace {
+
+/// Makes the buffers of a Sequence that fills the context, so the code that uses the memory also predicts it.
+void measure_sequence(const models::LoadedModel& model, ModelInfo& info) {
+  const tensor::DryRun dry_run;
+  const engine::CoreSettings settings = engine::CoreSettings::for_one_sequence(model);
+  engine::Runner runner{model, settings.limits};
+  for (std::size_t i = 0; i < settings.pool.groups.size(); ++i) runner.reserve(i, settings.pool.groups[i].limit);
+  runner.prepare({});
+  runner.prepare({.rows = settings.limits.rows, .one_token_each = settings.limits.rows == 1});
+  info.cache_bytes = runner.memory().bytes();
+  info.workspace_bytes = dry_run.bytes() - info.cache_bytes;
+}
+
+template <class T>
+const T& value_or_throw(const std::variant<T, Error>& part) {
+  if (const auto* reason = std::get_if<Error>(&part)) throw Error{*reason};
+  return std::get<T>(part);
+}
+
+}  // namespace
+
+void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
+  if (tokens <= context) return;
+  fail(ErrorCode::context_full, "{} has {} tokens, but the context holds {}", what, tokens, context);
+}
+
+LanguageModel LanguageModel::load(const std::filesystem::path& folder, const LoadOptions& options) {
+  return LanguageModel{
+      std::make_shared<const State>(models::Loader{folder, options, options.random_weights, measure_sequence}.load())};
+}
+
+ModelInfo LanguageModel::inspect(const std::filesystem::path& folder, const LoadOptions& options) {
+  const bool is_random = options.random_weights || !io::has_checkpoint(folder);
+  return models::Loader{folder, options, is_random, measure_sequence}.info();
+}
+
+const ModelInfo& LanguageModel::info() const noexcept { return state_->info; }
+
+Device LanguageModel::device() const noexcept { return state_->device; }
+
+const Tokenizer& LanguageModel::tokenizer() const { return value_or_throw(state_->tokenizer); }
+
+const std::optional<ChatTemplate>& LanguageModel::chat_template() const {
+  return value_or_throw(state_->chat_template);
+}
+
+Generation LanguageModel::generate(std::string_view prompt, const GenerateOptions& options,
+                                   const TokenCallback& on_token) const {
+  return generate(tokenizer().encode_prompt(prompt, {.context = info().context}), options, on_token);
+}
+
+Generation LanguageModel::generate(std::span<const TokenId> prompt, const GenerateOptions& options,
+                                   const TokenCallback& on_token) const {
+  return Sequence{*this}.generate(prompt, options, on_token);
+}
+
+}  // namespace ingot

@@ -1,0 +1,96 @@
+#include "engine/scheduler.hpp"
+
+#include <algorithm>
+
+namespace ingot::engine {
+namespace {
+
+/// A prompt waits for another only to be spared at least this many tokens.
+constexpr std::int64_t least_awaited_tokens = 16;
+
+bool is_replying(const SequenceState* sequence) { return sequence->unread() == 1; }
+
+}  // namespace
+
+void Scheduler::remove(SequenceState& sequence) {
+  pool_->detach(sequence);
+  std::erase(running_, &sequence);
+  std::erase(waiting_, &sequence);
+}
+
+std::span<const Chunk> Scheduler::schedule() {
+  chunks_.clear();
+  const std::int64_t set_aside_before = times_set_aside_;
+  continue_running();
+  if (times_set_aside_ == set_aside_before || chunks_.empty()) start_waiting();
+  trim_padding();
+  return chunks_;
+}
+
+void Scheduler::continue_running() {
+  const std::int64_t replies = std::ranges::count_if(running_, is_replying);
+  free_rows_ = limits_.rows - replies;
+  free_logit_rows_ = limits_.logit_rows - replies;
+  for (std::size_t i = 0; i < running_.size(); ++i) {
+    if (is_replying(running_[i])) {  // Its row has been kept for it.
+      ++free_rows_;
+      ++free_logit_rows_;
+    }
+    const Chunk chunk = next_chunk(*running_[i]);
+    if (chunk.count == 0) continue;
+    while (i < running_.size() && !pool_->extend(*chunk.sequence, chunk.count)) set_aside_youngest();
+    if (i < running_.size()) add_chunk(chunk);
+  }
+}
+
+void Scheduler::start_waiting() {
+  while (!waiting_.empty() && std::ssize(running_) < limits_.sequences && free_rows_ > 0 && free_logit_rows_ > 0) {
+    SequenceState& sequence = *waiting_.front();
+    if (awaits_prefix(sequence) || !pool_->attach(sequence, sequence.first_logits)) return;
+    waiting_.pop_front();
+    running_.push_back(&sequence);
+    if (sequence.cached < 0) sequence.cached = sequence.stored;
+    const Chunk chunk = next_chunk(sequence);
+    if (pool_->extend(sequence, chunk.count)) add_chunk(chunk);
+  }
+}
+
+/// Whether a running sequence is about to read tokens that this one could then take from the pool.
+bool Scheduler::awaits_prefix(const SequenceState& sequence) const {
+  const std::span wanted = std::span{sequence.tokens}.first(sequence.first_logits);
+  return std::ranges::any_of(running_, [&](const SequenceState* other) {
+    return other->unread() >= least_awaited_tokens &&
+           std::ranges::mismatch(wanted, other->tokens).in1 - wanted.begin() >= other->stored + least_awaited_tokens;
+  });
+}
+
+Chunk Scheduler::next_chunk(SequenceState& sequence) const {
+  const std::int64_t without_logits = std::max<std::int64_t>(0, sequence.first_logits - sequence.stored);
+  return {&sequence, sequence.stored, std::min({sequence.unread(), free_rows_, without_logits + free_logit_rows_})};
+}
+
+void Scheduler::add_chunk(const Chunk& chunk) {
+  chunks_.push_back(chunk);
+  free_rows_ -= chunk.count;
+  free_logit_rows_ -= chunk.end() - chunk.first_logits();
+}
+
+/// Its pages stay until they are needed, so it may have little to read again.
+void Scheduler::set_aside_youngest() {
+  pool_->detach(*running_.back());
+  waiting_.push_front(running_.back());
+  running_.pop_back();
+  ++times_set_aside_;
+}
+
+void Scheduler::trim_padding() {
+  std::int64_t rows = 0;
+  for (const Chunk& chunk : chunks_) rows += chunk.count;
+  if (rows == 0 || limits_.padded_rows(rows) - rows <= limits_.most_padding) return;
+  const std::int64_t excess = rows - limits_.size_below(rows);
+  const auto last =
+      std::find_if(chunks_.rbegin(), chunks_.rend(), [=](const Chunk& chunk) { return chunk.count > excess; });
+  if (last != chunks_.rend()) last->count -= excess;
+}
+
+}  // namespace ingot::engine

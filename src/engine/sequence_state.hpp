@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <ingot/tokenizer.hpp>
+#include <vector>
+
+#include "engine/page_list.hpp"
+
+namespace ingot::engine {
+
+class Generator;
+
+/// A sequence, as the scheduler and the pool know it.
+struct SequenceState {
+  std::int64_t size() const { return std::ssize(tokens); }
+  std::int64_t unread() const { return size() - stored; }
+
+  std::vector<TokenId> tokens;
+  std::int64_t stored = 0;        ///< How many of them the pool has the state of.
+  std::int64_t first_logits = 0;  ///< From this position on, logits are wanted and have yet to be computed.
+  std::int64_t prompt_size = 0;
+  std::int64_t cached = -1;  ///< How many tokens the pool had when the sequence first started; -1 until then.
+  Generator* generator = nullptr;
+
+  // The rest is the pool's.
+
+  /// Tokens of the current step that write one recurrent state.
+  struct Stretch {
+    std::int64_t end;
+    PageId page;
+    bool is_snapshot;
+  };
+
+  std::vector<BlockId> blocks;
+  PageId state = no_page;         ///< The recurrent one, after the stored tokens.
+  PageId spare_state = no_page;   ///< To write next, if that one is a snapshot or there is none.
+  PageId prompt_state = no_page;  ///< The snapshot before the prompt's last token.
+  std::vector<Stretch> stretches;
+};
+
+}  // namespace ingot::engine

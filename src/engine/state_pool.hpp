@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/pool_plan.hpp"
+#include "engine/prefix_tree.hpp"
+#include "engine/sequence_state.hpp"
+
+namespace ingot::engine {
+
+/// Decides which pages hold the state of which tokens. It has their numbers, and none of their memory.
+///
+/// Sequences share the full pages of a common prefix, and copy one that they share only in part. A window lets go of
+/// the pages behind it. Recurrent state is kept as snapshots, which never change: at the end of each page, before a
+/// prompt's last token, and where a sequence stopped.
+class StatePool {
+ public:
+  explicit StatePool(std::vector<PoolGroup> groups);
+
+  const std::vector<PoolGroup>& groups() const { return groups_; }
+  const PageList& pages(std::size_t group) const { return pages_[group]; }
+
+  /// Gives a sequence that holds nothing the longest prefix that is there, of at most `most` tokens. Returns false, and
+  /// changes nothing, if there is no room for the rest of its tokens.
+  bool attach(SequenceState& sequence, std::int64_t most);
+
+  /// Takes the pool's only sequence back to at most `size` tokens, and empties the pages of the tokens after those.
+  void rewind(SequenceState& sequence, std::int64_t size);
+
+  /// What it held stays to be found again, until its pages are needed.
+  void detach(SequenceState& sequence);
+
+  /// Takes the pages for its next `count` tokens. Returns false if there are too few.
+  bool extend(SequenceState& sequence, std::int64_t count);
+
+  /// Adds to a step where those tokens find their state. Call it once all the step's sequences have been extended.
+  void describe(SequenceState& sequence, std::int64_t count, Step& step);
+
+  /// After the step.
+  void commit(SequenceState& sequence, std::int64_t count);
+
+  /// The copies to make, in order, before the next step.
+  std::vector<PageCopy>& copies() { return copies_; }
+
+  /// Lets a sequence reach this size with no allocation here.
+  void reserve(SequenceState& sequence, std::int64_t size);
+
+ private:
+  struct Match {
+    BlockId block = PrefixTree::root;  ///< That of the last token.
+    std::int64_t size = 0;
+  };
+
+  Match longest_prefix(std::span<const TokenId> tokens) const;
+  bool has_windows(Match match) const;
+  bool has_room(const SequenceState& sequence, Match match) const;
+  void start_from(SequenceState& sequence, Match match, bool is_alone);
+  void continue_in_new_block(SequenceState& sequence, bool is_alone);
+
+  /// Of a block's entries: the page of each group, and then a snapshot after each token.
+  std::int64_t snapshot_entry(std::int64_t size) const { return std::ssize(groups_) + (size - 1) % page_tokens; }
+  bool is_snapshot(PageId state) { return pages_[*recurrent_].place_of(state).block != no_block; }
+
+  PageId take_page(std::size_t group);
+  void empty_page(std::size_t group, PageId page);
+  void evict(std::size_t group, PageId page);
+  void enter(std::size_t group, PageId page, PageList::Place place);
+  void add_block(SequenceState& sequence);
+  void release_pages(const SequenceState& sequence, std::size_t group, std::int64_t first, std::int64_t end);
+  void release_state(PageId& state);
+  void plan_states(SequenceState& sequence, std::int64_t count, Step& step);
+  void commit_states(SequenceState& sequence);
+
+  std::vector<PoolGroup> groups_;
+  std::vector<PageList> pages_;
+  std::vector<std::size_t> attention_;  ///< The groups of keys and values.
+  std::optional<std::size_t> recurrent_;
+  PrefixTree tree_;
+  std::vector<PageCopy> copies_;
+};
+
+}  // namespace ingot::engine
