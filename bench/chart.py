@@ -1,6 +1,6 @@
 """Draws the speeds in the tables of a page as an SVG chart, with a panel for each shape and test.
 
-Rows at a depth, or of a forced CPU path, are left out.
+Rows at a depth, of several sequences, or of a forced CPU path, are left out.
 """
 
 import argparse

@@ -38,7 +38,7 @@ class Cell:
 
 def best_settings(peer: Peer, model: Path, work: Work) -> Settings:
     """From a trial round, whose speeds count for nothing else."""
-    trial = {setting: peer.speeds(model, setting, work) for setting in peer.settings}
+    trial = {setting: peer.speeds(model, setting, work) for setting in peer.settings_for(work)}
     best = {test: max((speeds[test], setting) for setting, speeds in trial.items())[1] for test in work.tests()}
     choices = ", ".join(f"{test} at {setting}" for test, setting in best.items())
     print(f"{peer.name} on {model.name}: {choices}", file=sys.stderr)
@@ -77,6 +77,8 @@ class Comparison:
 
     def label(self, test: str) -> str:
         depth = f" after {self.work.depth}" if self.work.depth else ""
+        if self.work.parallel:
+            test = f"{self.work.parallel} sequences"
         return test + depth + (f", {self.ingot.cpu_path}" if self.ingot.cpu_path else "")
 
 
@@ -98,6 +100,7 @@ def parse_options() -> argparse.Namespace:
     add("--prompt", type=int, default=512, help="tokens; 0 skips the test")
     add("--generate", type=int, default=128, help="tokens; 0 skips the test")
     add("--depth", type=int, default=0, help="compare generation alone, with this many tokens in the cache")
+    add("--parallel", type=int, default=0, help="compare the total of this many sequences, by default 128 deep")
     add("--cpu-path", help="holds Ingot to these kernels, such as avx2; for a peer that was built likewise")
     add("--threads", type=int, default=usable_cores())
     add("--rounds", type=int, default=5)
@@ -105,6 +108,8 @@ def parse_options() -> argparse.Namespace:
     add("--models", type=Path, metavar="DIR", help="keep the peers' models here for later runs")
     add("--log", type=Path, metavar="FILE", default=BENCH.parent / "build" / "compare.jsonl", help="gains every cell")
     options = parser.parse_args()
+    if options.parallel and not options.depth:
+        options.depth = 128
     if options.depth:
         options.prompt = 0
     if not (options.llama or options.ik):
@@ -118,7 +123,7 @@ def main() -> None:
     options = parse_options()
     kinds = (LlamaCpp, options.llama), (IkLlamaCpp, options.ik)
     peers: list[Peer] = [kind(path) for kind, path in kinds if path]
-    work = Work(options.prompt, options.generate, options.depth, options.repeat, options.threads)
+    work = Work(options.prompt, options.generate, options.depth, options.repeat, options.threads, options.parallel)
     options.log.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, options.log.open("a") as log:
         models = PeerModels(options.models or Path(scratch), peers[0])

@@ -21,6 +21,7 @@ class Work:
     depth: int
     repeat: int
     threads: int
+    parallel: int = 0  # Sequences that generate at once, through an engine for many; 0 for the tests of one.
 
     def tests(self) -> list[str]:
         return [test for test, tokens in (("prompt", self.prompt), ("generation", self.generate)) if tokens]
@@ -34,6 +35,8 @@ class Ingot:
     def speeds(self, shape: Path, weights: str, work: Work) -> Speeds:
         model = [shape, "--random-weights", "--weights", weights, "--device", "cpu", "--threads", work.threads]
         sizes = ["--prompt", work.prompt, "--generate", work.generate, "--depth", work.depth, "--repeat", work.repeat]
+        if work.parallel:
+            sizes += ["--parallel", work.parallel]
         environment = {"INGOT_CPU_PATH": self.cpu_path} if self.cpu_path else {}
         output = output_of(self.program, "bench", *model, *sizes, "--no-ceilings", "--json", environment=environment)
         keys = {"prompt": "prompt_tokens_per_second", "generation": "generated_tokens_per_second"}
@@ -43,6 +46,7 @@ class Ingot:
 class Peer(ABC):
     name: str
     settings: tuple[str, ...]  # Of which the best counts.
+    batched_settings: tuple[str, ...]  # The same for llama-batched-bench.
 
     def __init__(self, program: Path) -> None:
         self.program = program
@@ -50,7 +54,22 @@ class Peer(ABC):
     @abstractmethod
     def arguments(self, work: Work) -> list[object]: ...
 
+    def settings_for(self, work: Work) -> tuple[str, ...]:
+        return self.batched_settings if work.parallel else self.settings
+
+    def batched_speed(self, model: Path, setting: str, work: Work) -> float:
+        """By the llama-batched-bench beside its llama-bench, whose table has a row for each run."""
+        context = work.parallel * (work.depth + work.generate)
+        sizes = ["-c", context, "-npp", work.depth, "-ntg", work.generate]
+        runs = ["-npl", ",".join([str(work.parallel)] * work.repeat)]
+        program = self.program.with_name("llama-batched-bench")
+        output = output_of(program, "-m", model, "-t", work.threads, *sizes, *runs, *setting.split(), with_errors=True)
+        rows = [line.split("|") for line in output.splitlines() if re.match(r"\| *\d", line)]
+        return median(float(row[8]) for row in rows)
+
     def speeds(self, model: Path, setting: str, work: Work) -> Speeds:
+        if work.parallel:
+            return {"generation": self.batched_speed(model, setting, work)}
         common = ["-m", model, "-t", work.threads, "-o", "json"]
         output = output_of(self.program, *common, *self.arguments(work), *setting.split())
         # Messages of the library may stand between the objects, so the whole is not always JSON.
@@ -62,6 +81,7 @@ class Peer(ABC):
 class LlamaCpp(Peer):
     name = "llama.cpp"
     settings = ("-fa 0", "-fa 1")
+    batched_settings = ("-fa off", "-fa on")
 
     def arguments(self, work: Work) -> list[object]:
         return ["-p", work.prompt, "-n", work.generate, "-d", work.depth, "-r", work.repeat]
@@ -70,6 +90,7 @@ class LlamaCpp(Peer):
 class IkLlamaCpp(Peer):
     name = "ik_llama.cpp"
     settings = ("-rtr 1", "-rtr 1 -thp 1", "-rtr 1 -thp 1 -fa 0")
+    batched_settings = ("-rtr", "-rtr -thp", "-rtr -thp -fa off")
 
     def arguments(self, work: Work) -> list[object]:
         if work.depth:

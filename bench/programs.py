@@ -9,8 +9,8 @@ BENCH = Path(__file__).resolve().parent
 INGOT = BENCH.parent / "build" / "release" / "bin" / "ingot"
 
 
-def output_of(*command: object, environment: dict[str, str] | None = None) -> str:
-    """Ends the script if the program fails."""
+def output_of(*command: object, environment: dict[str, str] | None = None, with_errors: bool = False) -> str:
+    """Ends the script if the program fails. Some print their results to standard error."""
     words = [str(word) for word in command]
     try:
         result = subprocess.run(
@@ -20,7 +20,7 @@ def output_of(*command: object, environment: dict[str, str] | None = None) -> st
         sys.exit(f"{words[0]}: {error.strerror}")
     if result.returncode != 0:
         sys.exit(f"{' '.join(words)} failed with status {result.returncode}:\n{result.stderr}")
-    return result.stdout
+    return result.stdout + (result.stderr if with_errors else "")
 
 
 def usable_cores() -> int:
