@@ -81,7 +81,7 @@ struct IntegerKernels {
   TileKernels tiles;  ///< Over unpacked weights.
   std::array<Unpack, quantized::codes.size()> unpack{};
   std::array<TileKernels, quantized::codes.size()> stored_tiles{};  ///< Over the lines of one panel, as it is stored.
-  std::array<int, quantized::codes.size()> most_stored_rows{};      ///< For more rows, unpacking pays.
+  std::int64_t most_stored_rows = 0;                                ///< For more rows, unpacking pays.
 };
 
 /// For one query: a score near the largest so far, and the sum of exp(score - reference).

@@ -13,9 +13,6 @@ namespace {
 /// A tile's rows of x stay in the first-level cache, for this depth, while the panels pass.
 constexpr std::int64_t block_depth = 768;
 
-/// Up to this many rows, fetching quantized weights takes about as long as multiplying by them.
-constexpr std::int64_t max_streaming_rows = 64;
-
 /// The last panel of a matrix whose columns are no multiple of 16 goes through a whole one on the stack.
 void run_partial_panel(TileKernel kernel, Tile tile, std::int64_t rows, std::int64_t columns) {
   std::array<float, max_tile_rows * panel_rows> whole{};
@@ -28,19 +25,6 @@ void run_partial_panel(TileKernel kernel, Tile tile, std::int64_t rows, std::int
   tile.addend_stride = tile.out_stride = sums.stride;
   kernel(tile);
   for (std::int64_t row = 0; row < rows; ++row) std::copy_n(sums[row], columns, out[row]);
-}
-
-/// Moves a tile of a few rows across all columns.
-void sweep(const TileKernels& tiles, Tile tile, std::int64_t rows, std::int64_t columns) {
-  while (columns >= panel_rows) {
-    const std::int64_t panels = std::min<std::int64_t>(tiles.panels[rows - 1], columns / panel_rows);
-    tiles.by_size[panels - 1][rows - 1](tile);
-    tile.weights += panels * tile.panel_bytes;
-    tile.out += panels * panel_rows;
-    if (tile.addend) tile.addend += panels * panel_rows;
-    columns -= panels * panel_rows;
-  }
-  if (columns > 0) run_partial_panel(tiles.by_size[0][rows - 1], tile, rows, columns);
 }
 
 Tile tile_at(const Product& product, std::int64_t row) {
@@ -116,68 +100,18 @@ void multiply_streams(const Product& product) {
   }
 }
 
-/// Multiplies all rows by some groups of a few panels, which stay in the first-level cache meanwhile. Its tiles share
-/// the work of prefetching as many bytes further on.
-void multiply_groups(const QuantizedProduct& product, Interval columns, Interval groups, bool unpacks) {
-  const IntegerKernels& path = kernels().integers;
-  const quantized::Layout& layout = product.layout;
-  const auto code = static_cast<std::size_t>(layout.code);
-  const std::int64_t panels = divide_up(columns.size(), panel_rows);
-  const std::byte* first_panel = product.panels + columns.begin / panel_rows * layout.panel_bytes();
-  const Rows<const float> addend = groups.begin == 0 ? product.addend : product.out;
-  const std::int64_t tiles = divide_up(product.rows, max_tile_rows);
-  const std::int64_t group_bytes = panels * divide_up(layout.panel_bytes(), layout.groups);
-  Tile tile{.x_stride = product.x.stride,
-            .weights = first_panel + layout.lines_offset(groups.begin),
-            .depth = groups.size(),
-            .addend_stride = addend.stride,
-            .out_stride = product.out.stride,
-            .upcoming_bytes = std::max(line_bytes, divide_up(group_bytes, tiles)),
-            .upcoming = first_panel + groups.begin * group_bytes +
-                        std::max(stream_ahead, panels == 1 ? 0 : panels * layout.panel_bytes()),
-            .scales = first_panel + quantized::Layout::scales_offset(groups.begin)};
-
-  std::array<UnpackedGroup, max_integer_panels * max_block_groups> unpacked;
-  if (unpacks) {
-    for (std::int64_t panel = 0; panel < panels; ++panel) {
-      path.unpack[code](layout, first_panel + panel * layout.panel_bytes(), groups,
-                        &unpacked[panel * max_block_groups]);
-    }
-    tile.weights = reinterpret_cast<const std::byte*>(unpacked.data());
-    tile.panel_bytes = max_block_groups * sizeof(UnpackedGroup);
-  }
-  const std::byte* end_of_upcoming = tile.upcoming + groups.size() * group_bytes;
-  for (std::int64_t i = 0, row = 0; i < tiles; ++i) {
-    const std::int64_t rows = product.rows / tiles + (i < product.rows % tiles ? 1 : 0);
-    tile.x = product.x[groups.begin] + row;
-    tile.addend = addend.from(row, columns.begin).data;
-    tile.out = product.out[row] + columns.begin;
-    if (tile.upcoming >= end_of_upcoming) tile.upcoming_bytes = 0;
-    sweep(unpacks ? path.tiles : path.stored_tiles[code], tile, rows, columns.size());
-    tile.upcoming += groups.size() * tile.upcoming_bytes;
-    row += rows;
-  }
-}
-
 }  // namespace
 
-void multiply_quantized(const QuantizedProduct& product) {
-  const IntegerKernels& path = kernels().integers;
-  const std::int64_t groups = product.layout.groups;
-  const bool unpacks = product.rows > path.most_stored_rows[static_cast<std::size_t>(product.layout.code)];
-  const std::int64_t blocks = unpacks || product.rows > max_tile_rows ? divide_up(groups, max_block_groups) : 1;
-  const std::int64_t width = (unpacks ? path.tiles.panels.back() : 1) * panel_rows;
-  const auto multiply_block_at = [&](std::int64_t column, std::int64_t block) {
-    multiply_groups(product, {column, std::min(column + width, product.columns)}, share(groups, block, blocks),
-                    unpacks);
-  };
-  // Few rows of x stay in the cache whole, so the weights can be read in the order in which they lie.
-  const std::int64_t together = product.rows <= max_streaming_rows ? width : product.columns;
-  for (std::int64_t first = 0; first < product.columns; first += together) {
-    for (std::int64_t block = 0; block < blocks; ++block) {
-      for (std::int64_t column = first; column < first + together; column += width) multiply_block_at(column, block);
-    }
+void sweep(const TileKernels& tiles, Tile tile, std::int64_t rows, std::int64_t columns) {
+  while (columns >= panel_rows) {
+    const std::int64_t panels = std::min<std::int64_t>(tiles.panels[rows - 1], columns / panel_rows);
+    tiles.by_size[panels - 1][rows - 1](tile);
+    tile.weights += panels * tile.panel_bytes;
+    tile.out += panels * panel_rows;
+    if (tile.addend) tile.addend += panels * panel_rows;
+    columns -= panels * panel_rows;
   }
+  if (columns > 0) run_partial_panel(tiles.by_size[0][rows - 1], tile, rows, columns);
 }
 
 bool narrows(ElementType weights) { return weights == ElementType::bf16 && kernels().narrow != nullptr; }

@@ -56,6 +56,9 @@ bool narrows(ElementType weights);
 /// The most columns for which `multiply` keeps the weights in the second-level cache while the rows pass.
 inline constexpr std::int64_t cached_columns = 128;
 
+/// Moves a tile of a few rows across all columns.
+void sweep(const TileKernels& tiles, Tile tile, std::int64_t rows, std::int64_t columns);
+
 /// On the calling thread.
 void multiply(const Product& product);
 void multiply_quantized(const QuantizedProduct& product);

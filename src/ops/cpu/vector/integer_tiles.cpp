@@ -1,6 +1,7 @@
 // Products with quantized weights. As in tiles.cpp each lane is an output column; a quad of x is broadcast against a
 // line of levels. The sums of a group are exact, and are then scaled into floats.
 #include <cstring>
+#include <limits>
 
 #include "ops/cpu/tile_table.hpp"
 #include "ops/cpu/vector/dot.hpp"
@@ -14,6 +15,10 @@ using quantized::group_quads;
 using quantized::Layout;
 
 constexpr int panels_per_integer_tile = vectors_per_panel == 1 ? max_integer_panels : 1;
+
+/// With AVX2 the multiplications leave pipes free, on which decoding the levels again for each tile costs nothing.
+constexpr std::int64_t most_stored_rows =
+    HWY_TARGET == HWY_AVX2 ? std::numeric_limits<std::int64_t>::max() : max_tile_rows;
 
 HWY_INLINE Bytes load_line(const std::byte* lines, std::int64_t line) {
   return hn::Load(bytes, reinterpret_cast<const std::uint8_t*>(lines + line * line_bytes));
@@ -147,7 +152,7 @@ struct IntegerProduct {
     for (std::int64_t group = 0; group < tile.depth; ++group, weights.advance(), x += tile.x_stride) {
       prefetch_lines(upcoming, tile.upcoming_bytes);
       upcoming += tile.upcoming_bytes;
-      if constexpr (std::is_same_v<Weights, UnpackedWeights>) {
+      if constexpr (rows > max_prefetching_rows) {
         INGOT_UNROLLED for (std::size_t line = 0; line < rows * sizeof(InputGroup); line += line_bytes) {
           __builtin_prefetch(reinterpret_cast<const std::byte*>(x + rows) + line);  // For the next tile.
         }
@@ -205,7 +210,7 @@ IntegerKernels integer_kernels() {
           .stored_tiles = {tile_table<Stored<Code::q4>::Product, 1>(nullptr),
                            tile_table<Stored<Code::q5>::Product, 1>(nullptr),
                            tile_table<Stored<Code::q8>::Product, 1>(nullptr)},
-          .most_stored_rows = {6, 6, 6}};
+          .most_stored_rows = most_stored_rows};
 }
 
 }  // namespace ingot::cpu::INGOT_PATH

@@ -1,0 +1,102 @@
+// A product with quantized weights goes block by block. A block is some groups of a few panels, which stay in the
+// first-level cache while all rows of x pass in tiles. Those tiles share the work of prefetching a later block.
+#include <algorithm>
+#include <array>
+
+#include "ops/cpu/product.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+/// Up to this many rows, x stays in the cache whole, so the weights are read in the order in which they lie.
+constexpr std::int64_t max_streaming_rows = 64;
+
+/// Of a block that is not unpacked.
+constexpr std::int64_t stored_block_bytes = 16 << 10;
+
+class QuantizedBlocks {
+ public:
+  explicit QuantizedBlocks(const QuantizedProduct& product) : product_{product} {}
+
+  void multiply() const {
+    const std::int64_t together = is_streaming_ ? width_ : product_.columns;
+    for (std::int64_t first = 0; first < product_.columns; first += together) {
+      for (std::int64_t group = 0; group < layout_.groups; group += block_groups_) {
+        for (std::int64_t column = first; column < first + together; column += width_) {
+          multiply_block({column, std::min(column + width_, product_.columns)},
+                         {group, std::min(group + block_groups_, layout_.groups)});
+        }
+      }
+    }
+  }
+
+ private:
+  std::int64_t groups_in_block() const {
+    if (!unpacks_ && tiles_ == 1) return layout_.groups;
+    const std::int64_t most = unpacks_ ? max_block_groups : stored_block_bytes / layout_.group_bytes();
+    return divide_up(layout_.groups, divide_up(layout_.groups, most));
+  }
+
+  /// How far from a block the bytes that it prefetches start.
+  std::int64_t lead() const {
+    if (!is_streaming_ || panels_ > 1) return panels_ * panel_bytes_;
+    return std::max(stream_ahead, tiles_ > 1 ? block_groups_ * group_bytes_ : 0);
+  }
+
+  void multiply_block(Interval columns, Interval groups) const {
+    const std::byte* first_panel = product_.panels + columns.begin / panel_rows * panel_bytes_;
+    const Rows<const float> addend = groups.begin == 0 ? product_.addend : product_.out;
+    Tile tile{.x_stride = product_.x.stride,
+              .weights = first_panel + layout_.lines_offset(groups.begin),
+              .depth = groups.size(),
+              .addend_stride = addend.stride,
+              .out_stride = product_.out.stride,
+              .upcoming_bytes = upcoming_bytes_,
+              .upcoming = first_panel + groups.begin * group_bytes_ + lead_,
+              .scales = first_panel + quantized::Layout::scales_offset(groups.begin)};
+
+    std::array<UnpackedGroup, max_integer_panels * max_block_groups> unpacked;
+    if (unpacks_) {
+      for (std::int64_t panel = 0; panel * panel_rows < columns.size(); ++panel) {
+        path_.unpack[code_](layout_, first_panel + panel * panel_bytes_, groups, &unpacked[panel * max_block_groups]);
+      }
+      tile.weights = reinterpret_cast<const std::byte*>(unpacked.data());
+      tile.panel_bytes = max_block_groups * sizeof(UnpackedGroup);
+    }
+    const std::byte* end_of_upcoming = tile.upcoming + groups.size() * group_bytes_;
+    for (std::int64_t i = 0, row = 0; i < tiles_; ++i) {
+      const std::int64_t rows = tile_rows_ + (i < taller_tiles_ ? 1 : 0);
+      tile.x = product_.x[groups.begin] + row;
+      tile.addend = addend.from(row, columns.begin).data;
+      tile.out = product_.out[row] + columns.begin;
+      if (tile.upcoming >= end_of_upcoming) tile.upcoming_bytes = 0;
+      sweep(kernels_, tile, rows, columns.size());
+      tile.upcoming += groups.size() * tile.upcoming_bytes;
+      row += rows;
+    }
+  }
+
+  const QuantizedProduct& product_;
+  const quantized::Layout layout_ = product_.layout;
+  const IntegerKernels& path_ = kernels().integers;
+  const std::size_t code_ = static_cast<std::size_t>(layout_.code);
+  const bool unpacks_ = product_.rows > path_.most_stored_rows;
+  const bool is_streaming_ = product_.rows <= max_streaming_rows;
+  const TileKernels& kernels_ = unpacks_ ? path_.tiles : path_.stored_tiles[code_];
+  const std::int64_t panels_ = kernels_.panels.back();
+  const std::int64_t width_ = panels_ * panel_rows;
+  const std::int64_t panel_bytes_ = layout_.panel_bytes();
+  const std::int64_t tiles_ = divide_up(product_.rows, max_tile_rows);
+  const std::int64_t tile_rows_ = product_.rows / tiles_;
+  const std::int64_t taller_tiles_ = product_.rows % tiles_;
+  const std::int64_t block_groups_ = groups_in_block();
+  const std::int64_t group_bytes_ = panels_ * divide_up(panel_bytes_, layout_.groups);  ///< With its scales.
+  const std::int64_t upcoming_bytes_ = std::max(line_bytes, divide_up(group_bytes_, tiles_));
+  const std::int64_t lead_ = lead();
+};
+
+}  // namespace
+
+void multiply_quantized(const QuantizedProduct& product) { QuantizedBlocks{product}.multiply(); }
+
+}  // namespace ingot::cpu
