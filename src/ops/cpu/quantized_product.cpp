@@ -19,6 +19,10 @@ class QuantizedBlocks {
   explicit QuantizedBlocks(const QuantizedProduct& product) : product_{product} {}
 
   void multiply() const {
+    if (!unpacks_ && tiles_ == 1) {  // No weight is used twice, so the whole is one block.
+      multiply_block({0, product_.columns}, {0, layout_.groups});
+      return;
+    }
     const std::int64_t together = is_streaming_ ? width_ : product_.columns;
     for (std::int64_t first = 0; first < product_.columns; first += together) {
       for (std::int64_t group = 0; group < layout_.groups; group += block_groups_) {
@@ -32,7 +36,6 @@ class QuantizedBlocks {
 
  private:
   std::int64_t groups_in_block() const {
-    if (!unpacks_ && tiles_ == 1) return layout_.groups;
     const std::int64_t most = unpacks_ ? max_block_groups : stored_block_bytes / layout_.group_bytes();
     return divide_up(layout_.groups, divide_up(layout_.groups, most));
   }
@@ -48,6 +51,7 @@ class QuantizedBlocks {
     const Rows<const float> addend = groups.begin == 0 ? product_.addend : product_.out;
     Tile tile{.x_stride = product_.x.stride,
               .weights = first_panel + layout_.lines_offset(groups.begin),
+              .panel_bytes = panel_bytes_,
               .depth = groups.size(),
               .addend_stride = addend.stride,
               .out_stride = product_.out.stride,
@@ -70,7 +74,11 @@ class QuantizedBlocks {
       tile.addend = addend.from(row, columns.begin).data;
       tile.out = product_.out[row] + columns.begin;
       if (tile.upcoming >= end_of_upcoming) tile.upcoming_bytes = 0;
-      sweep(kernels_, tile, rows, columns.size());
+      if (columns.size() == width_) {
+        kernels_.by_size[panels_ - 1][rows - 1](tile);
+      } else {
+        sweep(kernels_, tile, rows, columns.size());
+      }
       tile.upcoming += groups.size() * tile.upcoming_bytes;
       row += rows;
     }
