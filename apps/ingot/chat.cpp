@@ -32,7 +32,7 @@ class ChatCommand final : public Command {
     LoadOptions load = model_.load_options();
     context_ = model_.inspect(load).context;
     const ChatTemplate chat_template = model_.require_chat_template("`ingot run` continues a text without one");
-    tokenizer_ = load.tokenizer = model_.tokenizer();
+    tokenizer_ = &load.tokenizer.emplace(model_.tokenizer());
     Chat chat{model_.load(load), chat_template, start};
 
     LineReader reader;
@@ -122,12 +122,12 @@ class ChatCommand final : public Command {
       if (!model_.json()) print(token.text);
       token.stop = ctrl_c.cancelled();
     });
-    generation_.finish(result, tokenizer_.value(), model_.json());
+    generation_.finish(result, *tokenizer_, model_.json());
   }
 
   ModelArguments model_;
   GenerationArguments generation_;
-  std::optional<Tokenizer> tokenizer_;
+  const Tokenizer* tokenizer_ = nullptr;  ///< During `run`.
   std::int64_t context_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -17,7 +18,7 @@ class PageList {
   /// Where the prefix tree names a page.
   struct Place {
     BlockId block = no_block;
-    std::int32_t entry = 0;
+    std::size_t entry = 0;
   };
 
   /// There are at most `limit` pages. Beyond `kept` of them, the list reuses what it can before it grows.

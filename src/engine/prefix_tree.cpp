@@ -4,7 +4,7 @@
 
 namespace ingot::engine {
 
-PrefixTree::PrefixTree(std::int64_t entries_per_block)
+PrefixTree::PrefixTree(std::size_t entries_per_block)
     : entries_per_block_{entries_per_block}, blocks_{{.holders = 1}}, entries_(entries_per_block, no_page) {}
 
 BlockId PrefixTree::add(BlockId parent) {

@@ -30,13 +30,13 @@ class PrefixTree {
     std::array<TokenId, page_tokens> tokens{};
   };
 
-  explicit PrefixTree(std::int64_t entries_per_block);
+  explicit PrefixTree(std::size_t entries_per_block);
 
   Block& operator[](BlockId block) { return blocks_[block]; }
   const Block& operator[](BlockId block) const { return blocks_[block]; }
 
-  PageId& entry(BlockId block, std::int64_t index) { return entries_[block * entries_per_block_ + index]; }
-  PageId entry(BlockId block, std::int64_t index) const { return entries_[block * entries_per_block_ + index]; }
+  PageId& entry(BlockId block, std::size_t index) { return entries_[block * entries_per_block_ + index]; }
+  PageId entry(BlockId block, std::size_t index) const { return entries_[block * entries_per_block_ + index]; }
 
   /// An empty, open block, which the caller holds.
   BlockId add(BlockId parent);
@@ -66,7 +66,7 @@ class PrefixTree {
   }
 
  private:
-  std::int64_t entries_per_block_;
+  std::size_t entries_per_block_;
   std::vector<Block> blocks_;
   std::vector<PageId> entries_;
   BlockId first_unused_ = no_block;  ///< They are linked as siblings.

@@ -1,6 +1,7 @@
 #include "engine/scheduler.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace ingot::engine {
 namespace {
@@ -88,9 +89,11 @@ void Scheduler::trim_padding() {
   for (const Chunk& chunk : chunks_) rows += chunk.count;
   if (rows == 0 || limits_.padded_rows(rows) - rows <= limits_.most_padding) return;
   const std::int64_t excess = rows - limits_.size_below(rows);
-  const auto last =
-      std::find_if(chunks_.rbegin(), chunks_.rend(), [=](const Chunk& chunk) { return chunk.count > excess; });
-  if (last != chunks_.rend()) last->count -= excess;
+  for (Chunk& chunk : std::views::reverse(chunks_)) {
+    if (chunk.count <= excess) continue;
+    chunk.count -= excess;
+    return;
+  }
 }
 
 }  // namespace ingot::engine

@@ -7,11 +7,12 @@ namespace ingot::engine {
 
 StatePool::StatePool(std::vector<PoolGroup> groups)
     : groups_{std::move(groups)},
-      tree_{std::ssize(groups_) + (std::ranges::any_of(groups_, &PoolGroup::is_recurrent) ? page_tokens : 0)} {
+      tree_{groups_.size() + (std::ranges::any_of(groups_, &PoolGroup::is_recurrent) ? page_tokens : 0)} {
   for (std::size_t group = 0; group < groups_.size(); ++group) {
     pages_.emplace_back(groups_[group].limit, groups_[group].kept);
     if (groups_[group].is_recurrent) {
-      recurrent_ = group;
+      has_states_ = true;
+      states_ = group;
     } else {
       attention_.push_back(group);
     }
@@ -33,8 +34,8 @@ void StatePool::rewind(SequenceState& sequence, std::int64_t size) {
   BlockId block = last;
   for (std::int64_t i = 0; i < dropped; ++i, block = tree_[block].parent) {
     for (const std::size_t group : attention_) empty_page(group, tree_.entry(block, group));
-    for (std::int64_t token = 1; recurrent_ && token <= page_tokens; ++token) {
-      empty_page(*recurrent_, tree_.entry(block, snapshot_entry(token)));
+    for (std::int64_t token = 1; has_states_ && token <= page_tokens; ++token) {
+      empty_page(states_, tree_.entry(block, snapshot_entry(token)));
     }
   }
   tree_.release(last);
@@ -48,9 +49,9 @@ void StatePool::start_from(SequenceState& sequence, Match match, bool is_alone) 
   for (auto place = sequence.blocks.rbegin(); place != sequence.blocks.rend(); ++place, block = tree_[block].parent) {
     tree_.hold(*place = block);
   }
-  if (recurrent_ && match.size > 0) {
+  if (has_states_ && match.size > 0) {
     sequence.state = tree_.entry(match.block, snapshot_entry(match.size));
-    pages_[*recurrent_].hold(sequence.state);
+    pages_[states_].hold(sequence.state);
   }
 
   const std::int64_t begun = match.size % page_tokens;
@@ -72,7 +73,7 @@ void StatePool::start_from(SequenceState& sequence, Match match, bool is_alone) 
 void StatePool::detach(SequenceState& sequence) {
   if (sequence.state != no_page && !is_snapshot(sequence.state)) {
     const BlockId last = sequence.blocks[(sequence.stored - 1) / page_tokens];
-    enter(*recurrent_, sequence.state, {last, static_cast<std::int32_t>(snapshot_entry(sequence.stored))});
+    enter(states_, sequence.state, {last, snapshot_entry(sequence.stored)});
   }
   for (PageId* state : {&sequence.spare_state, &sequence.state, &sequence.prompt_state}) release_state(*state);
   for (std::int64_t i = std::ssize(sequence.blocks) - 1; i >= 0; --i) {
@@ -89,16 +90,16 @@ void StatePool::detach(SequenceState& sequence) {
 bool StatePool::extend(SequenceState& sequence, std::int64_t count) {
   const std::int64_t missing = divide_up(sequence.stored + count, page_tokens) - std::ssize(sequence.blocks);
   const bool needs_state =
-      recurrent_ && sequence.spare_state == no_page && (sequence.state == no_page || is_snapshot(sequence.state));
-  if (needs_state && pages_[*recurrent_].available() == 0) return false;
+      has_states_ && sequence.spare_state == no_page && (sequence.state == no_page || is_snapshot(sequence.state));
+  if (needs_state && pages_[states_].available() == 0) return false;
   if (std::ranges::any_of(attention_, [&](std::size_t group) { return pages_[group].available() < missing; })) {
     return false;
   }
-  if (needs_state) sequence.spare_state = take_page(*recurrent_);
+  if (needs_state) sequence.spare_state = take_page(states_);
   for (std::int64_t i = 0; i < missing; ++i) {
     add_block(sequence);
     for (const std::size_t group : attention_) {
-      enter(group, take_page(group), {sequence.blocks.back(), static_cast<std::int32_t>(group)});
+      enter(group, take_page(group), {sequence.blocks.back(), group});
     }
   }
   return true;
@@ -114,7 +115,7 @@ void StatePool::describe(SequenceState& sequence, std::int64_t count, Step& step
     for (const BlockId block : std::span{sequence.blocks}.subspan(first))
       step.lists.push_back(tree_.entry(block, group));
   }
-  if (recurrent_) plan_states(sequence, count, step);
+  if (has_states_) plan_states(sequence, count, step);
 }
 
 void StatePool::commit(SequenceState& sequence, std::int64_t count) {
@@ -126,7 +127,7 @@ void StatePool::commit(SequenceState& sequence, std::int64_t count) {
   for (const std::size_t group : attention_) {
     release_pages(sequence, group, groups_[group].first_page(sequence.stored), groups_[group].first_page(end));
   }
-  if (recurrent_) commit_states(sequence);
+  if (has_states_) commit_states(sequence);
   sequence.stored = end;
 }
 
@@ -149,7 +150,7 @@ StatePool::Match StatePool::longest_prefix(std::span<const TokenId> tokens) cons
       return !groups_[group].window && tree_.entry(block, group) == no_page;
     };
     if (std::ranges::any_of(attention_, lacks_page)) return false;
-    while (recurrent_ && common > 0 && tree_.entry(block, snapshot_entry(common)) == no_page) --common;
+    while (has_states_ && common > 0 && tree_.entry(block, snapshot_entry(common)) == no_page) --common;
     const Match match{block, first + common};
     if (common > 0 && match.size > longest.size && has_windows(match)) longest = match;
     return true;
@@ -171,7 +172,7 @@ bool StatePool::has_windows(Match match) const {
 }
 
 bool StatePool::has_room(const SequenceState& sequence, Match match) const {
-  if (recurrent_ && pages_[*recurrent_].available() < held_states) return false;
+  if (has_states_ && pages_[states_].available() < held_states) return false;
   const BlockId last_full = match.size % page_tokens == 0 ? match.block : tree_[match.block].parent;
   return std::ranges::all_of(attention_, [&](std::size_t group) {
     std::int64_t needed = groups_[group].pages_for(sequence.size());
@@ -196,7 +197,7 @@ void StatePool::continue_in_new_block(SequenceState& sequence, bool is_alone) {
     const PageId from = tree_.entry(original, group);
     if (is_alone) empty_page(group, from);
     const PageId to = take_page(group);
-    enter(group, to, {sequence.blocks.back(), static_cast<std::int32_t>(group)});
+    enter(group, to, {sequence.blocks.back(), group});
     if (from != to) copies_.push_back({group, from, to});
   }
   tree_.release(original);
@@ -238,12 +239,12 @@ void StatePool::release_pages(const SequenceState& sequence, std::size_t group, 
 }
 
 void StatePool::release_state(PageId& state) {
-  if (state != no_page) pages_[*recurrent_].release(std::exchange(state, no_page));
+  if (state != no_page) pages_[states_].release(std::exchange(state, no_page));
 }
 
 /// A snapshot costs no copy: the tokens after it write another page. One within the step is left out if none is free.
 void StatePool::plan_states(SequenceState& sequence, std::int64_t count, Step& step) {
-  PageList& states = pages_[*recurrent_];
+  PageList& states = pages_[states_];
   PageId source = sequence.state;
   PageId target = std::exchange(sequence.spare_state, no_page);
   if (target == no_page) states.hold(target = source);
@@ -255,18 +256,18 @@ void StatePool::plan_states(SequenceState& sequence, std::int64_t count, Step& s
     if (end == sequence.stored + count) {
       sequence.stretches.push_back({end, target, wants_snapshot});
     } else if (wants_snapshot && states.available() > 0) {
-      sequence.stretches.push_back({end, std::exchange(target, take_page(*recurrent_)), true});
+      sequence.stretches.push_back({end, std::exchange(target, take_page(states_)), true});
     }
   }
 }
 
 void StatePool::commit_states(SequenceState& sequence) {
-  PageList& states = pages_[*recurrent_];
+  PageList& states = pages_[states_];
   release_state(sequence.state);
   states.hold(sequence.state = sequence.stretches.back().page);
   for (const auto& [end, page, is_kept] : sequence.stretches) {
     const BlockId block = sequence.blocks[(end - 1) / page_tokens];
-    if (is_kept) enter(*recurrent_, page, {block, static_cast<std::int32_t>(snapshot_entry(end))});
+    if (is_kept) enter(states_, page, {block, snapshot_entry(end)});
     if (end == sequence.prompt_size - 1) {
       release_state(sequence.prompt_state);
       states.hold(sequence.prompt_state = page);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -61,8 +60,8 @@ class StatePool {
   void continue_in_new_block(SequenceState& sequence, bool is_alone);
 
   /// Of a block's entries: the page of each group, and then a snapshot after each token.
-  std::int64_t snapshot_entry(std::int64_t size) const { return std::ssize(groups_) + (size - 1) % page_tokens; }
-  bool is_snapshot(PageId state) { return pages_[*recurrent_].place_of(state).block != no_block; }
+  std::size_t snapshot_entry(std::int64_t size) const { return groups_.size() + (size - 1) % page_tokens; }
+  bool is_snapshot(PageId state) { return pages_[states_].place_of(state).block != no_block; }
 
   PageId take_page(std::size_t group);
   void empty_page(std::size_t group, PageId page);
@@ -77,7 +76,8 @@ class StatePool {
   std::vector<PoolGroup> groups_;
   std::vector<PageList> pages_;
   std::vector<std::size_t> attention_;  ///< The groups of keys and values.
-  std::optional<std::size_t> recurrent_;
+  bool has_states_ = false;
+  std::size_t states_ = 0;  ///< The group of recurrent states, if there is one.
   PrefixTree tree_;
   std::vector<PageCopy> copies_;
 };

@@ -69,7 +69,7 @@ TEST_F(Batch, AnswersEachKindOfLineInOrderWithWhatTheLibraryGives) {
 
 TEST_F(Batch, GivesABadLineItsOwnErrorAndFinishesTheOthers) {
   const std::vector<std::pair<std::string, std::string>> bad{
-      {"{\"prompt\": \"a\"", "not valid JSON"},
+      {R"({"prompt": "a")", "not valid JSON"},
       {"{\"prompt\": \"caf\xE9\"}", "UTF-8"},
       {R"({"id": "kept", "prompt": "a", "temprature": 1})", "temprature"},
       {R"({"tokens": [99999]})", "99999"},

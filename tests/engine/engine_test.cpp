@@ -45,6 +45,7 @@ class AnEngine : public testing::Test {
 TEST_F(AnEngine, StreamsToManyThreadsWhatGenerateGives) {
   Engine engine{model, {.parallel = 3}};
   std::vector<std::future<void>> readers;
+  readers.reserve(6);
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     readers.push_back(std::async(std::launch::async, [&, seed] {
       const GenerateOptions options{.max_tokens = 20, .temperature = 2, .seed = seed, .logprobs = 1};

@@ -106,7 +106,9 @@ def results(logits: Logits, prompts: list[list[int]]) -> dict[str, Any]:
     replies = [greedy(logits, prompt, {}, NEW_TOKENS) for prompt in prompts]
     return {
         "tokens": replies,
-        "logprobs": [logprobs(logits, prompt + reply)[-NEW_TOKENS:] for prompt, reply in zip(prompts, replies, strict=True)],
+        "logprobs": [
+            logprobs(logits, prompt + reply)[-NEW_TOKENS:] for prompt, reply in zip(prompts, replies, strict=True)
+        ],
         "prompt_logprobs": logprobs(logits, prompts[0]),
     }
 
@@ -116,15 +118,24 @@ def main() -> None:
     torch.set_grad_enabled(False)
     ids = torch.randint(VOCABULARY, (140,)).tolist()
     prompts = [ids[100:106], ids[:70], ids[110:111], ids[:66] + ids[120:123], ids[:9] + ids[130:137]]
-    models: dict[str, Logits] = {name: partial(logits_of, load_model(str(DATA / name), torch.float32)) for name in FAMILIES}
+    models: dict[str, Logits] = {
+        name: partial(logits_of, load_model(str(DATA / name), torch.float32)) for name in FAMILIES
+    }
     models["hybrid"] = partial(hybrid_logits, save_hybrid())
     penalties = [
-        {"request": {"tokens": prompts[0], "max_tokens": 24} | request, "tokens": greedy(models["llama"], prompts[0], request, 24)}
+        {
+            "request": {"tokens": prompts[0], "max_tokens": 24} | request,
+            "tokens": greedy(models["llama"], prompts[0], request, 24),
+        }
         for request in REQUESTS
     ]
     plain = greedy(models["llama"], prompts[0], {}, 24)
     assert all(entry["tokens"] != plain for entry in penalties), "a penalty changes nothing, and so is not tested"
-    summary = {"prompts": prompts, "penalties": penalties, "models": {name: results(logits, prompts) for name, logits in models.items()}}
+    summary = {
+        "prompts": prompts,
+        "penalties": penalties,
+        "models": {name: results(logits, prompts) for name, logits in models.items()},
+    }
     (DATA / "batched.json").write_text(json.dumps(summary) + "\n")
 
 

@@ -21,6 +21,7 @@ constexpr std::int64_t page_tokens = CacheLayout::page_tokens;
 constexpr std::int64_t block_size = 2 * page_tokens;
 constexpr std::int64_t stripes = 16;
 constexpr std::int64_t band_queries = 48;
+constexpr std::int64_t bands_per_thread = 8;
 static_assert(ops::max_head_group * (2 * ops::max_head_size + block_size + 4) * sizeof(float) <= scratch_bytes);
 static_assert(ops::Attention::ring_step % page_tokens == 0);
 
@@ -40,7 +41,7 @@ struct Sizes {
   std::int64_t head_size;
   std::int64_t cache_heads;
   std::int64_t group = heads / cache_heads;
-  std::int64_t band_tokens = std::clamp<std::int64_t>(tokens * cache_heads / (8 * cpu_threads()), 1,
+  std::int64_t band_tokens = std::clamp<std::int64_t>(tokens * cache_heads / (bands_per_thread * cpu_threads()), 1,
                                                       std::max<std::int64_t>(1, band_queries / group));
   std::int64_t bands = divide_up(tokens, band_tokens);
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ops/cpu/cache_layout.hpp"
@@ -15,7 +16,7 @@ class PagedCache {
   const CacheLayout& layout() const { return layout_; }
 
   bool are_one_sequence(std::int64_t token, std::int64_t other) const {
-    return !pages_ || starts_[token] == starts_[other];
+    return pages_ == nullptr || starts_[token] == starts_[other];
   }
 
   /// That of a position of the token's sequence. A page that the tables or the cache lack reads as the first.

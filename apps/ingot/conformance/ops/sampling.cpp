@@ -28,7 +28,7 @@ std::vector<double> scores_after_changes(std::span<const float> logits, const Sa
     score = (score < 0 ? score * penalty : score / penalty) + change.bias;
   }
   for (std::size_t token = 0; !row.mask.empty() && token < scores.size(); ++token) {
-    if ((row.mask[token / 32] >> token % 32) % 2 == 0) scores[token] = minus_infinity;
+    if ((row.mask[token / 32] >> token % 32) % 2 == 0) scores[token] = -std::numeric_limits<double>::infinity();
   }
   return scores;
 }
