@@ -97,12 +97,14 @@ std::string next_line(TextReader& reader) {
       throw Error{ErrorCode::bad_file,
                   fmt::format("{}: over the limit of {}", reader.place(), format_bytes(max_line_bytes))};
     }
-    if (line.empty() || line.find_first_not_of(" \t\n") != std::string::npos) return line;
+    if (line.empty()) return line;
+    line.erase(line.find_last_not_of(" \t\n") + 1);
+    if (!line.empty()) return line;
   }
 }
 
-/// A string, a number or anything else that is not deeply nested; otherwise null.
-Json id_in(const std::string& line) {
+/// That of a JSON object, without anything deeply nested, or `index` if it has none. For any other line it is null.
+Json id_in(const std::string& line, std::int64_t index) {
   constexpr int most_depth = 16;
   bool is_id = false;
   const auto keeps = [&is_id](int depth, Json::parse_event_t event, const Json& value) {
@@ -110,7 +112,7 @@ Json id_in(const std::string& line) {
     return depth == 0 || (is_id && depth <= most_depth);
   };
   const Json object = Json::parse(line, keeps, /*allow_exceptions=*/false);
-  return object.is_object() ? object.value("id", Json{}) : Json{};
+  return object.is_object() ? object.value("id", Json(index)) : Json{};
 }
 
 /// Lines with "tokens" need none.
@@ -169,12 +171,12 @@ class Batch final : public Command {
 
   void submit_lines(TextReader& reader, Engine& engine, Backlog& backlog) const {
     for (std::int64_t index = 0; backlog.wait_for_room(); ++index) {
-      Line line{.id = index};
+      Line line;
       const std::uint64_t bytes_before = reader.bytes_read();
       try {
         const std::string text = next_line(reader);
         if (text.empty()) return;
-        if (Json id = id_in(text); !id.is_null()) line.id = std::move(id);
+        line.id = id_in(text, index);
         Request request = Request::parse(text, reader.place(), defaults_);
         line.place = reader.place() + ": ";
         request.on_end = [&backlog] { backlog.count_answer(); };

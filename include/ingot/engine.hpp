@@ -34,7 +34,8 @@ struct Request {
   /// Its `on_logits` and `on_mask` run on the engine's thread, and hold up every request meanwhile. They must not wait
   /// for a Reply or destroy one. Its monitor runs on the thread that reads the Reply.
   GenerateOptions generation{};
-  /// Called once, on any thread, when the reply ends for any reason. It must not throw, nor use the Reply.
+  /// Called once, when the reply has ended for any reason: on the engine's thread, or within the call that cancels or
+  /// destroys the Reply. It must not throw, nor use the Reply or the Engine.
   std::function<void()> on_end{};
 
   /// From a JSON object with "prompt", "messages" or "tokens", and the other members that Conversation::parse takes.
@@ -44,7 +45,8 @@ struct Request {
 };
 
 /// The answer to a request, while it is being written. One thread at a time reads it, and any may call `cancel` and
-/// `has_ended`. It may outlive its engine. Its destructor cancels the request, and waits for the end of the step.
+/// `has_ended`. It may outlive its engine. Its destructor cancels the request, and waits until none of the
+/// request's callbacks can run.
 class Reply {
  public:
   ~Reply();

@@ -60,6 +60,7 @@ Chooser::Chooser(const models::LoadedModel& model, const models::GenerationSetti
       random_{row_.options.seed} {
   ops::check_options(row_.options);
   check_options(options, vocabulary_);
+  row_.random = ops::next_random(random_);
   allowed_ = mask_of(options, vocabulary_);
   if (rules_) step_.repetition_penalty = std::exchange(row_.options.repetition_penalty, 1);  // It comes between them.
 
@@ -72,7 +73,6 @@ Chooser::Chooser(const models::LoadedModel& model, const models::GenerationSetti
 }
 
 std::optional<SampleSettings> Chooser::describe(std::span<const TokenId> tokens, std::vector<std::int32_t>& lists) {
-  row_.random = ops::next_random(random_);
   row_.changes = changes_;
   mask_ = allowed_;
   if (options_->on_mask) options_->on_mask({mask_, tokens});
@@ -83,6 +83,7 @@ std::optional<SampleSettings> Chooser::describe(std::span<const TokenId> tokens,
 ScoredToken Chooser::choose(const StepRow& row, std::span<const TokenId> tokens, bool is_last) {
   ScoredToken choice = is_on_host_ ? choose_on_host(row, tokens, is_last) : row.choice();
   count(choice.token);
+  row_.random = ops::next_random(random_);
   return choice;
 }
 

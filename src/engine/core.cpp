@@ -125,12 +125,19 @@ void Core::describe(const Chunk& chunk) {
   }
 }
 
-/// The memory doubles, so that it is copied, and the passes are recorded again, only a few times.
+/// The memory doubles, so that it is copied, and the passes are recorded again, only a few times. If that much
+/// is no longer free, it grows by what the step needs.
 void Core::make_room() {
   for (std::size_t group = 0; group < pool_.groups().size(); ++group) {
     const std::int64_t needed = pool_.pages(group).size();
     const std::int64_t capacity = runner_.memory().capacity(group);
-    if (needed > capacity) runner_.reserve(group, std::clamp(2 * capacity, needed, pool_.groups()[group].limit));
+    if (needed <= capacity) continue;
+    try {
+      runner_.reserve(group, std::clamp(2 * capacity, needed, pool_.groups()[group].limit));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory) throw;
+      runner_.reserve(group, needed);
+    }
   }
 }
 

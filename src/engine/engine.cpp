@@ -47,36 +47,34 @@ struct Engine::State {
 
   /// Waits until there is work. Only as many jobs as may run leave the queue, so a step's cost does not grow with it.
   bool take_arrivals() {
-    while (std::ssize(active) < settings.limits.sequences) {
-      std::unique_lock lock{mutex};
-      if (active.empty()) has_news.wait(lock, [this] { return is_closing || !queue.empty(); });
-      if (is_closing || queue.empty()) break;
-      std::shared_ptr<Job> job = std::move(queue.front());
-      queue.pop_front();
-      lock.unlock();  // A job's own lock is held while the caller's `on_end` runs, which may submit another.
-      if (job->start()) {
-        core.scheduler().add(job->sequence());
-        active.push_back(std::move(job));
-      } else {
-        lock.lock();
-        ++statistics.finished;
+    std::unique_lock lock{mutex};
+    while (!is_closing) {
+      for (; !queue.empty() && std::ssize(active) < settings.limits.sequences; queue.pop_front()) {
+        if (queue.front()->start()) {
+          core.scheduler().add(queue.front()->sequence());
+          active.push_back(std::move(queue.front()));
+        } else {
+          ++statistics.finished;
+        }
       }
+      if (!active.empty()) return true;
+      has_news.wait(lock);
     }
-    const std::scoped_lock lock{mutex};
-    return !is_closing;
+    return false;
   }
 
-  /// A step that fails takes the running requests with it, and the waiting ones go on.
+  /// If others have taken the memory that the budget counted on, fewer requests run at once. Any other failure of a
+  /// step takes the running requests with it, and the waiting ones go on.
   void step() {
     std::int64_t rows = 0;
     std::int64_t generated = 0;
     try {
       for (const engine::Chunk& chunk : core.step()) rows += chunk.count;
       for (const auto& job : active) generated += job->publish() ? 1 : 0;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory || !core.scheduler().run_fewer()) fail_running();
     } catch (...) {
-      for (engine::SequenceState* sequence : core.scheduler().running()) {
-        sequence->generator->fail(std::current_exception());
-      }
+      fail_running();
     }
     {
       const std::scoped_lock lock{mutex};
@@ -85,6 +83,11 @@ struct Engine::State {
       statistics.generated_tokens += generated;
     }
     end_done_jobs();
+  }
+
+  void fail_running() {
+    for (engine::SequenceState* sequence : core.scheduler().running())
+      sequence->generator->fail(std::current_exception());
   }
 
   /// Returns whether there were any. The statistics have them before their readers hear of the end.
@@ -117,7 +120,7 @@ struct Engine::State {
   }
 
   void close() {
-    for (std::shared_ptr<Job>& job : std::exchange(queue, {})) {
+    for (std::shared_ptr<Job>& job : queue) {
       if (job->start()) active.push_back(std::move(job));
     }
     const auto failure = std::make_exception_ptr(Error{ErrorCode::cancelled, "the engine was destroyed"});

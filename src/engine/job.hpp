@@ -44,7 +44,9 @@ class Job {
 
   void cancel();
   bool has_ended() const;
-  void wait_for_end();
+
+  /// Until none of the request's callbacks runs, or will.
+  void wait_for_callbacks();
 
   // For the reader. They report to the request's monitor, and throw its failure.
 
@@ -54,7 +56,7 @@ class Job {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  void end(const Lock& lock);
+  void end(Lock lock);
 
   /// Until it has ended, or has a token if the reader takes those.
   void wait(Lock& lock, bool takes_tokens);
@@ -68,6 +70,7 @@ class Job {
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
+  bool has_callbacks_;
   bool has_started_ = false;
   bool has_ended_ = false;
   bool wakes_reader_ = false;  ///< Whether a step is news to the reader, or only the end is.

@@ -33,6 +33,10 @@ class PageList {
 
   void hold(PageId page);
   void release(PageId page);
+
+  /// A held page is likely to be wanted again. Up to `kept` such pages stay, besides the others, until the limit.
+  void favour(PageId page) { pages_[page].is_favoured = true; }
+
   bool is_held(PageId page) const { return pages_[page].holders > 0; }
 
   Place& place_of(PageId page) { return pages_[page].place; }
@@ -42,19 +46,31 @@ class PageList {
  private:
   struct Page {
     std::int32_t holders = 0;
+    bool is_favoured = false;
     Place place;
     PageId older = no_page;  ///< This and the next link the idle pages.
     PageId newer = no_page;
   };
 
-  void link(PageId older, PageId newer);
+  /// Of idle pages, in the order in which they are taken.
+  struct Queue {
+    PageId oldest = no_page;
+    PageId newest = no_page;
+    std::int64_t size = 0;
+  };
+
+  /// None if the list should grow.
+  PageId choose_idle() const;
+
+  Queue& queue_of(PageId page) { return pages_[page].is_favoured ? favoured_ : idle_; }
+  void link(Queue& queue, PageId older, PageId newer);
 
   std::int64_t limit_;
   std::int64_t kept_;
   std::int64_t held_ = 0;
   std::vector<Page> pages_;
-  PageId oldest_ = no_page;
-  PageId newest_ = no_page;
+  Queue idle_;
+  Queue favoured_;
 };
 
 }  // namespace ingot::engine

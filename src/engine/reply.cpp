@@ -14,7 +14,10 @@ constexpr std::chrono::milliseconds cancellation_interval{20};
 }  // namespace
 
 Job::Job(LanguageModel model, const Request& request, std::int64_t context)
-    : model_{std::move(model)}, options_{request.generation}, on_end_{request.on_end} {
+    : model_{std::move(model)},
+      options_{request.generation},
+      on_end_{request.on_end},
+      has_callbacks_{on_end_ || options_.on_logits || options_.on_mask} {
   Prompt prompt = Prompt::of(request, model_);
   sequence_.tokens = std::move(prompt.tokens);
   generator_ = std::make_unique<Generator>(model_, sequence_, options_, prompt.kind, context);
@@ -43,7 +46,7 @@ bool Job::publish() {
 
 void Job::end() { end(Lock{mutex_}); }
 
-void Job::end(const Lock& /*lock*/) {
+void Job::end(Lock lock) {
   try {
     result_ = generator_->finish();
   } catch (...) {
@@ -52,16 +55,20 @@ void Job::end(const Lock& /*lock*/) {
   generator_.reset();
   sequence_ = {};
   has_ended_ = true;
+  changed_.notify_all();
+  lock.unlock();
   if (on_end_) on_end_();
+  lock.lock();
+  has_callbacks_ = false;
   changed_.notify_all();
 }
 
 void Job::cancel() {
   is_cancelled_ = true;
-  const Lock lock{mutex_};
+  Lock lock{mutex_};
   if (has_started_ || has_ended_) return;
   generator_->stop();
-  end(lock);
+  end(std::move(lock));
 }
 
 bool Job::has_ended() const {
@@ -69,9 +76,9 @@ bool Job::has_ended() const {
   return has_ended_;
 }
 
-void Job::wait_for_end() {
+void Job::wait_for_callbacks() {
   Lock lock{mutex_};
-  changed_.wait(lock, [this] { return has_ended_; });
+  changed_.wait(lock, [this] { return !has_callbacks_; });
 }
 
 std::optional<Job::OwnedToken> Job::next_token() {
@@ -127,7 +134,7 @@ struct Reply::State {
 
   ~State() {
     job->cancel();
-    job->wait_for_end();
+    job->wait_for_callbacks();
   }
 
   std::shared_ptr<engine::Job> job;

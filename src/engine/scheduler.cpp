@@ -28,6 +28,13 @@ std::span<const Chunk> Scheduler::schedule() {
   return chunks_;
 }
 
+bool Scheduler::run_fewer() {
+  if (most_running_ == 1) return false;
+  most_running_ = std::max<std::int64_t>(1, std::ssize(running_) / 2);
+  while (std::ssize(running_) > most_running_) set_aside_youngest();
+  return true;
+}
+
 void Scheduler::continue_running() {
   const std::int64_t replies = std::ranges::count_if(running_, is_replying);
   free_rows_ = limits_.rows - replies;
@@ -44,15 +51,17 @@ void Scheduler::continue_running() {
   }
 }
 
+/// A sequence starts even if no row is left for it, so that it holds its prefix before a window has moved on.
 void Scheduler::start_waiting() {
-  while (!waiting_.empty() && std::ssize(running_) < limits_.sequences && free_rows_ > 0 && free_logit_rows_ > 0) {
+  if (running_.empty()) most_running_ = limits_.sequences;
+  while (!waiting_.empty() && std::ssize(running_) < most_running_) {
     SequenceState& sequence = *waiting_.front();
     if (awaits_prefix(sequence) || !pool_->attach(sequence, sequence.first_logits)) return;
     waiting_.pop_front();
     running_.push_back(&sequence);
     if (sequence.cached < 0) sequence.cached = sequence.stored;
     const Chunk chunk = next_chunk(sequence);
-    if (pool_->extend(sequence, chunk.count)) add_chunk(chunk);
+    if (chunk.count > 0 && pool_->extend(sequence, chunk.count)) add_chunk(chunk);
   }
 }
 

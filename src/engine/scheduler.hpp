@@ -37,6 +37,10 @@ class Scheduler {
   /// The chunks of the next step, which have their pages. There is at least one if any sequence has unread tokens.
   std::span<const Chunk> schedule();
 
+  /// Sets half of the running sequences aside, and runs no more than that until none runs. Returns false if it was down
+  /// to one already.
+  bool run_fewer();
+
   std::span<SequenceState* const> running() const { return running_; }
   std::int64_t times_set_aside() const { return times_set_aside_; }
 
@@ -51,6 +55,7 @@ class Scheduler {
 
   StatePool* pool_;
   StepLimits limits_;
+  std::int64_t most_running_ = limits_.sequences;
   std::deque<SequenceState*> waiting_;
   std::vector<SequenceState*> running_;  ///< The oldest first.
   std::vector<Chunk> chunks_;

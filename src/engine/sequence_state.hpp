@@ -32,6 +32,7 @@ struct SequenceState {
   };
 
   std::vector<BlockId> blocks;
+  std::int64_t fork = 0;          ///< Where its tokens part from those that the pool had, as later sequences' may.
   PageId state = no_page;         ///< The recurrent one, after the stored tokens.
   PageId spare_state = no_page;   ///< To write next, if that one is a snapshot or there is none.
   PageId prompt_state = no_page;  ///< The snapshot before the prompt's last token.

@@ -44,6 +44,7 @@ void StatePool::rewind(SequenceState& sequence, std::int64_t size) {
 
 void StatePool::start_from(SequenceState& sequence, Match match, bool is_alone) {
   sequence.stored = match.size;
+  sequence.fork = is_alone ? 0 : match.fork;
   sequence.blocks.resize(divide_up(match.size, page_tokens));
   BlockId block = match.block;
   for (auto place = sequence.blocks.rbegin(); place != sequence.blocks.rend(); ++place, block = tree_[block].parent) {
@@ -52,6 +53,8 @@ void StatePool::start_from(SequenceState& sequence, Match match, bool is_alone) 
   if (has_states_ && match.size > 0) {
     sequence.state = tree_.entry(match.block, snapshot_entry(match.size));
     pages_[states_].hold(sequence.state);
+    if (match.size == sequence.fork) pages_[states_].favour(sequence.state);
+    if (match.size == sequence.prompt_size - 1) pages_[states_].hold(sequence.prompt_state = sequence.state);
   }
 
   const std::int64_t begun = match.size % page_tokens;
@@ -150,8 +153,9 @@ StatePool::Match StatePool::longest_prefix(std::span<const TokenId> tokens) cons
       return !groups_[group].window && tree_.entry(block, group) == no_page;
     };
     if (std::ranges::any_of(attention_, lacks_page)) return false;
+    longest.fork = std::max(longest.fork, first + common);
     while (has_states_ && common > 0 && tree_.entry(block, snapshot_entry(common)) == no_page) --common;
-    const Match match{block, first + common};
+    const Match match{block, first + common, longest.fork};
     if (common > 0 && match.size > longest.size && has_windows(match)) longest = match;
     return true;
   });
@@ -185,7 +189,7 @@ bool StatePool::has_room(const SequenceState& sequence, Match match) const {
 
 /// Replaces the last block, which goes on with other tokens. A sequence that is alone takes over its pages, and any
 /// other gets copies. An original may be evicted meanwhile: it keeps its contents until the next step, and copies come
-/// first.
+/// first. The snapshots move to the new block, which will be evicted later.
 void StatePool::continue_in_new_block(SequenceState& sequence, bool is_alone) {
   const BlockId original = sequence.blocks.back();
   sequence.blocks.pop_back();
@@ -199,6 +203,12 @@ void StatePool::continue_in_new_block(SequenceState& sequence, bool is_alone) {
     const PageId to = take_page(group);
     enter(group, to, {sequence.blocks.back(), group});
     if (from != to) copies_.push_back({group, from, to});
+  }
+  for (std::int64_t token = 1; has_states_ && token <= sequence.stored % page_tokens; ++token) {
+    const PageId snapshot = tree_.entry(original, snapshot_entry(token));
+    if (snapshot == no_page) continue;
+    evict(states_, snapshot);
+    enter(states_, snapshot, {sequence.blocks.back(), snapshot_entry(token)});
   }
   tree_.release(original);
 }
@@ -235,7 +245,13 @@ void StatePool::add_block(SequenceState& sequence) {
 }
 
 void StatePool::release_pages(const SequenceState& sequence, std::size_t group, std::int64_t first, std::int64_t end) {
-  for (std::int64_t i = first; i < end; ++i) pages_[group].release(tree_.entry(sequence.blocks[i], group));
+  const PoolGroup& kind = groups_[group];
+  for (std::int64_t i = first; i < end; ++i) {
+    const PageId page = tree_.entry(sequence.blocks[i], group);
+    if (kind.window && i >= kind.first_page(sequence.fork) && i * page_tokens < sequence.fork)
+      pages_[group].favour(page);
+    pages_[group].release(page);
+  }
 }
 
 void StatePool::release_state(PageId& state) {
@@ -252,7 +268,7 @@ void StatePool::plan_states(SequenceState& sequence, std::int64_t count, Step& s
   for (std::int64_t end = sequence.stored + 1; end <= sequence.stored + count; ++end) {
     step.sources.push_back(std::exchange(source, target));
     step.targets.push_back(target);
-    const bool wants_snapshot = end % page_tokens == 0 || end == sequence.prompt_size - 1;
+    const bool wants_snapshot = end % page_tokens == 0 || end == sequence.prompt_size - 1 || end == sequence.fork;
     if (end == sequence.stored + count) {
       sequence.stretches.push_back({end, target, wants_snapshot});
     } else if (wants_snapshot && states.available() > 0) {
@@ -272,6 +288,7 @@ void StatePool::commit_states(SequenceState& sequence) {
       release_state(sequence.prompt_state);
       states.hold(sequence.prompt_state = page);
     }
+    if (end == sequence.fork) states.favour(page);
     states.release(page);
   }
 }

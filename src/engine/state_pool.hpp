@@ -14,7 +14,8 @@ namespace ingot::engine {
 ///
 /// Sequences share the full pages of a common prefix, and copy one that they share only in part. A window lets go of
 /// the pages behind it. Recurrent state is kept as snapshots, which never change: at the end of each page, before a
-/// prompt's last token, and where a sequence stopped.
+/// prompt's last token, and where a sequence stopped. What a window or a recurrence needs at a fork, where a sequence
+/// parts from an earlier one, is kept longest.
 class StatePool {
  public:
   explicit StatePool(std::vector<PoolGroup> groups);
@@ -51,6 +52,7 @@ class StatePool {
   struct Match {
     BlockId block = PrefixTree::root;  ///< That of the last token.
     std::int64_t size = 0;
+    std::int64_t fork = 0;  ///< How many of the tokens the tree has, whether or not their state is there.
   };
 
   Match longest_prefix(std::span<const TokenId> tokens) const;

@@ -97,6 +97,17 @@ TEST_F(HybridModel, GoesBackToASnapshotWhenItIsTruncated) {
   EXPECT_THAT(logits, testing::ElementsAreArray(fresh.logits()));
 }
 
+TEST_F(HybridModel, ReadsOneTokenForEachFurtherTryOfALongReply) {
+  Sequence sequence{model};
+  sequence.append(tokens);
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    const Generation reply =
+        sequence.generate({}, {.max_tokens = 100, .temperature = 2, .seed = seed, .end_tokens = Tokens{}});
+    EXPECT_EQ(reply.cached_tokens, std::ssize(tokens) - 1);
+    sequence.truncate(std::ssize(tokens));
+  }
+}
+
 /// Attends twice to the same keys and values, or to copies of them.
 class TwoAttentions final : public Model {
  public:

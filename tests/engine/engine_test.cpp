@@ -1,10 +1,12 @@
 #include <atomic>
 #include <cmath>
+#include <condition_variable>
 #include <future>
 #include <ingot/chat.hpp>
 #include <ingot/engine.hpp>
 #include <ingot/memory_pool.hpp>
 #include <latch>
+#include <mutex>
 #include <thread>
 
 #include "support/errors.hpp"
@@ -182,6 +184,36 @@ TEST_F(AnEngine, ServesLaterRequestsAfterTheMemoryRanOut) {
   EXPECT_THAT([&] { engine.submit(request_for(Tokens(500, 5), 1)).wait(); }, fails(ErrorCode::out_of_memory));
   MemoryPool{Device::cpu()}.set_limit({});
   EXPECT_EQ(engine.submit(request_for({5, 6}, 9)).wait().tokens, expected);
+}
+
+TEST_F(AnEngine, FailsOnlyTheRequestThatTheMemoryNoLongerHolds) {
+  Engine engine{model, {.parallel = 2, .step_tokens = 2}};
+  Request brief = request_for({5, 6, 7}, 20);
+  brief.generation.temperature = 2;
+  brief.generation.seed = 2;
+  const Tokens expected = engine.submit(brief).wait().tokens;
+  MemoryPool{Device::cpu()}.trim();
+  MemoryPool{Device::cpu()}.set_limit(0);
+  std::array replies{engine.submit(brief), engine.submit(request_for(Tokens(500, 9), 1)), engine.submit(brief)};
+  EXPECT_THAT([&] { replies[1].wait(); }, fails(ErrorCode::out_of_memory));
+  EXPECT_NO_THROW(EXPECT_EQ(replies[0].wait().tokens, expected));
+  EXPECT_NO_THROW(EXPECT_EQ(replies[2].wait().tokens, expected));
+  MemoryPool{Device::cpu()}.set_limit({});
+}
+
+TEST_F(AnEngine, TellsOfAnEndWhileAReaderLooksAtTheReply) {
+  Engine engine{model};
+  std::mutex mutex;
+  std::condition_variable has_news;
+  Request request = request_for({5}, 3);
+  request.on_end = [&] {
+    const std::scoped_lock lock{mutex};
+    has_news.notify_one();
+  };
+  const Reply reply = engine.submit(request);
+  std::unique_lock lock{mutex};
+  has_news.wait(lock, [&] { return reply.has_ended(); });
+  EXPECT_EQ(engine.statistics().generated_tokens, 3);
 }
 
 TEST(Request, ReadsItsPromptAndOptionsFromJson) {

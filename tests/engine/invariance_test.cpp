@@ -61,7 +61,7 @@ class RandomLoad {
       const std::size_t earlier = up_to(std::ssize(requests_)) - 1;
       prompt = requests_[earlier].tokens.value_or(Tokens{});
       prompt.insert(prompt.end(), alone_[earlier].tokens.begin(), alone_[earlier].tokens.end());
-      prompt.resize(std::min({up_to(2 * std::ssize(prompt)), std::ssize(prompt), std::int64_t{150}}));
+      prompt.resize(std::min<std::int64_t>({up_to(2 * std::ssize(prompt)), std::ssize(prompt), 150}));
     }
     for (std::int64_t more = up_to(70); more > 0; --more) prompt.push_back(static_cast<TokenId>(up_to(255)));
     GenerateOptions options{

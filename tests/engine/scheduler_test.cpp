@@ -150,7 +150,7 @@ TEST(Scheduler, KeepsTheRowsThatNeedLogitsWithinTheirLimit) {
   Simulation engine{{full_group}, {2, 100, 10, 100}};
   engine.submit(counting(0, 40)).first_logits = 25;
   engine.submit(counting(100, 3));
-  EXPECT_THAT(engine.step(), ElementsAre(35));
+  EXPECT_THAT(engine.step(), ElementsAre(35, 2));
 }
 
 constexpr std::array kinds_of_state{"Full", "Window", "Recurrent", "All"};
@@ -167,6 +167,15 @@ TEST_P(EachKindOfState, RequestsThatArriveTogetherReadTheirCommonPrefixOnce) {
   Simulation engine{GetParam(), unpadded(16, 128)};
   for (TokenId i = 0; i < 12; ++i) engine.submit(counting(5000 + 100 * i, 10, counting(0, 320)));
   EXPECT_EQ(engine.run_all(), 320 + 12 * 10);
+}
+
+TEST_P(EachKindOfState, ACommonPrefixOutlastsLongSuffixesAndLaterArrivals) {
+  for (const std::int64_t parallel : {1, 4}) {
+    Simulation engine{GetParam(), unpadded(parallel, 64), 1000, /*kept_tokens=*/64};
+    for (TokenId i = 0; i < 12; ++i) engine.submit(counting(5000 + 1000 * i, 750, counting(0, 200)));
+    // One at a time, the second shows where they part. Otherwise some read again from the snapshot before that.
+    EXPECT_LE(engine.run_all() - std::int64_t{12} * 750, parallel == 1 ? 2 * 200 : 200 + 11 * 8) << parallel;
+  }
 }
 
 TEST_P(EachKindOfState, ASecondTurnOrASecondTryReadsOnlyWhatIsNew) {
@@ -203,10 +212,10 @@ TEST_P(EachKindOfState, EveryStepReadsTheRightStateUnderAnyLoad) {
     while (all.size() < 25 || !engine.is_idle()) {
       if (all.size() < 25 && (engine.is_idle() || up_to(6) == 1)) {
         std::vector<TokenId> prompt = all[up_to(std::ssize(all)) - 1]->tokens;
-        prompt.resize(std::min(up_to(2 * std::ssize(prompt)), std::ssize(prompt)));
+        prompt.resize(std::min<std::int64_t>(up_to(2 * std::ssize(prompt)), std::ssize(prompt)));
         prompt = counting(static_cast<TokenId>(up_to(3)), up_to(150) - 1, prompt);
-        prompt.resize(std::min(std::ssize(prompt), context));
-        all.push_back(&engine.submit(prompt, std::min(up_to(80), context + 1 - std::ssize(prompt))));
+        prompt.resize(std::min<std::int64_t>(std::ssize(prompt), context));
+        all.push_back(&engine.submit(prompt, std::min<std::int64_t>(up_to(80), context + 1 - std::ssize(prompt))));
       }
       engine.step();
       if (up_to(20) == 1) engine.cancel(*all[up_to(std::ssize(all)) - 1]);

@@ -152,7 +152,8 @@ void score_tokens(std::int32_t token, std::span<const float> logits, std::span<T
 
 Tensor sample_workspace(const ops::Node& node) {
   const Shape& logits = node.inputs_of<ops::Sample>().logits.shape();
-  return tensor::placeholder({logits[0], sampling_arrays, logits[1]}, ElementType::f32, node.device());
+  return tensor::placeholder({pieces_for(logits[0], logits[1]), sampling_arrays, logits[1]}, ElementType::f32,
+                             node.device());
 }
 
 void lower(const ops::Sample& op, const ops::Node& node, Tasks& tasks) {
@@ -175,7 +176,7 @@ void lower(const ops::Sample& op, const ops::Node& node, Tasks& tasks) {
       score_tokens(choices[row].token, logits, {own, own + 1 + settings[row].logprobs});
     }
   };
-  tasks.push_back({pieces_for(rows, vocabulary), sample_rows});
+  tasks.push_back({static_cast<int>(node.outputs[2].shape()[0]), sample_rows});
 }
 
 }  // namespace ingot::cpu

@@ -152,6 +152,9 @@ void RequestMember::require_idle() const {
   if (std::ranges::count(members_that_start_off, name_) > 0 && !value_.is_true()) return;
   const std::string written = json();
   if (std::ranges::count(idle_values, std::pair{name_, std::string_view{written}}) > 0) return;
+  if (std::ranges::count(idle_values, name_, &std::pair<std::string_view, std::string_view>::first) == 0) {
+    fail(ErrorCode::unsupported, "{}: the key \"{:.100}\" is not supported", origin_, name_);
+  }
   fail(ErrorCode::unsupported, "{}: \"{:.100}\" is {:.100}, which is not supported", origin_, name_, written);
 }
 

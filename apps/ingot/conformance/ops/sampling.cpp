@@ -16,7 +16,7 @@ constexpr float minus_infinity = -std::numeric_limits<float>::infinity();
 std::vector<TokenId> ranked(const std::vector<double>& scores) {
   std::vector<TokenId> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](TokenId token) { return scores[token]; });
+  std::ranges::sort(order, {}, [&](TokenId token) { return std::pair{-scores[token], token}; });
   return order;
 }
 
