@@ -59,7 +59,6 @@ void Runner::prepare(const Form& form) {
     heads_.by_key.clear();
     samplers_.by_key.clear();
     const std::int64_t doubled = logits_ ? std::min(2 * logits_.shape()[0], limits_.logit_rows) : 0;
-    logits_ = {};
     logits_ = Tensor::empty({std::max(rows, doubled), model_->info.vocabulary}, ElementType::f32, model_->device);
   }
   if (!heads_.by_key.contains(rows)) record(heads_, rows, [&] { return std::vector{head(rows)}; });

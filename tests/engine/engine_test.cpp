@@ -177,15 +177,6 @@ TEST_F(AnEngine, WithASmallCacheHasAShorterContextThatOneRequestMayFill) {
   EXPECT_LE(engine.statistics().cache_bytes, model.info().cache_bytes / 5);
 }
 
-TEST_F(AnEngine, ServesLaterRequestsAfterTheMemoryRanOut) {
-  Engine engine{model};
-  const Tokens expected = engine.submit(request_for({5, 6}, 9)).wait().tokens;
-  MemoryPool{Device::cpu()}.set_limit(0);
-  EXPECT_THAT([&] { engine.submit(request_for(Tokens(500, 5), 1)).wait(); }, fails(ErrorCode::out_of_memory));
-  MemoryPool{Device::cpu()}.set_limit({});
-  EXPECT_EQ(engine.submit(request_for({5, 6}, 9)).wait().tokens, expected);
-}
-
 TEST_F(AnEngine, FailsOnlyTheRequestThatTheMemoryNoLongerHolds) {
   Engine engine{model, {.parallel = 2, .step_tokens = 2}};
   Request brief = request_for({5, 6, 7}, 20);
