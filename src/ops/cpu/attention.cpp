@@ -46,6 +46,13 @@ struct Sizes {
   std::int64_t bands = divide_up(tokens, band_tokens);
 };
 
+Interval blocks_of(Interval keys) { return {keys.begin / block_size, divide_up(keys.end, block_size)}; }
+
+/// Past the blocks if the stripe has none of them.
+std::int64_t first_of_stripe(Interval blocks, std::int64_t stripe) {
+  return blocks.begin + (stripe + stripes - blocks.begin % stripes) % stripes;
+}
+
 /// Among how many pieces the stripes of a band are shared.
 std::int64_t splits_for(const Sizes& sizes) {
   const std::int64_t threads = cpu_threads();
@@ -82,10 +89,11 @@ class AttendTask {
 
   /// Joins the parts of one query.
   void merge(std::int64_t query) const {
+    const Interval blocks = blocks_of(keys_seen_by(query / sizes_.heads));
     RunningSoftmax total = no_scores;
     for (std::int64_t stripe = 0; stripe < stripes; ++stripe) {
       const float* part = parts_[query * stripes + stripe];
-      if (part[1] == 0) continue;
+      if (first_of_stripe(blocks, stripe) >= blocks.end || part[1] == 0) continue;
       kernels_->merge_softmax(total, {out_[query], out_[query + 1]}, {part[0], part[1]}, part + part_header);
     }
     normalize(total, out_[query]);
@@ -133,12 +141,12 @@ class AttendTask {
       if (block % stripes % splits_ == split) cache_.store(tokens.begin, cache_head);
     }
     const Band band = start_band(tokens, cache_head, scratch);
-    const Interval blocks{band.keys.begin / block_size, divide_up(band.keys.end, block_size)};
+    const Interval blocks = blocks_of(band.keys);
     for (std::int64_t stripe = split; stripe < stripes; stripe += splits_) {
-      const std::int64_t first = blocks.begin + (stripe + stripes - blocks.begin % stripes) % stripes;
-      if (first >= blocks.end && !is_split()) continue;
+      const std::int64_t first = first_of_stripe(blocks, stripe);
+      if (first >= blocks.end) continue;
       std::fill_n(band.running, band.rows, no_scores);
-      if (first < blocks.end) std::fill(band.mixed[0], band.mixed[band.rows], 0.0F);
+      std::fill(band.mixed[0], band.mixed[band.rows], 0.0F);
       for (std::int64_t block = first; block < blocks.end; block += stripes) {
         // What follows is the stripe's next block, or the first of the next stripe.
         const std::int64_t next = block + stripes < blocks.end ? block + stripes : first + splits_;

@@ -14,15 +14,29 @@ constexpr std::int64_t max_streaming_rows = 64;
 /// Of a block that is not unpacked.
 constexpr std::int64_t stored_block_bytes = 16 << 10;
 
+/// For the rows of one tile no weight is used twice, so there is nothing to keep in the cache.
+void multiply_in_one_sweep(const QuantizedProduct& product) {
+  const quantized::Layout& layout = product.layout;
+  const Tile tile{.x = product.x.data,
+                  .x_stride = product.x.stride,
+                  .weights = product.panels + layout.lines_offset(0),
+                  .panel_bytes = layout.panel_bytes(),
+                  .depth = layout.groups,
+                  .addend = product.addend.data,
+                  .addend_stride = product.addend.stride,
+                  .out = product.out.data,
+                  .out_stride = product.out.stride,
+                  .upcoming_bytes = layout.group_bytes() + quantized::Layout::scales_offset(1),
+                  .upcoming = product.panels + stream_ahead,
+                  .scales = product.panels};
+  sweep(kernels().integers.stored_tiles[static_cast<std::size_t>(layout.code)], tile, product.rows, product.columns);
+}
+
 class QuantizedBlocks {
  public:
   explicit QuantizedBlocks(const QuantizedProduct& product) : product_{product} {}
 
   void multiply() const {
-    if (!unpacks_ && tiles_ == 1) {  // No weight is used twice, so the whole is one block.
-      multiply_block({0, product_.columns}, {0, layout_.groups});
-      return;
-    }
     const std::int64_t together = is_streaming_ ? width_ : product_.columns;
     for (std::int64_t first = 0; first < product_.columns; first += together) {
       for (std::int64_t group = 0; group < layout_.groups; group += block_groups_) {
@@ -43,7 +57,7 @@ class QuantizedBlocks {
   /// How far from a block the bytes that it prefetches start.
   std::int64_t lead() const {
     if (!is_streaming_ || panels_ > 1) return panels_ * panel_bytes_;
-    return std::max(stream_ahead, tiles_ > 1 ? block_groups_ * group_bytes_ : 0);
+    return std::max(stream_ahead, block_groups_ * group_bytes_);
   }
 
   void multiply_block(Interval columns, Interval groups) const {
@@ -105,6 +119,12 @@ class QuantizedBlocks {
 
 }  // namespace
 
-void multiply_quantized(const QuantizedProduct& product) { QuantizedBlocks{product}.multiply(); }
+void multiply_quantized(const QuantizedProduct& product) {
+  if (product.rows <= max_tile_rows && product.rows <= kernels().integers.most_stored_rows) {
+    multiply_in_one_sweep(product);
+  } else {
+    QuantizedBlocks{product}.multiply();
+  }
+}
 
 }  // namespace ingot::cpu

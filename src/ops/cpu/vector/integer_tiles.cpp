@@ -103,14 +103,20 @@ struct StoredWeights {
   const std::byte* group_scales;
 };
 
+HWY_INLINE Floats first_total(const Tile& tile, const InputGroup& x, std::int64_t row, std::int64_t v) {
+  const Floats addend =
+      tile.addend ? hn::LoadU(floats, tile.addend + row * tile.addend_stride + v * lanes) : hn::Zero(floats);
+  return hn::Add(addend, hn::Set(floats, x.shift));
+}
+
+HWY_INLINE Floats add_group(Floats total, Integers sum, Floats scales, const InputGroup& x) {
+  return hn::MulAdd(hn::Mul(hn::ConvertTo(floats, sum), scales), hn::Set(floats, x.scale), total);
+}
+
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array would lose the target attribute
 template <class Weights, int rows, int panels>
 struct IntegerProduct {
   static constexpr int vectors = panels * vectors_per_panel;
-
-  /// The even and the odd quads have sums of their own where a path needs that, and for one row, where it halves the
-  /// wait for each addition.
-  static constexpr int halves = rows == 1 ? 2 : passes;
 
   using Sums = Integers[rows][vectors];
 
@@ -118,8 +124,8 @@ struct IntegerProduct {
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
       INGOT_UNROLLED for (int v = 0; v < vectors; ++v) sums[row][v] = start_pass(x[row], pass);
     }
-    INGOT_UNROLLED for (int step = 0; step < group_quads / halves; ++step) {
-      const int quad = step * halves + pass;
+    INGOT_UNROLLED for (int step = 0; step < group_quads / passes; ++step) {
+      const int quad = step * passes + pass;
       Bytes levels[vectors];
       INGOT_UNROLLED for (int v = 0; v < vectors; ++v) levels[v] = weights.levels(v, quad);
       INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
@@ -137,11 +143,7 @@ struct IntegerProduct {
     const auto* x = static_cast<const InputGroup*>(tile.x);
     Floats totals[rows][vectors];
     INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
-        const Floats addend =
-            tile.addend ? hn::LoadU(floats, tile.addend + row * tile.addend_stride + v * lanes) : hn::Zero(floats);
-        totals[row][v] = hn::Add(addend, hn::Set(floats, x[row].shift));
-      }
+      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) totals[row][v] = first_total(tile, x[row], row, v);
       INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
         __builtin_prefetch(tile.out + row * tile.out_stride + p * panel_rows, /*rw=*/1);
       }
@@ -157,14 +159,13 @@ struct IntegerProduct {
           __builtin_prefetch(reinterpret_cast<const std::byte*>(x + rows) + line);  // For the next tile.
         }
       }
-      Sums sums[halves];
-      INGOT_UNROLLED for (int pass = 0; pass < halves; ++pass) take_pass(sums[pass], x, weights, pass);
+      Sums sums[passes];
+      INGOT_UNROLLED for (int pass = 0; pass < passes; ++pass) take_pass(sums[pass], x, weights, pass);
       INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
         const Floats scales = weights.scales(v);
         INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-          const Integers sum = halves == 1 ? sums[0][row][v] : hn::Add(sums[0][row][v], sums[halves - 1][row][v]);
-          totals[row][v] =
-              hn::MulAdd(hn::Mul(hn::ConvertTo(floats, sum), scales), hn::Set(floats, x[row].scale), totals[row][v]);
+          const Integers sum = passes == 1 ? sums[0][row][v] : hn::Add(sums[0][row][v], sums[passes - 1][row][v]);
+          totals[row][v] = add_group(totals[row][v], sum, scales, x[row]);
         }
       }
     }
@@ -177,13 +178,45 @@ struct IntegerProduct {
   }
 };
 
+/// One row of x and a whole panel as it is stored, where memory sets the pace. Each line is loaded once. The even and
+/// the odd quads have sums of their own on every path, which halves the wait for each addition.
+template <Code code>
+void multiply_row(const Tile& tile) {
+  const auto* x = static_cast<const InputGroup*>(tile.x);
+  StoredWeights<code> weights{tile};
+  prefetch_lines(tile.scales + stream_ahead, tile.weights - tile.scales);
+  Floats totals[vectors_per_panel];
+  INGOT_UNROLLED for (std::int64_t v = 0; v < vectors_per_panel; ++v) totals[v] = first_total(tile, *x, 0, v);
+
+  for (std::int64_t group = 0; group < tile.depth; ++group, weights.advance(), x += tile.x_stride) {
+    prefetch_lines(weights.lines + stream_ahead, Layout{code, 0}.group_bytes());
+    INGOT_UNROLLED for (int v = 0; v < vectors_per_panel; ++v) {
+      Integers sums[2] = {start_pass(*x, 0), start_pass(*x, 1)};
+      INGOT_UNROLLED for (int quad = 0; quad < group_quads; ++quad) {
+        add_products(sums[quad % 2], weights.levels(v, quad), broadcast_quad(*x, quad));
+      }
+      totals[v] = add_group(totals[v], hn::Add(end_pass(sums[0]), end_pass(sums[1])), weights.scales(v), *x);
+    }
+  }
+  INGOT_UNROLLED for (std::int64_t v = 0; v < vectors_per_panel; ++v)
+      hn::StoreU(totals[v], floats, tile.out + v * lanes);
+}
+
 template <int rows, int panels>
 using UnpackedProduct = IntegerProduct<UnpackedWeights, rows, panels>;
 
 template <Code code>
 struct Stored {
   template <int rows, int panels>
-  using Product = IntegerProduct<StoredWeights<code>, rows, panels>;
+  struct Product {
+    static constexpr TileKernel run = [] {
+      if constexpr (rows == 1) {
+        return multiply_row<code>;
+      } else {
+        return IntegerProduct<StoredWeights<code>, rows, panels>::run;
+      }
+    }();
+  };
 };
 
 Busy keep_dots_busy(std::int64_t rounds) {
