@@ -37,6 +37,11 @@ struct Request {
   /// Called once, when the reply has ended for any reason: on the engine's thread, or within the call that cancels or
   /// destroys the Reply. It must not throw, nor use the Reply or the Engine.
   std::function<void()> on_end{};
+  /// Called on the engine's thread after each token, which the Reply then has ready. It has the same duties.
+  std::function<void()> on_token{};
+  /// Requests share cached prefixes only if this is the same, so that no one learns from the time, or from
+  /// `cached_tokens`, what someone else has asked.
+  std::string cache_scope{};
 
   /// From a JSON object with "prompt", "messages" or "tokens", and the other members that Conversation::parse takes.
   /// These replace the `defaults`. It throws as that does.
@@ -44,9 +49,9 @@ struct Request {
                        const GenerateOptions& defaults = {});
 };
 
-/// The answer to a request, while it is being written. One thread at a time reads it, and any may call `cancel` and
-/// `has_ended`. It may outlive its engine. Its destructor cancels the request, and waits until none of the
-/// request's callbacks can run.
+/// The answer to a request, while it is being written. One thread at a time reads it, and any may call `cancel`,
+/// `is_ready` and `has_ended`. It may outlive its engine. Its destructor cancels the request, and waits until none
+/// of the request's callbacks can run.
 class Reply {
  public:
   ~Reply();
@@ -59,6 +64,9 @@ class Reply {
 
   /// Waits for the end, and throws likewise. The result has every token, whether or not `next` has given it.
   const Generation& wait();
+
+  /// Whether `next` would return, or throw, at once.
+  bool is_ready() const;
 
   /// Whether `wait` would return, or throw, at once.
   bool has_ended() const;
@@ -136,6 +144,9 @@ class Engine {
   /// Tokenizes and checks the request on the calling thread, and queues it. Throws Error as LanguageModel::generate or
   /// Chat::reply would before their first token.
   [[nodiscard]] Reply submit(const Request& request);
+
+  /// The tokens that `submit` would have the model read, even if they are somewhat more than the context holds.
+  std::vector<TokenId> prompt_of(const Request& request) const;
 
   EngineStatistics statistics() const;
 

@@ -14,13 +14,39 @@
 
 namespace ingot {
 
-/// A generated token, valid during its callback.
+/// A model's call of a tool.
+struct ToolCall {
+  std::string id{};  ///< A fresh one, of nine letters and digits.
+  std::string name{};
+  std::string arguments{};   ///< A JSON object that obeys the tool's schema, if the call is complete.
+  bool is_complete = false;  ///< It is not if the reply was cut off within it.
+
+  bool operator==(const ToolCall&) const = default;
+};
+
+/// What one token adds to a call. The first piece of each call has its id and name, and no other piece does.
+struct ToolCallPiece {
+  std::int64_t index = 0;  ///< Among the reply's calls.
+  std::string id{};
+  std::string name{};
+  std::string arguments{};
+};
+
+enum class ToolChoice {
+  automatic,  ///< The model answers, or calls tools.
+  none,       ///< It sees the tools, but cannot call one.
+  required,   ///< It calls at least one, and writes no answer.
+};
+
+/// A generated token, valid during its callback. A reply has its reasoning first, then its text, then its calls.
 struct Token {
   TokenId id = 0;
-  /// Whole UTF-8 characters. What may yet become a character or a stop string comes with a later token.
+  /// Whole UTF-8 characters. What may yet become a character, a stop string or a marker comes with a later token.
   std::string_view text{};
   bool stop = false;                      ///< The callback may set it, to make this token the last.
   const ScoredToken* logprobs = nullptr;  ///< If GenerateOptions asks for them.
+  std::string_view reasoning{};
+  std::span<const ToolCallPiece> tool_calls{};
 };
 
 using TokenCallback = std::function<void(Token&)>;
@@ -70,6 +96,11 @@ struct GenerateOptions {
   /// The same for the prompt's tokens after the first. The prompt is then read whole, whatever is cached.
   std::optional<std::int64_t> prompt_logprobs{};
   bool decode = true;  ///< If false, and there is no stop string, the text stays empty and no tokenizer is needed.
+  /// If false, the text of a reply to messages is all that the model wrote, with its reasoning and its calls.
+  bool split_reply = true;
+  ToolChoice tool_choice = ToolChoice::automatic;
+  std::string required_tool{};      ///< If it is not empty, the reply is one call of the tool of this name.
+  bool parallel_tool_calls = true;  ///< If false, a reply has at most one call.
 };
 
 /// Later releases may add more.
@@ -78,6 +109,7 @@ enum class FinishReason {
   length,        ///< `max_tokens` were written, or the model's `max_time` has passed.
   context_full,  ///< No further token fits the context.
   caller,        ///< The callback set `stop`, or the Reply was cancelled.
+  tool_calls,    ///< The model ended its turn after calling tools.
 };
 
 /// The enumerator's own name.
@@ -91,6 +123,10 @@ struct Generation {
   std::int64_t cached_tokens = 0;  ///< Those of the prompt's that did not have to be read.
   std::vector<ScoredToken> logprobs{};
   std::vector<ScoredToken> prompt_logprobs{};
+  std::string reasoning{};  ///< What the model thought aloud before its text.
+  std::int64_t reasoning_tokens = 0;
+  std::vector<ToolCall> tool_calls{};
+  std::string stop_string{};  ///< The one that ended the text, if one did.
 };
 
 }  // namespace ingot

@@ -8,6 +8,7 @@
 
 #include "engine/core.hpp"
 #include "engine/job.hpp"
+#include "engine/request.hpp"
 
 namespace ingot {
 
@@ -163,6 +164,10 @@ Reply Engine::submit(const Request& request) {
   }
   state_->has_news.notify_one();
   return reply;
+}
+
+std::vector<TokenId> Engine::prompt_of(const Request& request) const {
+  return engine::Prompt::of(request, state_->model).tokens;
 }
 
 EngineStatistics Engine::statistics() const {

@@ -42,8 +42,8 @@ void GeneratedText::push(TokenId token) {
 }
 
 void GeneratedText::finish() {
-  if (!has_stopped_) append(whole_decoder_.finish(), shown_decoder_.finish());
-  if (!has_stopped_) certain_ = whole_.size();
+  if (!has_stopped()) append(whole_decoder_.finish(), shown_decoder_.finish());
+  if (!has_stopped()) certain_ = whole_.size();
 }
 
 void GeneratedText::append(std::string_view whole, std::string_view shown) {
@@ -61,10 +61,11 @@ void GeneratedText::look_for(std::string_view stop, std::size_t earliest, std::s
   const std::string_view text = whole_;
   const std::size_t first = std::max(earliest, old_size + 1 - std::min(stop.size(), old_size + 1));
   if (const std::size_t found = text.find(stop, first); found != std::string_view::npos) {
-    certain_ = std::max(start_, has_stopped_ ? std::min(certain_, found) : found);
-    has_stopped_ = true;
+    if (has_stopped() && found >= certain_) return;
+    certain_ = std::max(start_, found);
+    stop_string_ = stop;
   }
-  for (std::size_t offset = first; offset < certain_ && !has_stopped_; ++offset) {
+  for (std::size_t offset = first; offset < certain_ && !has_stopped(); ++offset) {
     if (stop.starts_with(text.substr(offset))) certain_ = std::max(start_, offset);
   }
 }

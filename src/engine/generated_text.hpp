@@ -34,7 +34,8 @@ class GeneratedText {
   /// No token will follow, so nothing more is held back.
   void finish();
 
-  bool has_stopped() const { return has_stopped_; }
+  bool has_stopped() const { return !stop_string_.empty(); }
+  std::string_view stop_string() const { return stop_string_; }
 
   /// What has become certain since the last call. Valid until the next `push`.
   std::string_view take_new();
@@ -65,7 +66,7 @@ class GeneratedText {
   std::vector<TextRange> special_tokens_;  ///< In the whole text, without the prompt.
   std::size_t certain_ = 0;                ///< No stop string can start before this offset of the whole text.
   Offsets taken_;
-  bool has_stopped_ = false;
+  std::string_view stop_string_;
 };
 
 }  // namespace ingot::engine

@@ -139,6 +139,7 @@ void Generator::append(ScoredToken choice) {
   if (is_end || (text_ && text_->has_stopped())) {
     is_done_ = true;
     result_.finish_reason = FinishReason::stop;
+    if (text_) result_.stop_string = text_->stop_string();
   } else if (is_out_of_time) {
     result_.finish_reason = FinishReason::length;
   }
@@ -170,6 +171,7 @@ std::string_view to_string(FinishReason reason) noexcept {
     case FinishReason::length: return "length";
     case FinishReason::context_full: return "context_full";
     case FinishReason::caller: return "caller";
+    case FinishReason::tool_calls: return "tool_calls";
   }
   return "unknown";
 }

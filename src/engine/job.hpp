@@ -21,6 +21,8 @@ class Job {
     TokenId id;
     std::string text;
     std::optional<ScoredToken> logprobs;
+    std::string reasoning;
+    std::vector<ToolCallPiece> tool_calls;
   };
 
   /// Throws Error for a request that cannot be followed.
@@ -43,6 +45,7 @@ class Job {
   // For any thread.
 
   void cancel();
+  bool is_ready() const;
   bool has_ended() const;
 
   /// Until none of the request's callbacks runs, or will.
@@ -65,6 +68,7 @@ class Job {
   GenerateOptions options_;
   SequenceState sequence_;
   std::unique_ptr<Generator> generator_;  ///< Its memory goes at the end, since a reply may wait long for its reader.
+  std::function<void()> on_token_;
   std::function<void()> on_end_;
   std::atomic<bool> is_cancelled_ = false;
 

@@ -7,7 +7,8 @@ namespace ingot::engine {
 PrefixTree::PrefixTree(std::size_t entries_per_block)
     : entries_per_block_{entries_per_block}, blocks_{{.holders = 1}}, entries_(entries_per_block, no_page) {}
 
-BlockId PrefixTree::add(BlockId parent) {
+BlockId PrefixTree::add(BlockId parent, std::string_view scope) {
+  std::string own_scope{parent == root ? scope : ""};
   if (first_unused_ == no_block) {
     entries_.resize((blocks_.size() + 1) * entries_per_block_, no_page);
     blocks_.emplace_back();
@@ -17,7 +18,8 @@ BlockId PrefixTree::add(BlockId parent) {
   blocks_[block] = {.parent = parent,
                     .next_sibling = std::exchange(blocks_[parent].first_child, block),
                     .holders = 1,
-                    .is_open = true};
+                    .is_open = true,
+                    .scope = std::move(own_scope)};
   hold(parent);
   return block;
 }

@@ -6,6 +6,8 @@
 #include <ingot/ops.hpp>
 #include <ingot/tokenizer.hpp>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/page_list.hpp"
@@ -27,6 +29,7 @@ class PrefixTree {
     std::int32_t holders = 0;  ///< Sequences, children and pages. It goes with the last of them.
     bool is_open = false;      ///< A sequence is appending to it.
     std::int64_t size = 0;
+    std::string scope{};  ///< Of a child of the root: that of the sequences which may find it.
     std::array<TokenId, page_tokens> tokens{};
   };
 
@@ -39,7 +42,7 @@ class PrefixTree {
   PageId entry(BlockId block, std::size_t index) const { return entries_[block * entries_per_block_ + index]; }
 
   /// An empty, open block, which the caller holds.
-  BlockId add(BlockId parent);
+  BlockId add(BlockId parent, std::string_view scope);
 
   void hold(BlockId block) { ++blocks_[block].holders; }
   void release(BlockId block);
@@ -49,13 +52,15 @@ class PrefixTree {
   /// Calls `visit(block, first, common)` for each block, from position `first` on, whose ancestors have the same tokens
   /// as `tokens`, and which has `common` more of them. Its descendants are passed over if that returns false.
   template <class Visit>
-  void for_each_match(std::span<const TokenId> tokens, const Visit& visit) const {
+  void for_each_match(std::string_view scope, std::span<const TokenId> tokens, const Visit& visit) const {
     std::int64_t first = 0;
     for (BlockId id = blocks_[root].first_child; id != no_block;) {
       const Block& block = blocks_[id];
       const std::span own = std::span{block.tokens}.first(block.size);
       const std::int64_t common = std::ranges::mismatch(own, tokens.subspan(first)).in1 - own.begin();
-      if (common > 0 && visit(id, first, common) && common == page_tokens && block.first_child != no_block) {
+      const bool is_in_scope = first > 0 || block.scope == scope;
+      if (is_in_scope && common > 0 && visit(id, first, common) && common == page_tokens &&
+          block.first_child != no_block) {
         id = block.first_child;
         first += page_tokens;
         continue;

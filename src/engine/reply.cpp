@@ -16,10 +16,12 @@ constexpr std::chrono::milliseconds cancellation_interval{20};
 Job::Job(LanguageModel model, const Request& request, std::int64_t context)
     : model_{std::move(model)},
       options_{request.generation},
+      on_token_{request.on_token},
       on_end_{request.on_end},
-      has_callbacks_{on_end_ || options_.on_logits || options_.on_mask} {
+      has_callbacks_{on_token_ || on_end_ || options_.on_logits || options_.on_mask} {
   Prompt prompt = Prompt::of(request, model_);
   sequence_.tokens = std::move(prompt.tokens);
+  sequence_.scope = request.cache_scope;
   generator_ = std::make_unique<Generator>(model_, sequence_, options_, prompt.kind, context);
 }
 
@@ -32,15 +34,20 @@ bool Job::start() {
 bool Job::publish() {
   const std::optional<Token> token = generator_->new_token();
   const auto written = static_cast<std::uint64_t>(sequence_.size() - sequence_.prompt_size);
-  const Lock lock{mutex_};
+  Lock lock{mutex_};
   if (token) {
-    tokens_.push_back(
-        {token->id, std::string{token->text}, token->logprobs ? std::optional{*token->logprobs} : std::nullopt});
+    tokens_.push_back({token->id,
+                       std::string{token->text},
+                       token->logprobs ? std::optional{*token->logprobs} : std::nullopt,
+                       std::string{token->reasoning},
+                       {token->tool_calls.begin(), token->tool_calls.end()}});
     progress_ = {"generate", written, static_cast<std::uint64_t>(generator_->limit())};
   } else if (written == 0) {
     progress_ = {"prompt", static_cast<std::uint64_t>(sequence_.stored), sequence_.tokens.size()};
   }
   if (wakes_reader_) changed_.notify_all();
+  lock.unlock();
+  if (token && on_token_) on_token_();
   return token.has_value();
 }
 
@@ -69,6 +76,11 @@ void Job::cancel() {
   if (has_started_ || has_ended_) return;
   generator_->stop();
   end(std::move(lock));
+}
+
+bool Job::is_ready() const {
+  const Lock lock{mutex_};
+  return has_ended_ || !tokens_.empty();
 }
 
 bool Job::has_ended() const {
@@ -150,11 +162,17 @@ Reply& Reply::operator=(Reply&& other) noexcept = default;
 const Token* Reply::next() {
   const std::optional<engine::Job::OwnedToken>& latest = state_->latest = state_->job->next_token();
   if (!latest) return nullptr;
-  state_->token = {.id = latest->id, .text = latest->text, .logprobs = latest->logprobs ? &*latest->logprobs : nullptr};
+  state_->token = {.id = latest->id,
+                   .text = latest->text,
+                   .logprobs = latest->logprobs ? &*latest->logprobs : nullptr,
+                   .reasoning = latest->reasoning,
+                   .tool_calls = latest->tool_calls};
   return &state_->token;
 }
 
 const Generation& Reply::wait() { return state_->job->result(); }
+
+bool Reply::is_ready() const { return state_->job->is_ready(); }
 
 bool Reply::has_ended() const { return state_->job->has_ended(); }
 

@@ -69,7 +69,7 @@ void Scheduler::start_waiting() {
 bool Scheduler::awaits_prefix(const SequenceState& sequence) const {
   const std::span wanted = std::span{sequence.tokens}.first(sequence.first_logits);
   return std::ranges::any_of(running_, [&](const SequenceState* other) {
-    return other->unread() >= least_awaited_tokens &&
+    return other->scope == sequence.scope && other->unread() >= least_awaited_tokens &&
            std::ranges::mismatch(wanted, other->tokens).in1 - wanted.begin() >= other->stored + least_awaited_tokens;
   });
 }

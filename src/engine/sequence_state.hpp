@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <ingot/tokenizer.hpp>
+#include <string>
 #include <vector>
 
 #include "engine/page_list.hpp"
@@ -16,6 +17,7 @@ struct SequenceState {
   std::int64_t unread() const { return size() - stored; }
 
   std::vector<TokenId> tokens;
+  std::string scope;              ///< It shares state only with sequences that have the same.
   std::int64_t stored = 0;        ///< How many of them the pool has the state of.
   std::int64_t first_logits = 0;  ///< From this position on, logits are wanted and have yet to be computed.
   std::int64_t prompt_size = 0;

@@ -20,7 +20,7 @@ StatePool::StatePool(std::vector<PoolGroup> groups)
 }
 
 bool StatePool::attach(SequenceState& sequence, std::int64_t most) {
-  const Match match = longest_prefix(std::span{sequence.tokens}.first(most));
+  const Match match = longest_prefix(sequence, most);
   if (!has_room(sequence, match)) return false;
   start_from(sequence, match, /*is_alone=*/false);
   return true;
@@ -39,7 +39,7 @@ void StatePool::rewind(SequenceState& sequence, std::int64_t size) {
     }
   }
   tree_.release(last);
-  start_from(sequence, longest_prefix(std::span{sequence.tokens}.first(size)), /*is_alone=*/true);
+  start_from(sequence, longest_prefix(sequence, size), /*is_alone=*/true);
 }
 
 void StatePool::start_from(SequenceState& sequence, Match match, bool is_alone) {
@@ -146,9 +146,10 @@ void StatePool::reserve(SequenceState& sequence, std::int64_t size) {
   tree_.reserve(blocks);
 }
 
-StatePool::Match StatePool::longest_prefix(std::span<const TokenId> tokens) const {
+StatePool::Match StatePool::longest_prefix(const SequenceState& sequence, std::int64_t most) const {
+  const std::span tokens = std::span{sequence.tokens}.first(most);
   Match longest;
-  tree_.for_each_match(tokens, [&](BlockId block, std::int64_t first, std::int64_t common) {
+  tree_.for_each_match(sequence.scope, tokens, [&](BlockId block, std::int64_t first, std::int64_t common) {
     const auto lacks_page = [&](std::size_t group) {
       return !groups_[group].window && tree_.entry(block, group) == no_page;
     };
@@ -241,7 +242,8 @@ void StatePool::enter(std::size_t group, PageId page, PageList::Place place) {
 }
 
 void StatePool::add_block(SequenceState& sequence) {
-  sequence.blocks.push_back(tree_.add(sequence.blocks.empty() ? PrefixTree::root : sequence.blocks.back()));
+  sequence.blocks.push_back(
+      tree_.add(sequence.blocks.empty() ? PrefixTree::root : sequence.blocks.back(), sequence.scope));
 }
 
 void StatePool::release_pages(const SequenceState& sequence, std::size_t group, std::int64_t first, std::int64_t end) {

@@ -55,7 +55,7 @@ class StatePool {
     std::int64_t fork = 0;  ///< How many of the tokens the tree has, whether or not their state is there.
   };
 
-  Match longest_prefix(std::span<const TokenId> tokens) const;
+  Match longest_prefix(const SequenceState& sequence, std::int64_t most) const;
   bool has_windows(Match match) const;
   bool has_room(const SequenceState& sequence, Match match) const;
   void start_from(SequenceState& sequence, Match match, bool is_alone);
