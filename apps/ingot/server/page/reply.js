@@ -1,0 +1,46 @@
+// Asks the server for a reply, and writes it into its turn as it comes.
+
+import { modelName, streamChat } from "./api.js";
+import { messagesOf } from "./conversation.js";
+import { find } from "./dom.js";
+import { sampling, systemMessage } from "./settings.js";
+
+/** @import { Turn } from "./conversation.js" */
+
+/** Shows and returns the model's name, which a restart of the server may change. */
+export async function refreshModel() {
+  const name = await modelName();
+  const label = find("#model", HTMLElement);
+  label.textContent = name.split("/").findLast(Boolean) ?? name;
+  label.title = name;
+  return name;
+}
+
+/**
+ * Fills in the last turn. A failure is recorded there too, and nothing is thrown.
+ * @param {Turn[]} turns @param {AbortSignal} signal @param {() => void} changed
+ */
+export async function receiveReply(turns, signal, changed) {
+  const turn = turns[turns.length - 1];
+  const fields = { messages: messagesOf(systemMessage(), turns), ...sampling() };
+  let [pieces, firstTime] = [0, 0];
+  try {
+    for await (const { choices, usage, timings } of streamChat({ model: await refreshModel(), ...fields }, signal)) {
+      const { delta, finish_reason } = choices?.[0] ?? {};
+      turn.reply += delta?.content ?? "";
+      turn.reasoning += delta?.reasoning_content ?? "";
+      if (delta?.content || delta?.reasoning_content) {
+        firstTime ||= performance.now();
+        const seconds = (performance.now() - firstTime) / 1000;
+        if (seconds > 0.5) turn.tokensPerSecond = pieces / seconds;
+        pieces++;
+      }
+      turn.finish = finish_reason ?? turn.finish;
+      turn.tokens = usage?.completion_tokens ?? turn.tokens;
+      turn.tokensPerSecond = timings?.predicted_per_second ?? turn.tokensPerSecond;
+      changed();
+    }
+  } catch (error) {
+    if (!signal.aborted) turn.error = error instanceof Error ? error.message : String(error);
+  }
+}
