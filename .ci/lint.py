@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import tidy
 from tidy import ROOT
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ingot"
+WEB_PACKAGES = ["biome=2.4.10", "typescript=5.9.3", "nodejs=22"]
 
 
 def project_files() -> list[Path]:
@@ -41,6 +43,20 @@ def python_tool(name: str) -> Path:
     return folder / "bin" / name
 
 
+def web_tool(name: str) -> list[str]:
+    """The command for a program of WEB_PACKAGES, which are installed on first use."""
+    folder = CACHE / f"web-{hashlib.sha256(str(WEB_PACKAGES).encode()).hexdigest()[:16]}"
+    if not (folder / "complete").exists():
+        if not shutil.which("micromamba"):
+            sys.exit(f"micromamba is not on the PATH, and is needed for {' '.join(WEB_PACKAGES)}")
+        print("Installing with micromamba:", *WEB_PACKAGES, flush=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        options = ["--quiet", "--yes", "--override-channels", "--channel=conda-forge", f"--prefix={folder}"]
+        subprocess.check_call(["micromamba", "create", *options, *WEB_PACKAGES])
+        (folder / "complete").touch()
+    return ["micromamba", "run", f"--prefix={folder}", name]
+
+
 def passes(*command: str | Path) -> bool:
     return subprocess.call(command, cwd=ROOT) == 0
 
@@ -63,12 +79,15 @@ def main() -> int:
         results["ruff check"] = passes(python_tool("ruff"), "check", *python)
     if typed := [file for file in python if not file.name.startswith("test_")]:
         results["mypy"] = passes(python_tool("mypy"), *typed)
+    if web := [file for file in files if file.suffix in {".js", ".css", ".html"}]:
+        results["biome"] = passes(*web_tool("biome"), "check", "--config-path=.ci", "--error-on-warnings", *web)
+        results["tsc"] = passes(*web_tool("tsc"), "--project", ".ci")
     if cpp := [file for file in files if file.suffix in {".cpp", ".hpp"}]:
         results["clang-format"] = passes("clang-format-19", "--dry-run", "--Werror", *cpp)
         results["clang-tidy"] = tidy.passes(cpp, configurations, CACHE / "tidy")
 
     if not results:
-        sys.exit("none of these files is C++, Python or Bash")
+        sys.exit("none of these files is C++, Python, Bash, JavaScript, CSS or HTML")
     for tool, passed in results.items():
         print(f"{tool}: {'ok' if passed else 'FAILED'}")
     return 0 if all(results.values()) else 1
