@@ -30,9 +30,9 @@ const indentOf = (line) => line.slice(0, line.search(/[^ \t]|$/)).replaceAll("\t
 
 /** @param {string} line @param {number} columns */
 function dedent(line, columns) {
-  let cut = 0;
-  for (let left = columns; left > 0 && /[ \t]/.test(line.charAt(cut)); cut++) left -= line[cut] === "\t" ? 4 : 1;
-  return line.slice(cut);
+  let [cut, removed] = [0, 0];
+  while (removed < columns && /[ \t]/.test(line.charAt(cut))) removed += line[cut++] === "\t" ? 4 : 1;
+  return " ".repeat(Math.max(removed - columns, 0)) + line.slice(cut);
 }
 
 /** The first line from `start` on that fails the test. @param {string[]} lines @param {number} start
@@ -48,11 +48,11 @@ const isProse = (line) =>
   !isBlank(line) && !isDivider(line) && ![FENCE, HEADING, QUOTE, ITEM].some((start) => start.test(line));
 
 /** @param {string[]} lines */
-function codeBlock(lines, language = "") {
+function codeBlock(lines, info = "") {
   const button = element("button", ["Copy"], { type: "button", "aria-label": "Copy code" });
-  const code = element("code", highlight(lines.join("\n"), language));
+  const code = element("code", highlight(lines.join("\n"), info.split(" ", 1)[0]));
   return element("figure", [
-    element("figcaption", [element("span", [language]), button]),
+    element("figcaption", [element("span", [info]), button]),
     element("pre", [code], { tabindex: "0", dir: "ltr" }),
   ]);
 }
@@ -67,7 +67,7 @@ function fencedCode(lines, start) {
   const closes = (line) => /^\s*(`+|~+)\s*$/.test(line) && line.trim().startsWith(fence) && indentOf(line) < indent + 4;
   const end = skip(lines, start + 1, (line) => !closes(line));
   const code = lines.slice(start + 1, end).map((line) => dedent(line, indent));
-  return { tree: codeBlock(code, info.trim().split(/\s/, 1)[0]), end: end + 1 };
+  return { tree: codeBlock(code, info.trim()), end: end + 1 };
 }
 
 /** @type {Rule} */
