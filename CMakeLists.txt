@@ -14,6 +14,7 @@ cmake_dependent_option(INGOT_OPENCL "Build the OpenCL backend, if its headers ar
 option(INGOT_METAL "Build the Metal backend on macOS, and its tests on Linux" ON)
 option(INGOT_CUDA "Build the CUDA backend, if the toolkit is found" ON)
 option(INGOT_MPI "Let `ingot train` run under mpirun; Open MPI is loaded only then" ON)
+option(INGOT_SERVER "Give the program its command `serve` (needs Boost's headers)" ON)
 option(INGOT_BOOST_CONTEXT "Run a group's threads on the CPU with Boost.Context, not the slower ucontext" ON)
 option(INGOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(INGOT_PROGRAM "Build the `ingot` program (needs CLI11 and libedit)" ${PROJECT_IS_TOP_LEVEL}

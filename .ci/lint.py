@@ -31,16 +31,14 @@ def choose(files: list[Path], arguments: list[str]) -> list[Path]:
     return sorted(chosen)
 
 
+def python_with(requirements: str) -> Path:
+    script = ROOT / "tests" / "support" / "pinned_python.py"
+    return Path(subprocess.check_output([sys.executable, script, ROOT / requirements], text=True).strip())
+
+
 def python_tool(name: str) -> Path:
     """A program of requirements.txt, which is installed on first use."""
-    requirements = ROOT / ".ci" / "requirements.txt"
-    folder = CACHE / f"venv-{hashlib.sha256(sys.version.encode() + requirements.read_bytes()).hexdigest()[:16]}"
-    if not (folder / "complete").exists():
-        print("Installing with pip:", *requirements.read_text().split(), flush=True)
-        subprocess.check_call([sys.executable, "-m", "venv", "--clear", folder])
-        subprocess.check_call([folder / "bin" / "pip", "install", "--quiet", "--requirement", requirements])
-        (folder / "complete").touch()
-    return folder / "bin" / name
+    return python_with(".ci/requirements.txt").with_name(name)
 
 
 def web_tool(name: str) -> list[str]:
@@ -78,7 +76,8 @@ def main() -> int:
         results["ruff format"] = passes(python_tool("ruff"), "format", "--diff", *python)
         results["ruff check"] = passes(python_tool("ruff"), "check", *python)
     if typed := [file for file in python if not file.name.startswith("test_")]:
-        results["mypy"] = passes(python_tool("mypy"), *typed)
+        packages = python_with("tests/server/requirements.txt")
+        results["mypy"] = passes(python_tool("mypy"), "--python-executable", packages, *typed)
     if web := [file for file in files if file.suffix in {".js", ".css", ".html"}]:
         results["biome"] = passes(*web_tool("biome"), "check", "--config-path=.ci", "--error-on-warnings", *web)
         results["tsc"] = passes(*web_tool("tsc"), "--project", ".ci")

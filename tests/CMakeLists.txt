@@ -87,6 +87,10 @@ if(INGOT_MODELS)
   add_subdirectory(doubles/metal)
 endif()
 
+if(TARGET ingot_server)
+  add_subdirectory(server)
+endif()
+
 if(TARGET metal_backend)
   add_subdirectory(metal)
 endif()

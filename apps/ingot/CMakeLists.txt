@@ -10,7 +10,13 @@ add_executable(ingot_cli
   batch.cpp bench.cpp chat.cpp devices.cpp eval.cpp inspect.cpp pull.cpp run.cpp selftest.cpp tokenize.cpp train.cpp)
 ingot_configure_target(ingot_cli)
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)
-target_compile_definitions(ingot_cli PRIVATE INGOT_MPI=$<BOOL:${INGOT_MPI}>)
+target_compile_definitions(ingot_cli PRIVATE INGOT_MPI=$<BOOL:${INGOT_MPI}> INGOT_SERVER=$<BOOL:${INGOT_SERVER}>)
 target_link_libraries(ingot_cli PRIVATE Ingot::ingot conformance_ops conformance_runtime
                                         CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::UTF8PROC
                                         ${INGOT_LIBEDIT} ${CMAKE_DL_LIBS})
+
+if(INGOT_SERVER)
+  add_subdirectory(server)
+  target_sources(ingot_cli PRIVATE guard_arguments.cpp llama_options.cpp serve.cpp)
+  target_link_libraries(ingot_cli PRIVATE ingot_server)
+endif()

@@ -139,14 +139,19 @@ Command* parse(std::span<char*> words, std::span<const std::unique_ptr<Command>>
   app.set_version_flag("--version", fmt::format("ingot {}", version()));
   app.require_subcommand(0, 1);
   Command* chosen = nullptr;
+  std::vector<std::string> given(words.begin() + (words.empty() ? 0 : 1), words.end());
   for (const auto& command : commands) {
+    if (!given.empty() && given.front() == command->name()) {
+      given = command->rewrite({given.begin() + 1, given.end()});
+      given.insert(given.begin(), command->name());
+    }
     CLI::App& parser = *app.add_subcommand(command->name(), command->summary());
     parser.callback([&] { chosen = command.get(); });
     Arguments arguments{parser};
     command->declare(arguments);
   }
   try {
-    app.parse(static_cast<int>(words.size()), words.data());
+    app.parse(std::vector(given.rbegin(), given.rend()));  // CLI11 takes the last word first.
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;

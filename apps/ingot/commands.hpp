@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "arguments.hpp"
 
@@ -16,6 +17,9 @@ class Command {
 
   const std::string& name() const { return name_; }
   const std::string& summary() const { return summary_; }
+
+  /// May change the words after the command's name before they are parsed.
+  virtual std::vector<std::string> rewrite(const std::vector<std::string>& words) const { return words; }
 
   virtual void declare(Arguments& arguments) = 0;
 
@@ -36,6 +40,7 @@ std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> pull_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> selftest_command();
+std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> tokenize_command();
 std::unique_ptr<Command> train_command();
 

@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include <csignal>
+#include <ctime>
+#include <ingot/engine.hpp>
+
+#include "commands.hpp"
+#include "engine_arguments.hpp"
+#include "generation_arguments.hpp"
+#include "guard_arguments.hpp"
+#include "llama_options.hpp"
+#include "model_arguments.hpp"
+#include "server/service.hpp"
+#include "terminal.hpp"
+
+namespace ingot::cli {
+namespace {
+
+constexpr std::int64_t usual_port = 9931;  // llama-server's.
+
+/// Enough for an agent's long prompt and a few chats to be found again. The cache's own limit still holds.
+constexpr std::int64_t served_kept_tokens = 65536;
+
+class Serve final : public Command {
+ public:
+  Serve() : Command{"serve", "Answer the APIs of OpenAI and Anthropic over HTTP, with a page for chat"} {}
+
+  std::vector<std::string> rewrite(const std::vector<std::string>& words) const override {
+    return from_llama_options(words);
+  }
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    arguments.option("--ctx-size N", context_, {}, "As --context, but 0 or more than the model's limit is that limit");
+    arguments.option("--host ADDRESS", host_, "Where to listen (default: 127.0.0.1); any but loopback needs a key");
+    arguments.option("--port N", port_, {0, 65535}, "0 takes any that is free (default: 9931)");
+    arguments.option("--alias NAME", aliases_, "The model's name in replies");
+    guard_.declare(arguments);
+    engine_.declare(arguments);
+    arguments.option("--max-queue N", queue_, {0, 1'000'000}, "The most replies that wait to run (default: 256)");
+    arguments.option("--max-connections N", connections_, {1, 1'000'000}, "The most that are open (default: 512)");
+    arguments.option("--max-body MIB", body_mebibytes_, {0.001, 1024}, "The largest request (default: 16)");
+    arguments.option("--timeout SECONDS", timeout_, {0.1, 1e6},
+                     "For a client that sends or reads slowly (default: 60)");
+    generation_.declare_options(arguments);
+    arguments.option("--variables JSON", variables_, "For the chat template, unless a request sets them");
+    arguments.option("--reasoning on|off", reasoning_, "Whether a model that can reason does, unless a request says");
+    arguments.flag("--ignore-unknown-fields", ignores_unknown_fields_, "Do not refuse a field that no API has");
+    arguments.flag("--no-page", has_no_page_, "Serve no page at /");
+    arguments.flag("--verbose", is_verbose_, "Log the route and status of each response");
+  }
+
+  void run() override {
+    const std::string host = host_.value_or("127.0.0.1");
+    server::HttpServer http{host, static_cast<std::uint16_t>(port_.value_or(usual_port)), limits()};
+    server::ServiceOptions options{.guard = guard_.guard(host, http.is_loopback()),
+                                   .has_page = !has_no_page_,
+                                   .ignores_unknown_fields = ignores_unknown_fields_,
+                                   .logs_responses = is_verbose_};
+    if (queue_) options.queue = *queue_;
+    server::Served served = load();
+    server::Service service{served, std::move(options)};
+    std::signal(SIGPIPE, SIG_IGN);  // The server outlives whoever reads its log.
+    http.run(service, [&] {
+      if (model_.json()) {
+        print_json({{"url", http.url()}, {"model", served.names.front()}});
+      } else {
+        print(fmt::format("Serving {} at {}\n", served.names.front(), http.url()));
+      }
+    });
+  }
+
+ private:
+  server::HttpLimits limits() const {
+    server::HttpLimits limits;
+    if (body_mebibytes_) limits.body_bytes = static_cast<std::size_t>(*body_mebibytes_ * (1 << 20));
+    if (connections_) limits.connections = *connections_;
+    if (timeout_) limits.timeout = std::chrono::duration<double>{*timeout_};
+    return limits;
+  }
+
+  Json template_variables() const {
+    Json variables;
+    try {
+      variables = server::parse_object(variables_.value_or("{}"));
+    } catch (const server::ApiError& /*error*/) {
+      throw UsageError{fmt::format("--variables: {:.100} is no JSON object", variables_.value_or(""))};
+    }
+    if (!reasoning_) return variables;
+    if (*reasoning_ != "on" && *reasoning_ != "off") throw UsageError{"--reasoning is either on or off"};
+    variables["enable_thinking"] = *reasoning_ == "on";
+    return variables;
+  }
+
+  /// A folder's path is no business of the clients.
+  std::vector<std::string> names() const {
+    if (std::vector<std::string> aliases = split_lists(aliases_); !aliases.empty()) return aliases;
+    return {model_.hub_name().value_or(std::filesystem::canonical(model_.folder(/*needs_weights=*/false)).filename())};
+  }
+
+  server::Served load() const {
+    Json variables = template_variables();
+    GenerateOptions defaults = generation_.options();
+    defaults.monitor = {};
+    LoadOptions load = model_.load_options();
+    if (context_ > 0) load.context = std::min(context_.value_or(0), model_.inspect(load).context);
+    const LanguageModel model = model_.load(load);
+    model.tokenizer();  // Better to fail now than with every request.
+    EngineOptions engine = engine_.options();
+    engine.kept_tokens = served_kept_tokens;
+    return {model, Engine{model, engine}, engine.parallel, names(), defaults, std::move(variables), std::time(nullptr)};
+  }
+
+  ModelArguments model_;
+  GuardArguments guard_;
+  EngineArguments engine_;
+  GenerationArguments generation_;
+  std::optional<std::int64_t> context_;
+  std::optional<std::string> host_;
+  std::optional<std::int64_t> port_;
+  std::vector<std::string> aliases_;
+  std::optional<std::int64_t> queue_;
+  std::optional<std::int64_t> connections_;
+  std::optional<double> body_mebibytes_;
+  std::optional<double> timeout_;
+  std::optional<std::string> variables_;
+  std::optional<std::string> reasoning_;
+  bool ignores_unknown_fields_ = false;
+  bool has_no_page_ = false;
+  bool is_verbose_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> serve_command() { return std::make_unique<Serve>(); }
+
+}  // namespace ingot::cli

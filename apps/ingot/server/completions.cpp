@@ -1,0 +1,85 @@
+// OpenAI's /v1/completions, and llama-server's /completion.
+#include <fmt/core.h>
+
+#include "server/apis.hpp"
+#include "server/draft.hpp"
+#include "server/writers.hpp"
+
+namespace ingot::server {
+namespace {
+
+/// Of the log-probabilities of a request's prompts, with those of the likeliest tokens.
+constexpr std::int64_t max_prompt_logprobs = 2'000'000;
+
+/// A text, a list of token ids, or a list of either.
+std::vector<Field> prompts_in(const Field& prompt) {
+  if (!prompt.json().is_array() || (!prompt.json().empty() && prompt.json().front().is_number())) return {prompt};
+  if (prompt.json().empty()) prompt.fail("is empty");
+  return prompt.items();
+}
+
+/// Gives the task its prompts, as tokens, and returns them as texts.
+std::vector<std::string> read_prompts(Task& task, Body& body, const Served& served) {
+  const std::vector<Field> prompts = prompts_in(body["prompt"]);
+  if (const Field n = body["n"] ? body["n"] : body["n_cmpl"]) task.choices_per_prompt = n.integer(1, max_choices);
+  if (prompts.size() * task.choices_per_prompt > max_choices)
+    body["prompt"].fail(fmt::format("and \"n\" ask for more than {} replies", max_choices));
+
+  const Request settings = std::move(task.prompts.front());
+  task.prompts.clear();
+  std::vector<std::string> texts;
+  for (const Field& prompt : prompts) {
+    if (!prompt.is_text() && !prompt.is_list()) prompt.fail("is neither a string nor a list of token ids");
+    std::vector<TokenId> tokens = prompt.is_text() ? served.engine.prompt_of({.prompt = prompt.text()})
+                                                   : token_ids(prompt, served.model.info().vocabulary);
+    served.model.info().require_fit(std::ssize(tokens), "the prompt");
+    texts.push_back(prompt.is_text() ? prompt.text() : served.model.tokenizer().decode(tokens));
+    task.prompts.emplace_back(settings).tokens = std::move(tokens);
+  }
+  return texts;
+}
+
+Draft completion_draft(Body& body, const Served& served) {
+  body.ignore({"user"});
+  Draft draft{body, served};
+  draft["tokens"] = Json::array();
+  draft.read_max_tokens({"max_tokens", "n_predict"});
+  draft.pass({"response_format"});
+  if (const Field top = body["n_probs"]; top && top.integer(0, max_top_logprobs) > 0) draft["logprobs"] = top.json();
+  return draft;
+}
+
+void score_prompts(Task& task, const Field& echo) {
+  std::int64_t count = 0;
+  for (Request& request : task.prompts) {
+    const std::optional<std::int64_t> top = request.generation.prompt_logprobs = request.generation.logprobs;
+    if (top && request.tokens) count += std::ssize(*request.tokens) * (*top + 1);
+  }
+  if (count * static_cast<std::int64_t>(task.choices_per_prompt) > max_prompt_logprobs)
+    echo.fail(fmt::format("and \"logprobs\" ask for more than {} log-probabilities", max_prompt_logprobs));
+}
+
+}  // namespace
+
+Task read_completion(Body& body, const Served& served) {
+  constexpr std::int64_t usual_max_tokens = 16;
+  body.refuse({"suffix"}, "the server only continues a text");
+  body.allow_only("best_of", body["n"] ? body["n"].json() : Json(1), "it must equal \"n\"");
+  Draft draft = completion_draft(body, served);
+  if (const Field top = body["logprobs"]) draft["logprobs"] = top.integer(0, max_top_logprobs);
+
+  Task task = draft.to_task(usual_max_tokens);
+  const std::vector<std::string> texts = read_prompts(task, body, served);
+  if (body["echo"].flag()) score_prompts(task, body["echo"]);
+  task.writer = completion_writer(body, served, task, texts);
+  return task;
+}
+
+Task read_llama_completion(Body& body, const Served& served) {
+  Task task = completion_draft(body, served).to_task();
+  read_prompts(task, body, served);
+  task.writer = llama_writer(body, served, task);
+  return task;
+}
+
+}  // namespace ingot::server

@@ -1,0 +1,118 @@
+#include "server/draft.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ingot/error.hpp>
+#include <limits>
+#include <map>
+
+namespace ingot::server {
+namespace {
+
+// The engine looks for each stop string after each token, and every other request waits meanwhile.
+constexpr std::size_t max_stop_strings = 64;
+constexpr std::size_t max_stop_bytes = 1024;
+
+}  // namespace
+
+Draft::Draft(Body& body, const Served& served) : body_{&body}, served_{&served} {
+  body.ignore({"model"});
+  pass({"temperature", "top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty", "repetition_penalty", "seed",
+        "json_schema", "regex", "choice", "allowed_tokens", "end_tokens", "keep_special_tokens"});
+  read_stop(body["stop"]);
+  read_logit_bias(body["logit_bias"]);
+  read_llama_fields();
+}
+
+void Draft::read_llama_fields() {
+  Body& body = *body_;
+  uses_cache_ = body["cache_prompt"].flag(true);
+  if (body["seed"] && body["seed"].json() == -1) members_.erase("seed");
+  if (!body["grammar"].text_or("").empty()) pass({"grammar"});
+  if (body["ignore_eos"].flag()) members_["end_tokens"] = Json::array();
+  if (const Field penalty = body["repeat_penalty"]) members_["repetition_penalty"] = penalty.json();
+  if (const Field format = body["reasoning_format"]; format && format.one_of({"auto", "deepseek", "none"}) == "none")
+    members_["split_reply"] = false;
+
+  constexpr auto no_sampler = "Ingot has no such sampler";
+  body.refuse({"dry_multiplier", "dynatemp_range", "mirostat", "xtc_probability"}, no_sampler);
+  body.allow_only("typical_p", 1, no_sampler);
+  body.allow_only("top_n_sigma", -1, no_sampler);
+  body.allow_only("adaptive_target", -1, no_sampler);
+  body.refuse({"lora"}, "a server has one model; serve the adapter's folder instead");
+  body.ignore({"adaptive_decay",     "backend_sampling",
+               "dry_allowed_length", "dry_base",
+               "dry_penalty_last_n", "dry_sequence_breakers",
+               "dynatemp_exponent",  "id_slot",
+               "min_keep",           "mirostat_eta",
+               "mirostat_tau",       "n_cache_reuse",
+               "n_discard",          "n_keep",
+               "repeat_last_n",      "return_progress",
+               "samplers",           "sse_ping_interval",
+               "timings_per_token",  "xtc_threshold"});
+}
+
+void Draft::pass(Names names) {
+  for (const std::string_view name : names) {
+    if (const Field field = (*body_)[name]) members_[passed_.emplace_back(name)] = field.json();
+  }
+}
+
+void Draft::read_max_tokens(Names names) {
+  for (const std::string_view name : names) {
+    const Field field = (*body_)[name];
+    if (field && field.json() != -1 && !members_.contains("max_tokens")) members_["max_tokens"] = field.integer(0);
+  }
+}
+
+void Draft::read_stop(const Field& field) {
+  if (!field) return;
+  const std::vector<Field> items = field.is_text() ? std::vector{field} : field.items();
+  if (items.size() > max_stop_strings) field.fail(fmt::format("has more than {} strings", max_stop_strings));
+  Json& stop = members_["stop"] = Json::array();
+  for (const Field& item : items) {
+    if (item.text().size() > max_stop_bytes) item.fail(fmt::format("has more than {} bytes", max_stop_bytes));
+    if (!item.text().empty()) stop.push_back(item.text());
+  }
+}
+
+/// llama-server also takes a list of pairs, in which false bans a token.
+void Draft::read_logit_bias(const Field& field) {
+  if (!field.is_list()) {
+    pass({"logit_bias"});
+    return;
+  }
+  std::map<std::string, Json> biases;
+  for (const Field& item : field.items()) {
+    const std::vector<Field> pair = item.items();
+    if (pair.size() != 2) item.fail("is not a token id and its bias");
+    const bool is_ban = pair[1].json() == false;
+    biases[std::to_string(pair[0].integer(0, served_->model.info().vocabulary - 1))] =
+        is_ban ? Json(std::numeric_limits<float>::lowest()) : pair[1].json();
+  }
+  members_["logit_bias"] = Json::object_t{biases.begin(), biases.end()};
+}
+
+Task Draft::to_task(std::optional<std::int64_t> usual_max_tokens) const try {
+  GenerateOptions defaults = served_->defaults;
+  if (!defaults.max_tokens) defaults.max_tokens = usual_max_tokens.value_or(served_->model.info().context + 1);
+  Task task{.uses_cache = uses_cache_};
+  task.prompts.push_back(Request::parse(dump(members_), "the request", defaults));
+  return task;
+} catch (const Error& /*error*/) {
+  ApiError error = ApiError::current();
+  const auto is_named = [message = std::string{error.what()}](const std::string& name) {
+    return message.find('"' + name + '"') != std::string::npos;
+  };
+  if (const auto named = std::ranges::find_if(passed_, is_named); named != passed_.end()) error.param = *named;
+  throw ApiError{error};
+}
+
+std::vector<TokenId> token_ids(const Field& list, std::int64_t vocabulary) {
+  std::vector<TokenId> ids;
+  for (const Field& item : list.items()) ids.push_back(static_cast<TokenId>(item.integer(0, vocabulary - 1)));
+  return ids;
+}
+
+}  // namespace ingot::server

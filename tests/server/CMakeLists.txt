@@ -1,0 +1,23 @@
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+
+# Each file is one test. A browser and a real model would only be slow under a sanitizer.
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+if(tests_are_sanitized)
+  list(FILTER files EXCLUDE REGEX "/test_page[^/]*$")
+endif()
+if(tests_are_sanitized OR NOT INGOT_DOWNLOADS)
+  list(FILTER files EXCLUDE REGEX "real\\.py$")
+endif()
+
+foreach(file IN LISTS files)
+  cmake_path(GET file STEM name)
+  add_test(NAME Server.${name}
+           COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/support/pinned_python.py
+                   ${CMAKE_CURRENT_SOURCE_DIR}/requirements.txt -B -m pytest -q -p no:cacheprovider ${file})
+  set(label server)
+  if(name MATCHES "real$")
+    set(label server_real)
+  endif()
+  set_tests_properties(Server.${name} PROPERTIES LABELS ${label} ENVIRONMENT "INGOT_PROGRAM=$<TARGET_FILE:ingot_cli>")
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${use_test_cache})
