@@ -9,6 +9,7 @@
 #include <ingot/config.hpp>
 #include <ingot/custom_op.hpp>
 #include <ingot/engine.hpp>
+#include <ingot/grammar.hpp>
 #include <ingot/hub.hpp>
 #include <ingot/language_model.hpp>
 #include <ingot/layers.hpp>

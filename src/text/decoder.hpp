@@ -24,8 +24,10 @@ class Decoder {
 
   /// The same for the first token of a text, which may lose the space that encoding put in.
   std::string_view first_bytes(TokenId token) const noexcept {
-    return has(token) && first_bytes_.size() > 0 ? first_bytes_[token] : bytes(token);
+    return has(token) && has_first_bytes() ? first_bytes_[token] : bytes(token);
   }
+
+  bool has_first_bytes() const noexcept { return first_bytes_.size() > 0; }
 
   /// Whether a broken character becomes one U+FFFD for each of its bytes, not one in all.
   bool replaces_each_byte() const noexcept { return replaces_each_byte_; }

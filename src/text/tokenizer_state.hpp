@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <ingot/tokenizer.hpp>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -15,6 +18,10 @@
 #include "text/tokenizer_config.hpp"
 
 namespace ingot {
+namespace grammar {
+class TokenIndex;
+}
+
 namespace text {
 
 /// A place in a text before an added token, or at its end. What follows is encoded as if the text began there.
@@ -44,6 +51,12 @@ struct Tokenizer::State {
   bool splits_special_tokens;
   /// By their roles: `bos_token`, whether the post-processor adds it or not, `eos_token`, `eot_token` and `eom_token`.
   std::map<std::string, std::string> named_tokens;
+
+  struct LazyIndex {
+    std::once_flag once;
+    std::shared_ptr<const grammar::TokenIndex> index;
+  };
+  mutable std::array<LazyIndex, 2> token_indexes;  ///< For grammar::TokenIndex::of.
 };
 
 }  // namespace ingot
