@@ -138,6 +138,10 @@ class Batch final : public Command {
 
   void run() override {
     if (!input_) throw UsageError{"--input is required"};
+    if (input_ == "-" && generation_.grammar_file() == "-") {
+      throw UsageError{"standard input can hold only one of the requests and the grammar"};
+    }
+    generation_.read_files();
     const LoadOptions load = model_.load_options();
     TextReader reader{*input_};
     const LanguageModel model = model_.load(load);

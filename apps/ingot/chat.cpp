@@ -28,6 +28,7 @@ class ChatCommand final : public Command {
   }
 
   void run() override {
+    generation_.read_files();
     const Conversation start = generation_.start();
     LoadOptions load = model_.load_options();
     context_ = model_.inspect(load).context;
@@ -118,8 +119,9 @@ class ChatCommand final : public Command {
     options.monitor.on_progress = [&ctrl_c, show = options.monitor.on_progress](const Progress& progress) {
       if (progress.stage == "prompt") Monitor{.on_progress = show, .cancellation = &ctrl_c}.report(progress);
     };
+    TokenPrinter show;
     const Generation result = chat.reply(options, [&](Token& token) {
-      if (!model_.json()) print(token.text);
+      if (!model_.json()) show(token);
       token.stop = ctrl_c.cancelled();
     });
     generation_.finish(result, *tokenizer_, model_.json());

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <ingot/error.hpp>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "terminal.hpp"
 #include "text_file.hpp"
@@ -36,7 +39,31 @@ void print_logprobs(const std::vector<ScoredToken>& tokens, const Tokenizer& tok
   }
 }
 
+/// As OpenAI's API has it, so that it can go back into a conversation.
+Json json_of(const ToolCall& call) {
+  return {{"id", call.id}, {"type", "function"}, {"function", {{"name", call.name}, {"arguments", call.arguments}}}};
+}
+
+Grammar grammar_in(const std::string& path, Grammar (*read)(std::string_view)) {
+  const std::string source = read_text(path, /*exact=*/false);
+  try {
+    return read(source);
+  } catch (const Error& error) {
+    throw Error{error.code(), fmt::format("{}: {}", path, error.what())};
+  }
+}
+
 }  // namespace
+
+void TokenPrinter::operator()(const Token& token) {
+  if (!token.reasoning.empty()) {
+    print_aside(token.reasoning);
+    is_in_reasoning_ = true;
+  }
+  if (token.text.empty() && token.tool_calls.empty()) return;
+  if (std::exchange(is_in_reasoning_, false)) print_aside("\n\n");
+  print(token.text);
+}
 
 Json to_json(const Generation& result) {
   Json members{{"text", result.text},
@@ -45,6 +72,9 @@ Json to_json(const Generation& result) {
                {"prompt_tokens", result.prompt_tokens},
                {"cached_tokens", result.cached_tokens}};
   add_logprobs(members, "", result.logprobs);
+  members["reasoning"] = result.reasoning;
+  Json& calls = members["tool_calls"] = Json::array();
+  for (const ToolCall& call : result.tool_calls) calls.push_back(json_of(call));
   if (!result.prompt_logprobs.empty()) add_logprobs(members, "prompt_", result.prompt_logprobs);
   return members;
 }
@@ -72,7 +102,24 @@ void GenerationArguments::declare_options(Arguments& arguments) {
   arguments.option("--stop TEXT", options_.stop, "End the text before this; may be repeated");
   arguments.option("--logprobs N", options_.logprobs, {0, max_top_logprobs},
                    "Give each token's log-probability, and those of the N likeliest");
+  arguments.option("--json-schema FILE", schema_, "Write JSON that obeys this schema");
+  arguments.flag("--json-object", json_object_, "Write any JSON object");
+  arguments.option("--regex PATTERN", regex_, "Write a text that matches this as a whole");
+  arguments.option("--choice TEXT", choices_, "Write one of these texts; may be repeated");
+  arguments.option("--grammar FILE", gbnf_, "Write a text of this grammar, in GBNF");
   arguments.flag("--no-model-settings", no_model_settings_, "Take only the end tokens from generation_config.json");
+}
+
+void GenerationArguments::read_files() {
+  const std::array given{schema_.has_value(), json_object_, regex_.has_value(), !choices_.empty(), gbnf_.has_value()};
+  if (std::ranges::count(given, true) > 1) {
+    throw UsageError{"give only one of --json-schema, --json-object, --regex, --choice and --grammar"};
+  }
+  if (schema_) options_.grammar = grammar_in(*schema_, Grammar::json_schema);
+  if (gbnf_) options_.grammar = grammar_in(*gbnf_, Grammar::gbnf);
+  if (json_object_) options_.grammar = Grammar::json();
+  if (regex_) options_.grammar = Grammar::regex(*regex_);
+  if (!choices_.empty()) options_.grammar = Grammar::choice(choices_);
 }
 
 GenerateOptions GenerationArguments::options() const {
@@ -105,7 +152,8 @@ void GenerationArguments::finish(const Generation& result, const Tokenizer& toke
     print_json(to_json(result));
     return;
   }
-  print("\n");
+  if (!result.text.empty() || result.tool_calls.empty()) print("\n");
+  for (const ToolCall& call : result.tool_calls) print_json(json_of(call));
   print_logprobs(result.logprobs, tokenizer);
   if (result.finish_reason == FinishReason::context_full) tell("warning", "the text ends because the context is full");
   if (result.finish_reason == FinishReason::length && !options_.max_tokens) {

@@ -38,10 +38,14 @@ class Run final : public Command {
       throw UsageError{fmt::format("the order is `ingot run MODEL PROMPT`, and \"{}\" looks like the model", *prompt_)};
     }
     const std::optional<std::string> piped = prompt_ == "-" ? prompt_ : std::nullopt;
-    if (std::ranges::count(std::array{piped, file_, generation_.messages_file()}, "-") > 1) {
-      throw UsageError{"standard input can hold only one of the prompt, the file and the messages"};
+    if (std::ranges::count(std::array{piped, file_, generation_.messages_file(), generation_.grammar_file()}, "-") >
+        1) {
+      throw UsageError{"standard input can hold only one of the prompt, the file, the messages and the grammar"};
     }
-    trace_.around({{"PROMPT", piped}, {"--file", file_}, {"--messages", generation_.messages_file()}},
+    trace_.around({{"PROMPT", piped},
+                   {"--file", file_},
+                   {"--messages", generation_.messages_file()},
+                   {"the grammar", generation_.grammar_file()}},
                   [this] { work(); });
   }
 
@@ -50,6 +54,7 @@ class Run final : public Command {
   void work() {
     if (prompt_ == "-") prompt_ = read_text("-", exact_);
     if (file_) prompt_ = (prompt_ ? *prompt_ + "\n\n" : "") + read_text(*file_, exact_);
+    generation_.read_files();
     Conversation conversation = generation_.start();
     LoadOptions load = model_.load_options();
     if (prompt_) conversation.messages.push_back({"user", *prompt_});
@@ -59,6 +64,7 @@ class Run final : public Command {
     const ModelInfo info = model_.inspect(load);
     const Tokenizer& tokenizer = load.tokenizer.emplace(model_.tokenizer());
     const std::optional<ChatTemplate> chat_template = wanted_template();
+    if (chat_template) conversation = chat_template->adapt(tokenizer, std::move(conversation));
     conversation.options.context = info.context;
     const std::vector<TokenId> prompt =
         chat_template
@@ -67,9 +73,7 @@ class Run final : public Command {
     info.require_fit(std::ssize(prompt), "the prompt");
 
     const LanguageModel model = model_.load(load);
-    const TokenCallback show = [this](const Token& token) {
-      if (!model_.json()) print(token.text);
-    };
+    const TokenCallback show = model_.json() ? TokenCallback{} : TokenPrinter{};
     GenerateOptions options = generation_.options();
     options.keep_special_tokens = raw_;
     const Generation result = chat_template ? Chat{model, *chat_template, std::move(conversation)}.reply(options, show)

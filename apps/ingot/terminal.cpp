@@ -95,6 +95,11 @@ void print(std::string_view text) {
 
 void print_json(const Json& value) { print(value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'); }
 
+void print_aside(std::string_view text) {
+  bar().erase();
+  write_to_stderr(::isatty(STDERR_FILENO) == 1 ? fmt::format("\033[2m{}\033[22m", printable(text)) : std::string{text});
+}
+
 void tell(std::string_view kind, std::string_view message) {
   bar().erase();
   const std::string line = fmt::format("ingot: {}: {}\n", kind, message);

@@ -13,6 +13,9 @@ using Json = nlohmann::ordered_json;
 void print(std::string_view text);
 void print_json(const Json& value);
 
+/// To standard error, and faint on a terminal.
+void print_aside(std::string_view text);
+
 /// A line such as "ingot: warning: ...".
 void tell(std::string_view kind, std::string_view message);
 void warn(const Warning& warning);

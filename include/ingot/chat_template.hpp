@@ -70,6 +70,10 @@ class ChatTemplate {
   std::vector<TokenId> encode(const Tokenizer& tokenizer, std::span<const Message> messages,
                               const ChatTemplateOptions& options = {}) const;
 
+  /// The conversation as a Chat or an Engine renders it: brought from the form of OpenAI's API to the one that this
+  /// template expects, and without the tools that only a hosted service has.
+  Conversation adapt(const Tokenizer& tokenizer, Conversation conversation) const;
+
  private:
   friend struct detail::Access;
   struct State;

@@ -22,6 +22,8 @@ struct EngineOptions {
   std::optional<std::int64_t> step_tokens{};
   /// Up to this size, the cache grows to keep what finished requests read. Beyond it, only running ones make it grow.
   std::int64_t kept_tokens = 2048;
+  /// If set, prompts are read in such small chunks that they slow the running replies by about this factor at most.
+  std::optional<double> max_slowdown{};
 };
 
 /// It has one of `prompt`, `messages` and `tokens`.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <ingot/grammar.hpp>
 #include <ingot/monitor.hpp>
 #include <ingot/sampler.hpp>
 #include <ingot/tokenizer.hpp>
@@ -96,6 +97,8 @@ struct GenerateOptions {
   /// The same for the prompt's tokens after the first. The prompt is then read whole, whatever is cached.
   std::optional<std::int64_t> prompt_logprobs{};
   bool decode = true;  ///< If false, and there is no stop string, the text stays empty and no tokenizer is needed.
+  /// The text is held to it, and obeys it if it ends by itself. Reasoning may precede it, and calls may replace it.
+  std::optional<Grammar> grammar{};
   /// If false, the text of a reply to messages is all that the model wrote, with its reasoning and its calls.
   bool split_reply = true;
   ToolChoice tool_choice = ToolChoice::automatic;

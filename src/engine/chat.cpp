@@ -27,6 +27,13 @@ GenerateOptions with_fallback(GenerateOptions options, const GenerateOptions& fa
   fill(&GenerateOptions::allowed_tokens);
   fill(&GenerateOptions::logprobs);
   fill(&GenerateOptions::prompt_logprobs);
+  fill(&GenerateOptions::grammar);
+  if (options.tool_choice == ToolChoice::automatic && options.required_tool.empty()) {
+    options.tool_choice = fallback.tool_choice;
+    options.required_tool = fallback.required_tool;
+  }
+  options.parallel_tool_calls = options.parallel_tool_calls && fallback.parallel_tool_calls;
+  options.split_reply = options.split_reply && fallback.split_reply;
   if (options.stop.empty()) options.stop = fallback.stop;
   if (options.logit_bias.empty()) options.logit_bias = fallback.logit_bias;
   options.keep_special_tokens = options.keep_special_tokens || fallback.keep_special_tokens;
@@ -47,6 +54,7 @@ ChatTemplateOptions for_reply(const std::vector<Message>& messages, ChatTemplate
 void extend(Message& message, const Message& rest) {
   const std::size_t offset = message.content.size();
   message.content += rest.content;
+  if (!rest.fields.empty()) message.fields = rest.fields;
   for (const TextRange range : rest.special_tokens)
     message.special_tokens.push_back({offset + range.begin, offset + range.end});
 }
@@ -56,11 +64,13 @@ void extend(Message& message, const Message& rest) {
 struct Chat::State {
   State(const LanguageModel& model, ChatTemplate chat_template)
       : info{model.info()},
+        tokenizer{model.tokenizer()},
         writer{std::move(chat_template), model.tokenizer(), info.context},
         end_of_turn{writer.end_of_turn()},
         sequence{model} {}
 
   ModelInfo info;
+  Tokenizer tokenizer;
   chat::PromptWriter writer;
   std::optional<TokenId> end_of_turn;
   Sequence sequence;
@@ -89,7 +99,7 @@ Generation Chat::reply(const GenerateOptions& options, const TokenCallback& on_t
   Message message;
   Generation result = detail::Access::state(sequence)->generate(
       std::span{tokens}.subspan(sequence.size()), with_fallback(options, conversation_.generation), on_token,
-      {.is_reply = true, .continues = is_continued, .end_of_turn = state_->end_of_turn}, &message);
+      engine::kind_of_reply(state_->writer, state_->tokenizer, tokens, state_->end_of_turn), &message);
   if (is_continued) {
     extend(messages().back(), message);
   } else {

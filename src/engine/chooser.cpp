@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "base/fail.hpp"
@@ -72,9 +73,14 @@ Chooser::Chooser(const models::LoadedModel& model, const models::GenerationSetti
   for (const auto& [token, bias] : options.logit_bias) change_of(token).bias = bias;
 }
 
-std::optional<SampleSettings> Chooser::describe(std::span<const TokenId> tokens, std::vector<std::int32_t>& lists) {
+std::optional<SampleSettings> Chooser::describe(std::span<const TokenId> tokens, std::span<const std::uint32_t> grammar,
+                                                std::vector<std::int32_t>& lists) {
   row_.changes = changes_;
   mask_ = allowed_;
+  if (!grammar.empty()) {
+    mask_.resize(grammar.size(), ~0U);
+    std::ranges::transform(mask_, grammar, mask_.begin(), std::bit_and{});
+  }
   if (options_->on_mask) options_->on_mask({mask_, tokens});
   row_.mask = mask_;
   return is_on_host_ ? std::nullopt : std::optional{ops::settings_of(row_, vocabulary_, lists)};

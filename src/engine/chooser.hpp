@@ -29,8 +29,9 @@ class Chooser {
   Chooser(const models::LoadedModel& model, const models::GenerationSettings& settings, const GenerateOptions& options,
           std::span<const TokenId> prompt, std::span<const TokenId> end_tokens);
 
-  /// Before the step. Nothing if the host will choose.
-  std::optional<SampleSettings> describe(std::span<const TokenId> tokens, std::vector<std::int32_t>& lists);
+  /// Before the step. `grammar` is empty, or a mask. Nothing if the host will choose.
+  std::optional<SampleSettings> describe(std::span<const TokenId> tokens, std::span<const std::uint32_t> grammar,
+                                         std::vector<std::int32_t>& lists);
 
   /// After it.
   ScoredToken choose(const StepRow& row, std::span<const TokenId> tokens, bool is_last);

@@ -51,6 +51,8 @@ CoreSettings CoreSettings::for_engine(const models::LoadedModel& model, const En
           "step_tokens is {}, but must be from {}, which is `parallel`, to {}", step_tokens, options.parallel,
           most_step_tokens);
   require(options.kept_tokens >= 0, "kept_tokens is {}, but must be 0 or more", options.kept_tokens);
+  require(options.max_slowdown.value_or(2) > 1, "max_slowdown is {}, but must be above 1",
+          options.max_slowdown.value_or(2));
   const StepLimits limits = limits_for(model, options.parallel, step_tokens);
   return {limits,
           {model.layout,

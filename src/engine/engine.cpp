@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <ingot/engine.hpp>
@@ -8,6 +10,7 @@
 
 #include "engine/core.hpp"
 #include "engine/job.hpp"
+#include "engine/pacer.hpp"
 #include "engine/request.hpp"
 
 namespace ingot {
@@ -20,6 +23,7 @@ struct Engine::State {
         settings{engine::CoreSettings::for_engine(models::loaded(model), options)},
         stream{Stream::current(model.device())},
         core{models::loaded(model), settings},
+        pacer{options.max_slowdown},
         statistics{.context = settings.pool.context, .cache_limit_bytes = settings.pool.bytes()},
         thread{[this] { serve(); }} {}
 
@@ -51,12 +55,9 @@ struct Engine::State {
     std::unique_lock lock{mutex};
     while (!is_closing) {
       for (; !queue.empty() && std::ssize(active) < settings.limits.sequences; queue.pop_front()) {
-        if (queue.front()->start()) {
-          core.scheduler().add(queue.front()->sequence());
-          active.push_back(std::move(queue.front()));
-        } else {
-          ++statistics.finished;
-        }
+        if (!queue.front()->start()) continue;
+        core.scheduler().add(queue.front()->sequence());
+        active.push_back(std::move(queue.front()));
       }
       if (!active.empty()) return true;
       has_news.wait(lock);
@@ -70,7 +71,7 @@ struct Engine::State {
     std::int64_t rows = 0;
     std::int64_t generated = 0;
     try {
-      for (const engine::Chunk& chunk : core.step()) rows += chunk.count;
+      rows = paced_step();
       for (const auto& job : active) generated += job->publish() ? 1 : 0;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::out_of_memory || !core.scheduler().run_fewer()) fail_running();
@@ -84,6 +85,18 @@ struct Engine::State {
       statistics.generated_tokens += generated;
     }
     end_done_jobs();
+  }
+
+  /// Returns its number of rows.
+  std::int64_t paced_step() {
+    const std::int64_t replies = core.scheduler().replies();
+    if (pacer) core.scheduler().limit_prompt_rows(replies > 0 ? pacer->prompt_rows(replies) : settings.limits.rows);
+    const auto start = std::chrono::steady_clock::now();
+    std::int64_t rows = 0;
+    for (const engine::Chunk& chunk : core.step()) rows += chunk.count;
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    if (pacer && rows >= replies) pacer->record(replies, rows - replies, time.count());
+    return rows;
   }
 
   void fail_running() {
@@ -134,9 +147,11 @@ struct Engine::State {
   const LanguageModel model;
   const engine::CoreSettings settings;
   const Stream stream;
+  const Job::Counter withdrawn = std::make_shared<std::atomic<std::int64_t>>();
 
   // These belong to the thread.
   engine::Core core;
+  std::optional<engine::Pacer> pacer;
   std::vector<std::shared_ptr<Job>> active;
 
   std::mutex mutex;
@@ -155,7 +170,7 @@ Engine::Engine(Engine&& other) noexcept = default;
 Engine& Engine::operator=(Engine&& other) noexcept = default;
 
 Reply Engine::submit(const Request& request) {
-  auto job = std::make_shared<Job>(state_->model, request, state_->settings.pool.context);
+  auto job = std::make_shared<Job>(state_->model, request, state_->settings.pool.context, state_->withdrawn);
   Reply reply = engine::reply_of(job);
   {
     const std::scoped_lock lock{state_->mutex};
@@ -173,6 +188,7 @@ std::vector<TokenId> Engine::prompt_of(const Request& request) const {
 EngineStatistics Engine::statistics() const {
   const std::scoped_lock lock{state_->mutex};
   EngineStatistics now = state_->statistics;
+  now.finished += *state_->withdrawn;
   now.waiting = now.submitted - now.finished - now.running;
   return now;
 }

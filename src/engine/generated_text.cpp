@@ -11,7 +11,7 @@ GeneratedText::GeneratedText(const Tokenizer& tokenizer, const GeneratedTextOpti
     : tokenizer_{tokenizer},
       options_{options},
       whole_decoder_{tokenizer, {.continues = options.continues}},
-      shown_decoder_{tokenizer, {.skip_special_tokens = !options.keep_special_tokens, .continues = options.continues}} {
+      shown_decoder_{tokenizer, {.continues = options.continues}} {
   for (const std::string& stop : options.stop) {
     require(!stop.empty() && find_invalid_utf8(stop) == std::string::npos, "a stop string is empty, or not UTF-8");
   }
@@ -33,7 +33,9 @@ void GeneratedText::follow(std::span<const TokenId> prompt) {
 }
 
 void GeneratedText::push(TokenId token) {
-  append(whole_decoder_.push(token), shown_decoder_.push(token));
+  const bool is_shown =
+      options_.keep_special_tokens || !tokenizer_.is_special(token) || std::ranges::count(options_.markers, token) > 0;
+  append(whole_decoder_.push(token), is_shown ? shown_decoder_.push(token) : "");
   const std::string_view written = std::string_view{whole_}.substr(start_);
   if (const std::string_view spelling = tokenizer_.bytes(token);
       tokenizer_.is_special(token) && written.ends_with(spelling)) {

@@ -16,6 +16,7 @@ struct GeneratedTextOptions {
   bool keep_special_tokens = false;
   std::span<const std::string> stop;        ///< The caller's, which lie within the new text.
   std::span<const std::string> model_stop;  ///< As in transformers, these may begin in the prompt.
+  std::span<const TokenId> markers;         ///< Special tokens that are shown in any case.
   std::int64_t reserved_tokens = 0;         ///< So many allocate nothing, unless they are long.
 };
 
@@ -23,7 +24,7 @@ struct GeneratedTextOptions {
 /// stop strings and a chat's history need, and as it is shown.
 class GeneratedText {
  public:
-  /// The stop strings must outlive it. Throws Error (invalid_argument) for one that is empty or not UTF-8.
+  /// The stop strings and markers must outlive it. Throws Error (invalid_argument) for one that is empty or not UTF-8.
   GeneratedText(const Tokenizer& tokenizer, const GeneratedTextOptions& options);
 
   /// Before the first `push`.

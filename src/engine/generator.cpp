@@ -76,21 +76,41 @@ Generator::Generator(const LanguageModel& model, SequenceState& sequence, const 
       limit_{std::min(max_tokens_, context - sequence.size() + 1)},  // The last token is never read.
       vocabulary_{model.info().vocabulary},
       chooser_{models::loaded(model), *settings_, options, sequence.tokens, end_tokens_},
+      form_{kind.setting, options},
       result_{.finish_reason = limit_ == max_tokens_ ? FinishReason::length : FinishReason::context_full,
               .prompt_tokens = sequence.size()} {
-  if (options.decode || !options.stop.empty() || !settings_->stop_strings.empty()) {
-    text_.emplace(model.tokenizer(), GeneratedTextOptions{.continues = kind.continues,
-                                                          .keep_special_tokens = options.keep_special_tokens,
-                                                          .stop = options.stop,
-                                                          .model_stop = settings_->stop_strings,
-                                                          .reserved_tokens = reserved_tokens()});
-    text_->follow(sequence.tokens);
-  }
+  prepare_text(model, kind);
   chooser_.reserve(reserved_tokens());
   result_.tokens.reserve(reserved_tokens());
   sequence.prompt_size = sequence.size();
   sequence.first_logits = options.prompt_logprobs ? 0 : sequence.size() - 1;
   sequence.generator = this;
+}
+
+void Generator::prepare_text(const LanguageModel& model, const TextKind& kind) {
+  const std::optional<Grammar> grammar = form_.grammar();
+  const bool splits = options_->split_reply && options_->decode && (form_.reasoning != nullptr || !form_.tools.empty());
+  if (grammar || splits) markers_ = form_.marker_tokens(model.tokenizer());
+  if (grammar) {
+    constraint_.emplace(*grammar, model.tokenizer(), grammar::MatcherOptions{end_tokens_, markers_, kind.continues},
+                        form_.text ? kind.setting.begun_text : "", vocabulary_);
+    if (constraint_->is_exhausted()) {
+      limit_ = 0;
+      result_.finish_reason = FinishReason::stop;
+    }
+  }
+  if (splits) parser_.emplace(form_);
+
+  // The model's own stop strings would cut a text that its grammar has not ended.
+  const auto model_stop = form_.has_free_text() ? std::span{settings_->stop_strings} : std::span<const std::string>{};
+  if (!options_->decode && options_->stop.empty() && model_stop.empty()) return;
+  text_.emplace(model.tokenizer(), GeneratedTextOptions{.continues = kind.continues,
+                                                        .keep_special_tokens = options_->keep_special_tokens,
+                                                        .stop = options_->stop,
+                                                        .model_stop = model_stop,
+                                                        .markers = markers_,
+                                                        .reserved_tokens = reserved_tokens()});
+  text_->follow(sequence_->tokens);
 }
 
 std::int64_t Generator::reserved_tokens() const { return std::clamp<std::int64_t>(limit_, 1, usual_reserved_tokens); }
@@ -102,7 +122,9 @@ std::optional<SampleSettings> Generator::describe(std::int64_t position, std::ve
     return ops::settings_of({.logprobs = options_->prompt_logprobs, .given = sequence_->tokens[position + 1]},
                             vocabulary_, lists);
   }
-  return limit_ > 0 ? chooser_.describe(sequence_->tokens, lists) : std::nullopt;
+  if (limit_ == 0) return std::nullopt;
+  return chooser_.describe(sequence_->tokens, constraint_ ? constraint_->mask() : std::span<const std::uint32_t>{},
+                           lists);
 } catch (...) {
   fail(std::current_exception());
   return std::nullopt;
@@ -130,24 +152,32 @@ void Generator::append(ScoredToken choice) {
   const bool is_end = std::ranges::count(end_tokens_, token.id) > 0;
   const std::chrono::duration<double> time = Clock::now() - start_.value_or(Clock::now());
   const bool is_out_of_time = settings_->max_time && time.count() > *settings_->max_time;
-  is_done_ = is_end || is_out_of_time || std::ssize(result_.tokens) == limit_;
+  if (constraint_ && !is_end) constraint_->accept(token.id);
+  const bool has_ended = is_end || (constraint_ && constraint_->is_exhausted());
+  is_done_ = has_ended || is_out_of_time || std::ssize(result_.tokens) == limit_;
   if (text_) {
     if (!is_end) text_->push(token.id);
     if (is_done_) text_->finish();
     token.text = text_->take_new();
   }
-  if (is_end || (text_ && text_->has_stopped())) {
+  if (has_ended || (text_ && text_->has_stopped())) {
     is_done_ = true;
     result_.finish_reason = FinishReason::stop;
     if (text_) result_.stop_string = text_->stop_string();
   } else if (is_out_of_time) {
     result_.finish_reason = FinishReason::length;
   }
+  if (parser_) {
+    parser_->split(token, is_done_);
+    if (has_ended && !parser_->calls().empty() && result_.stop_string.empty())
+      result_.finish_reason = FinishReason::tool_calls;
+  }
   token_ = token;
 }
 
 void Generator::stop() {
-  if (result_.finish_reason != FinishReason::stop) result_.finish_reason = FinishReason::caller;
+  if (result_.finish_reason != FinishReason::stop && result_.finish_reason != FinishReason::tool_calls)
+    result_.finish_reason = FinishReason::caller;
   is_done_ = true;
 }
 
@@ -156,9 +186,21 @@ void Generator::fail(std::exception_ptr failure) {
   is_done_ = true;
 }
 
+Message Generator::message() const {
+  if (parser_ && !parser_->calls().empty() && parser_->calls().back().is_complete) return parser_->message();
+  return text_ ? text_->message() : Message{"assistant"};
+}
+
 Generation Generator::finish() {
   if (failure_) std::rethrow_exception(failure_);
-  if (text_) result_.text = text_->text();
+  if (parser_) {
+    result_.text = parser_->text();
+    result_.reasoning = parser_->reasoning();
+    result_.reasoning_tokens = parser_->reasoning_tokens();
+    result_.tool_calls = parser_->calls();
+  } else if (text_) {
+    result_.text = text_->text();
+  }
   result_.cached_tokens = std::max<std::int64_t>(sequence_->cached, 0);
   return std::move(result_);
 }

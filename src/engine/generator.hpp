@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "engine/chooser.hpp"
+#include "engine/constraint.hpp"
 #include "engine/generated_text.hpp"
 #include "engine/sequence_state.hpp"
+#include "text/reply/reply_parser.hpp"
 
 namespace ingot::engine {
 
@@ -21,6 +23,7 @@ struct TextKind {
   /// word.
   bool continues = true;
   std::optional<TokenId> end_of_turn;  ///< One more of the model's end tokens.
+  reply::Setting setting;
 };
 
 /// Throws Error (invalid_argument) for an id outside the vocabulary.
@@ -58,11 +61,12 @@ class Generator {
 
   /// Once it is done.
   Generation finish();
-  Message message() const { return text_ ? text_->message() : Message{"assistant"}; }
+  Message message() const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  void prepare_text(const LanguageModel& model, const TextKind& kind);
   void append(ScoredToken choice);
 
   const models::GenerationSettings* settings_;
@@ -73,7 +77,11 @@ class Generator {
   std::int64_t limit_;
   std::int64_t vocabulary_;
   Chooser chooser_;
+  reply::Form form_;
+  std::vector<TokenId> markers_;
+  std::optional<Constraint> constraint_;
   std::optional<GeneratedText> text_;
+  std::optional<reply::ReplyParser> parser_;
   std::optional<Clock::time_point> start_;  ///< Of the first step with logits, so that waiting does not count.
   std::optional<Token> token_;
   Generation result_;

@@ -25,8 +25,10 @@ class Job {
     std::vector<ToolCallPiece> tool_calls;
   };
 
-  /// Throws Error for a request that cannot be followed.
-  Job(LanguageModel model, const Request& request, std::int64_t context);
+  using Counter = std::shared_ptr<std::atomic<std::int64_t>>;
+
+  /// `withdrawn` counts it if it is cancelled before its start. Throws Error for a request that cannot be followed.
+  Job(LanguageModel model, const Request& request, std::int64_t context, Counter withdrawn);
 
   // For the engine's thread, which alone uses the sequence and the generator once the job has started.
 
@@ -70,6 +72,7 @@ class Job {
   std::unique_ptr<Generator> generator_;  ///< Its memory goes at the end, since a reply may wait long for its reader.
   std::function<void()> on_token_;
   std::function<void()> on_end_;
+  Counter withdrawn_;
   std::atomic<bool> is_cancelled_ = false;
 
   mutable std::mutex mutex_;

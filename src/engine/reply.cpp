@@ -13,11 +13,12 @@ constexpr std::chrono::milliseconds cancellation_interval{20};
 
 }  // namespace
 
-Job::Job(LanguageModel model, const Request& request, std::int64_t context)
+Job::Job(LanguageModel model, const Request& request, std::int64_t context, Counter withdrawn)
     : model_{std::move(model)},
       options_{request.generation},
       on_token_{request.on_token},
       on_end_{request.on_end},
+      withdrawn_{std::move(withdrawn)},
       has_callbacks_{on_token_ || on_end_ || options_.on_logits || options_.on_mask} {
   Prompt prompt = Prompt::of(request, model_);
   sequence_.tokens = std::move(prompt.tokens);
@@ -74,6 +75,7 @@ void Job::cancel() {
   is_cancelled_ = true;
   Lock lock{mutex_};
   if (has_started_ || has_ended_) return;
+  ++*withdrawn_;
   generator_->stop();
   end(std::move(lock));
 }

@@ -2,7 +2,6 @@
 
 #include "base/fail.hpp"
 #include "text/chat/json_reader.hpp"
-#include "text/chat/prompt_writer.hpp"
 #include "text/chat/request_members.hpp"
 
 namespace ingot {
@@ -11,6 +10,7 @@ Request Request::parse(std::string_view json, std::string_view origin, const Gen
   const chat::Value root = chat::read_json(json, chat::Author::program, origin, ErrorCode::bad_file);
   if (!root.is(chat::Kind::dict))
     fail(ErrorCode::bad_file, "{}: expected an object, found {}", origin, root.type_name());
+  chat::require_one_grammar(root.as_dict(), origin);
   Request request;
   Conversation conversation{.generation = defaults};
   int prompts = 0;
@@ -54,8 +54,18 @@ engine::Prompt engine::Prompt::of(const Request& request, const LanguageModel& m
   options.continue_final_message = continues;
   require(continues || options.add_generation_prompt, R"(a reply needs "add_generation_prompt" to be true)");
   chat::PromptWriter writer{template_of(model), model.tokenizer(), context};
-  return {writer.tokens(request.messages, options),
-          {.is_reply = true, .continues = continues, .end_of_turn = writer.end_of_turn()}};
+  const std::vector<TokenId>& tokens = writer.tokens(request.messages, options);
+  return {tokens, kind_of_reply(writer, model.tokenizer(), tokens, writer.end_of_turn())};
+}
+
+engine::TextKind engine::kind_of_reply(const chat::PromptWriter& writer, const Tokenizer& tokenizer,
+                                       std::span<const TokenId> prompt, std::optional<TokenId> end_of_turn) {
+  const bool continues = writer.options().continue_final_message.value_or(false);
+  const std::string_view begun = continues ? std::string_view{writer.messages().back().content} : "";
+  return {.is_reply = true,
+          .continues = continues,
+          .end_of_turn = end_of_turn,
+          .setting = reply::Setting::of(writer.probes(), tokenizer, writer.options().tools, prompt, begun)};
 }
 
 ChatTemplate engine::template_of(const LanguageModel& model) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/generator.hpp"
+#include "text/chat/prompt_writer.hpp"
 
 namespace ingot::engine {
 
@@ -15,6 +16,10 @@ struct Prompt {
   std::vector<TokenId> tokens;
   TextKind kind;
 };
+
+/// That of the reply to the prompt which the writer has just given.
+TextKind kind_of_reply(const chat::PromptWriter& writer, const Tokenizer& tokenizer, std::span<const TokenId> prompt,
+                       std::optional<TokenId> end_of_turn);
 
 /// Throws Error (unsupported) if the model has none.
 ChatTemplate template_of(const LanguageModel& model);

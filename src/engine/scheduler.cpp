@@ -24,6 +24,10 @@ std::span<const Chunk> Scheduler::schedule() {
   const std::int64_t set_aside_before = times_set_aside_;
   continue_running();
   if (times_set_aside_ == set_aside_before || chunks_.empty()) start_waiting();
+  if (chunks_.empty() && most_prompt_rows_ == 0) {  // The replies, for which the prompts made way, were set aside.
+    most_prompt_rows_ = 1;
+    return schedule();
+  }
   trim_padding();
   return chunks_;
 }
@@ -35,16 +39,18 @@ bool Scheduler::run_fewer() {
   return true;
 }
 
+std::int64_t Scheduler::replies() const { return std::ranges::count_if(running_, is_replying); }
+
 void Scheduler::continue_running() {
-  const std::int64_t replies = std::ranges::count_if(running_, is_replying);
-  free_rows_ = limits_.rows - replies;
+  const std::int64_t replies = this->replies();
+  free_rows_ = std::min(limits_.rows - replies, most_prompt_rows_);
   free_logit_rows_ = limits_.logit_rows - replies;
   for (std::size_t i = 0; i < running_.size(); ++i) {
     if (is_replying(running_[i])) {  // Its row has been kept for it.
       ++free_rows_;
       ++free_logit_rows_;
     }
-    const Chunk chunk = next_chunk(*running_[i]);
+    const Chunk chunk = next_chunk(*running_[i], rows_for_shorter_prompts(i));
     if (chunk.count == 0) continue;
     while (i < running_.size() && !pool_->extend(*chunk.sequence, chunk.count)) set_aside_youngest();
     if (i < running_.size()) add_chunk(chunk);
@@ -74,9 +80,20 @@ bool Scheduler::awaits_prefix(const SequenceState& sequence) const {
   });
 }
 
-Chunk Scheduler::next_chunk(SequenceState& sequence) const {
+/// Up to half of the free rows, if the running sequence of this index cannot finish its prompt in them anyway.
+std::int64_t Scheduler::rows_for_shorter_prompts(std::size_t index) const {
+  const std::int64_t own = running_[index]->unread();
+  std::int64_t wanted = 0;
+  for (std::size_t i = index + 1; own > free_rows_ && wanted < free_rows_ / 2 && i < running_.size(); ++i) {
+    if (!is_replying(running_[i]) && 4 * running_[i]->unread() <= own) wanted += running_[i]->unread();
+  }
+  return std::min(wanted, free_rows_ / 2);
+}
+
+Chunk Scheduler::next_chunk(SequenceState& sequence, std::int64_t spared_rows) const {
   const std::int64_t without_logits = std::max<std::int64_t>(0, sequence.first_logits - sequence.stored);
-  return {&sequence, sequence.stored, std::min({sequence.unread(), free_rows_, without_logits + free_logit_rows_})};
+  return {&sequence, sequence.stored,
+          std::min({sequence.unread(), free_rows_ - spared_rows, without_logits + free_logit_rows_})};
 }
 
 void Scheduler::add_chunk(const Chunk& chunk) {

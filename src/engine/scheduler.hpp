@@ -20,7 +20,8 @@ struct Chunk {
   std::int64_t count;
 };
 
-/// Decides what each step holds. Running replies come first, and prompts fill the rest in the order of their arrival.
+/// Decides what each step holds. Running replies come first, and prompts fill the rest in the order of their arrival,
+/// except that a long one lets much shorter ones pass.
 class Scheduler {
  public:
   Scheduler(StatePool& pool, const StepLimits& limits) : pool_{&pool}, limits_{limits} {
@@ -33,6 +34,12 @@ class Scheduler {
 
   /// Starts a sequence that has no tokens yet, and so has nothing to wait for.
   void add_running(SequenceState& sequence) { running_.push_back(&sequence); }
+
+  /// How many of the running sequences have only their last token to read.
+  std::int64_t replies() const;
+
+  /// For the following steps.
+  void limit_prompt_rows(std::int64_t most) { most_prompt_rows_ = most; }
 
   /// The chunks of the next step, which have their pages. There is at least one if any sequence has unread tokens.
   std::span<const Chunk> schedule();
@@ -48,7 +55,8 @@ class Scheduler {
   void continue_running();
   void start_waiting();
   bool awaits_prefix(const SequenceState& sequence) const;
-  Chunk next_chunk(SequenceState& sequence) const;
+  std::int64_t rows_for_shorter_prompts(std::size_t index) const;
+  Chunk next_chunk(SequenceState& sequence, std::int64_t spared_rows = 0) const;
   void add_chunk(const Chunk& chunk);
   void set_aside_youngest();
   void trim_padding();
@@ -56,6 +64,7 @@ class Scheduler {
   StatePool* pool_;
   StepLimits limits_;
   std::int64_t most_running_ = limits_.sequences;
+  std::int64_t most_prompt_rows_ = limits_.rows;
   std::deque<SequenceState*> waiting_;
   std::vector<SequenceState*> running_;  ///< The oldest first.
   std::vector<Chunk> chunks_;

@@ -17,12 +17,12 @@ struct SequenceState {
   std::int64_t unread() const { return size() - stored; }
 
   std::vector<TokenId> tokens;
-  std::string scope;              ///< It shares state only with sequences that have the same.
   std::int64_t stored = 0;        ///< How many of them the pool has the state of.
   std::int64_t first_logits = 0;  ///< From this position on, logits are wanted and have yet to be computed.
   std::int64_t prompt_size = 0;
   std::int64_t cached = -1;  ///< How many tokens the pool had when the sequence first started; -1 until then.
   Generator* generator = nullptr;
+  std::string scope;  ///< It shares state only with sequences that have the same.
 
   // The rest is the pool's.
 

@@ -104,7 +104,8 @@ TEST_F(CommandFiles, TheSettingsOfAMessagesFileAreFollowedOrRefused) {
   EXPECT_EQ(run({{"stop", " has"}, {"model", "any"}, {"n", 1}}).out, "the café\n");
   EXPECT_EQ(run({{"stop", {"caf"}}}, {"--stop", "3", "--stop", "as"}).out, "the café h\n");
   EXPECT_EQ(run({{"max_tokens", 0}}).out, "\n");
-  expect_refusal(run({{"response_format", {{"type", "json_object"}}}}), "response_format");
+  expect_refusal(run({{"response_format", {{"type", "xml"}}}}), "response_format");
+  EXPECT_EQ(run({{"choice", {"tin"}}}).out, "tin\n");
   expect_refusal(run({{"enable_thinking", false}}), "enable_thinking");
   expect_refusal(run({{"add_generation_prompt", false}}), "add_generation_prompt");
   expect_refusal(run(Json::parse(R"({"tools": [{"type": "function"}]})")), "\"tools\"");

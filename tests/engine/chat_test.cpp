@@ -151,8 +151,8 @@ TEST(Chat, JudgesEachFormOfAMessageAsTheLatest) {
       "{{ messages[-1].content if messages[-1].content is string }}"};
   Chat chat{model, forgetful, {{{"system", "a"}, {"user", "b"}, {"tool", "c"}}}};
   EXPECT_EQ(chat.prompt(), model.tokenizer().encode("c"));
-  chat.messages().back().fields = R"({"content": [{"type": "text", "text": "c"}]})";
-  EXPECT_THAT([&] { chat.prompt(); }, fails(ErrorCode::unsupported, "part 1", "message 3"));
+  chat.messages().back().fields = R"({"content": [{"type": "text", "text": "c"}, {"type": "text", "text": "d"}]})";
+  EXPECT_EQ(chat.prompt(), model.tokenizer().encode("c\nd"));
 }
 
 TEST(Chat, GivesATemplateWithoutAFolderTheTokenizersStartToken) {

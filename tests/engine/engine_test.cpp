@@ -44,6 +44,42 @@ class AnEngine : public testing::Test {
   std::latch may_go_on{1};
 };
 
+TEST_F(AnEngine, TellsOfEachTokenOnceItIsReady) {
+  Engine engine{model, {.parallel = 1}};
+  const Reply blocker = blocking_reply(engine);
+  std::atomic<int> told = 0;
+  Request request = request_for({7}, 5);
+  request.on_token = [&told] { ++told; };
+  Reply reply = engine.submit(request);
+  EXPECT_FALSE(reply.is_ready());
+  EXPECT_TRUE(blocker.is_ready());
+  blocker.cancel();
+  may_go_on.count_down();
+  reply.wait();
+  EXPECT_EQ(told, 5);
+}
+
+TEST_F(AnEngine, CountsARequestAsFinishedOnceItIsWithdrawn) {
+  Engine engine{model, {.parallel = 1}};
+  const Reply blocker = blocking_reply(engine);
+  engine.submit(request_for({7}, 5)).cancel();
+  const EngineStatistics statistics = engine.statistics();
+  may_go_on.count_down();
+  EXPECT_EQ(std::pair(statistics.waiting, statistics.finished), (std::pair<std::int64_t, std::int64_t>{0, 1}));
+}
+
+TEST_F(AnEngine, PacesAPromptWithoutChangingAnyReply) {
+  Engine engine{model, {.max_slowdown = 2}};
+  Request long_prompt = request_for(Tokens(500, 9), 3);
+  long_prompt.generation.logprobs = 1;
+  Reply running = blocking_reply(engine);
+  Reply reply = engine.submit(long_prompt);
+  may_go_on.count_down();
+  EXPECT_EQ(reply.wait().logprobs, model.generate(Tokens(500, 9), long_prompt.generation).logprobs);
+  EXPECT_EQ(running.wait().tokens, model.generate({5}, request_for({}, 500).generation).tokens);
+  EXPECT_THAT([&] { Engine(model, {.max_slowdown = 1}); }, fails(ErrorCode::invalid_argument, "max_slowdown"));
+}
+
 TEST_F(AnEngine, StreamsToManyThreadsWhatGenerateGives) {
   Engine engine{model, {.parallel = 3}};
   std::vector<std::future<void>> readers;

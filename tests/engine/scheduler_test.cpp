@@ -139,6 +139,25 @@ TEST(Scheduler, GivesRunningRepliesTheirRowsAndPromptsTheRest) {
   }
 }
 
+TEST(Scheduler, LetsAShortPromptPassALongOne) {
+  Simulation engine{{full_group}, unpadded(3, 100)};
+  engine.submit(counting(0, 900));
+  engine.submit(counting(1000, 70));
+  for (const Counts& expected : {Counts{100}, {50, 50}, {80, 20}, {100}}) EXPECT_EQ(engine.step(), expected);
+}
+
+TEST(Scheduler, HoldsPromptsToALimitButNeverStandsStill) {
+  Simulation engine{{full_group}, unpadded(3, 100)};
+  engine.submit(counting(0, 5), 3);
+  engine.submit(counting(1000, 500));
+  EXPECT_THAT(engine.step(), ElementsAre(5, 95));
+  engine.scheduler.limit_prompt_rows(8);
+  EXPECT_THAT(engine.step(), ElementsAre(1, 8));
+  engine.scheduler.limit_prompt_rows(0);
+  EXPECT_THAT(engine.step(), ElementsAre(1));
+  EXPECT_THAT(engine.step(), ElementsAre(1));
+}
+
 TEST(Scheduler, CutsAPromptRatherThanPadAStepMuch) {
   Simulation engine{{full_group}, {1, 512, 96, /*sizes_per_doubling=*/4, /*most_padding=*/8}};
   engine.submit(counting(0, 300));
@@ -162,6 +181,16 @@ INSTANTIATE_TEST_SUITE_P(, EachKindOfState,
                                          std::vector{recurrent_group},
                                          std::vector{window_group, recurrent_group, full_group}),
                          [](const auto& test) { return kinds_of_state[test.index]; });
+
+TEST_P(EachKindOfState, OnlyRequestsOfOneScopeShareAPrefixOrWaitForIt) {
+  Simulation engine{GetParam(), unpadded(4, 1000)};
+  const auto submit = [&](const char* scope) { engine.submit(counting(0, 129)).scope = scope; };
+  for (const char* scope : {"a", "b", "a"}) submit(scope);
+  EXPECT_THAT(engine.step(), ElementsAre(129, 129));
+  EXPECT_EQ(engine.run_all(), 1);
+  for (const char* scope : {"b", ""}) submit(scope);
+  EXPECT_THAT(engine.step(), ElementsAre(1, 129));
+}
 
 TEST_P(EachKindOfState, RequestsThatArriveTogetherReadTheirCommonPrefixOnce) {
   Simulation engine{GetParam(), unpadded(16, 128)};

@@ -1,5 +1,6 @@
 #include <ingot/chat_template.hpp>
 
+#include "text/chat/adaptation.hpp"
 #include "text/chat/parser.hpp"
 #include "text/chat/renderer.hpp"
 
@@ -24,6 +25,14 @@ std::vector<TokenId> ChatTemplate::encode(const Tokenizer& tokenizer, std::span<
   EncodeOptions encoding{.add_special_tokens = false, .context = options.context};
   if (!options.parse_special_tokens) encoding.plain = text.user_ranges();
   return tokenizer.encode(text.view(), encoding);
+}
+
+Conversation ChatTemplate::adapt(const Tokenizer& tokenizer, Conversation conversation) const {
+  const chat::Renderer renderer{*this, &tokenizer};
+  if (auto adapted = chat::adapt_messages(conversation.messages, {renderer, conversation.options}))
+    conversation.messages = *std::move(adapted);
+  conversation.options.tools = chat::without_hosted_tools(conversation.options.tools);
+  return conversation;
 }
 
 }  // namespace ingot

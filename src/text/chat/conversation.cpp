@@ -15,6 +15,7 @@ Conversation Conversation::parse(std::string_view json, std::string_view origin)
     fail(ErrorCode::bad_file, "{}: expected a list of messages, or an object with one as \"messages\"", origin);
   Conversation conversation{chat::RequestMember{origin, "messages", *messages}.messages()};
   if (!root.is(Kind::dict)) return conversation;
+  chat::require_one_grammar(root.as_dict(), origin);
   for (const auto& [name, value] : root.as_dict()) {
     if (!value.is(Kind::none)) chat::RequestMember{origin, name.as_bytes(), value}.read_into(conversation);
   }

@@ -220,7 +220,7 @@ Syntax parse(std::string_view source, const std::string& origin) {
   check_utf8(source, origin, ErrorCode::bad_file);
   int line = 1;
   try {
-    Syntax syntax{.origin = origin, .body = StatementParser{source, line}.block()};
+    Syntax syntax{.origin = origin, .source = std::string{source}, .body = StatementParser{source, line}.block()};
     check_builtins(syntax.body, line);
     syntax.hidden_names = HiddenNames{syntax.body}.names;
     return syntax;

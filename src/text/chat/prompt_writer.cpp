@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "text/chat/adaptation.hpp"
 #include "text/chat/omissions.hpp"
 
 namespace ingot::chat {
@@ -21,6 +22,9 @@ PromptWriter::PromptWriter(ChatTemplate chat_template, Tokenizer tokenizer, std:
 
 const std::vector<TokenId>& PromptWriter::tokens(std::span<const Message> messages, ChatTemplateOptions options) {
   options.add_generation_prompt = true;
+  options.tools = without_hosted_tools(options.tools);
+  const std::optional<std::vector<Message>> adapted = adapt_messages(messages, {renderer_, options});
+  if (adapted) messages = *adapted;
   if (tokens_ && options == options_ && std::ranges::equal(messages, messages_)) return *tokens_;
   tokens_ = nullptr;
   update(messages);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "text/chat/renderer.hpp"
+#include "text/chat/probes.hpp"
 #include "text/incremental_encoder.hpp"
 
 namespace ingot::chat {
@@ -20,8 +20,14 @@ class PromptWriter {
   PromptWriter(ChatTemplate chat_template, Tokenizer tokenizer, std::int64_t context);
 
   /// Those of ChatTemplate::encode, ending with the opening of the assistant's turn or within a continued message.
-  /// Valid until the next call. Also throws Error (unsupported) for a message that would not reach the model.
+  /// The messages are first adapted to the template. Valid until the next call. Also throws Error (unsupported) for a
+  /// message that would not reach the model.
   const std::vector<TokenId>& tokens(std::span<const Message> messages, ChatTemplateOptions options);
+
+  /// What the last call of `tokens` rendered, and with what.
+  std::span<const Message> messages() const { return messages_; }
+  const ChatTemplateOptions& options() const { return options_; }
+  Probes probes() const { return {renderer_, options_}; }
 
   /// The special token that the template puts after the assistant's words, if it does.
   std::optional<TokenId> end_of_turn() const;

@@ -52,6 +52,14 @@ std::optional<std::string> Renderer::try_to_render(const Messages& messages, con
   }
 }
 
+bool Renderer::mentions(std::string_view word) const {
+  const auto is_in = [word](const std::optional<Syntax>& syntax) {
+    return syntax && syntax->source.find(word) != std::string::npos;
+  };
+  const Templates& templates = detail::Access::state(template_)->templates;
+  return is_in(templates.standard) || is_in(templates.tool_use);
+}
+
 void Renderer::require_tools_in(const Text& text, const Messages& messages, ChatTemplateOptions options) const {
   if (options.tools.find('{') == std::string::npos) return;
   options.tools.clear();

@@ -35,6 +35,9 @@ class Renderer {
   /// Throws Error (unsupported) if the template made `text` without the tools.
   void require_tools_in(const Text& text, const Messages& messages, ChatTemplateOptions options) const;
 
+  /// Whether the word is anywhere in the template's source.
+  bool mentions(std::string_view word) const;
+
  private:
   ChatTemplate template_;
   std::map<std::string, std::string> special_tokens_;

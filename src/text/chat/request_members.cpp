@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "text/chat/json_reader.hpp"
 #include "text/chat/printing.hpp"
 
 namespace ingot::chat {
@@ -16,14 +17,6 @@ namespace {
 /// Labels, and how a server is to deliver the reply.
 constexpr auto members_without_effect = std::to_array<std::string_view>(
     {"id", "messages", "metadata", "model", "service_tier", "store", "stream", "stream_options", "user"});
-
-/// The one value of each that asks for nothing. For any other member, those are the values that Python calls false.
-constexpr auto idle_values = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"n", "1"},
-    {"parallel_tool_calls", "true"},
-    {"response_format", R"({"type": "text"})"},
-    {"tool_choice", R"("auto")"},
-});
 
 /// Of the members that are off by default. `"enable_thinking": false`, say, is not.
 constexpr auto members_that_start_off = std::to_array<std::string_view>({"chat_template", "documents", "functions"});
@@ -53,11 +46,22 @@ Message to_message(const Value& value, std::string_view origin, std::size_t numb
   return message;
 }
 
+void add_variables(ChatTemplateOptions& options, const Dict& more, bool replaces) {
+  Dict all = options.variables.empty()
+                 ? Dict{}
+                 : read_json(options.variables, Author::program, "", ErrorCode::invalid_argument).as_dict();
+  for (const auto& [name, value] : more) {
+    if (replaces || !all.find(name)) all.set(name, value);
+  }
+  options.variables = to_json(Value{std::move(all)}).view();
+}
+
 }  // namespace
 
 void RequestMember::read_into(Conversation& conversation) const {
   GenerateOptions& generation = conversation.generation;
-  if (!read(conversation.options) && !read_number(generation) && !read(generation)) require_idle();
+  if (read(conversation.options) || read_number(generation) || read(generation)) return;
+  if (!read_tool_choice(generation) && !read_grammar(generation)) require_idle();
 }
 
 std::string RequestMember::text() const {
@@ -83,7 +87,10 @@ bool RequestMember::read(ChatTemplateOptions& options) const {
   if (name_ == "tools") {
     options.tools = json_of(Kind::list, "a list");
   } else if (name_ == "chat_template_kwargs") {
-    options.variables = json_of(Kind::dict, "an object");
+    expect(value_.is(Kind::dict), "an object");
+    add_variables(options, value_.as_dict(), /*replaces=*/true);
+  } else if (name_ == "reasoning_effort") {
+    read_reasoning_effort(options);
   } else if (name_ == "add_generation_prompt") {
     options.add_generation_prompt = flag();
   } else if (name_ == "continue_final_message") {
@@ -141,21 +148,34 @@ bool RequestMember::read(GenerateOptions& options) const {
     options.keep_special_tokens = flag();
   } else if (name_ == "model_settings") {
     options.model_settings = flag();
+  } else if (name_ == "split_reply") {
+    options.split_reply = flag();
   } else {
     return false;
   }
   return true;
 }
 
+// Most templates only turn reasoning on or off, and a few take its effort.
+void RequestMember::read_reasoning_effort(ChatTemplateOptions& options) const {
+  constexpr auto efforts =
+      std::to_array<std::string_view>({"none", "minimal", "low", "medium", "high", "xhigh", "max"});
+  if (std::ranges::count(efforts, text()) == 0) refuse();
+  Dict variables;
+  variables.set("enable_thinking", Value::boolean(text() != "none"));
+  variables.set("reasoning_effort", value_);
+  add_variables(options, variables, /*replaces=*/false);
+}
+
 void RequestMember::require_idle() const {
   if (std::ranges::count(members_without_effect, name_) > 0) return;
   if (std::ranges::count(members_that_start_off, name_) > 0 && !value_.is_true()) return;
-  const std::string written = json();
-  if (std::ranges::count(idle_values, std::pair{name_, std::string_view{written}}) > 0) return;
-  if (std::ranges::count(idle_values, name_, &std::pair<std::string_view, std::string_view>::first) == 0) {
-    fail(ErrorCode::unsupported, "{}: the key \"{:.100}\" is not supported", origin_, name_);
-  }
-  fail(ErrorCode::unsupported, "{}: \"{:.100}\" is {:.100}, which is not supported", origin_, name_, written);
+  if (name_ != "n") fail(ErrorCode::unsupported, "{}: the key \"{:.100}\" is not supported", origin_, name_);
+  if (json() != "1") refuse();
+}
+
+void RequestMember::refuse() const {
+  fail(ErrorCode::unsupported, "{}: \"{}\" is {:.100}, which is not supported", origin_, name_, json());
 }
 
 void RequestMember::expect(bool holds, std::string_view wanted) const {

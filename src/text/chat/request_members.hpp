@@ -31,7 +31,12 @@ class RequestMember {
   bool read(ChatTemplateOptions& options) const;
   bool read_number(GenerateOptions& options) const;
   bool read(GenerateOptions& options) const;
+  bool read_tool_choice(GenerateOptions& options) const;
+  bool read_grammar(GenerateOptions& options) const;
+  Grammar response_format() const;
+  void read_reasoning_effort(ChatTemplateOptions& options) const;
   void require_idle() const;
+  [[noreturn]] void refuse() const;
   void expect(bool holds, std::string_view wanted) const;
 
   std::string json() const;
@@ -45,5 +50,8 @@ class RequestMember {
   std::string_view name_;
   const Value& value_;
 };
+
+/// Throws Error (bad_file) if two members of a request each give the text a grammar.
+void require_one_grammar(const Dict& request, std::string_view origin);
 
 }  // namespace ingot::chat

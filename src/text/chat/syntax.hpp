@@ -69,6 +69,7 @@ struct Statement {
 
 struct Syntax {
   std::string origin;  ///< What errors start with.
+  std::string source;
   Block body;
   /// What the top level sets before it reads it. Jinja hides the caller's variables of these names from the start,
   /// even from loops and macros that run earlier.

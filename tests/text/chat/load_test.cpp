@@ -105,10 +105,34 @@ TEST(Conversations, FollowOrRefuseEachMemberOfARequest) {
             std::tuple(1.0, 0.5, 0, 7U, 9));
   EXPECT_THAT(options.stop, testing::ElementsAre("a", "b"));
   for (const std::string member :
-       {R"("tool_choice": "none")", R"("n": 2)", R"("documents": [1])", R"("system": "a")"}) {
+       {R"("tool_choice": "any")", R"("response_format": {"type": "xml"})", R"("reasoning_effort": "some")",
+        R"("n": 2)", R"("documents": [1])", R"("system": "a")"}) {
     EXPECT_THAT([&] { parse(member); }, fails(ErrorCode::unsupported, member.substr(0, member.find(':'))));
   }
   EXPECT_THAT([&] { parse(R"("stop": [1])"); }, fails(ErrorCode::bad_file, "\"stop\""));
+}
+
+TEST(Conversations, TakeTheFormOfTheirReplies) {
+  const auto parse = [](const std::string& members) {
+    return Conversation::parse(R"({"messages": [], )" + members + '}');
+  };
+  for (const char* member : {R"("response_format": {"type": "json_schema", "json_schema": {"schema": {"const": 7}}})",
+                             R"("response_format": {"type": "json_object", "schema": {"const": 7}})",
+                             R"("json_schema": {"const": 7}, "grammar": "", "response_format": {"type": "text"})",
+                             R"("regex": "[67]")", R"("choice": ["6", "7"])", R"("grammar": "root ::= \"7\"")"}) {
+    const Grammar grammar = parse(member).generation.grammar.value_or(Grammar::json());
+    EXPECT_TRUE(grammar.matches("7") && !grammar.matches("8")) << member;
+  }
+  EXPECT_THAT([&] { parse(R"("regex": "a", "choice": ["a"])"); }, fails(ErrorCode::bad_file, "regex", "choice"));
+  EXPECT_THAT([&] { parse(R"("regex": "(")"); }, fails(ErrorCode::invalid_argument, "\"regex\""));
+
+  const GenerateOptions named =
+      parse(R"("tool_choice": {"type": "function", "function": {"name": "a"}}, "parallel_tool_calls": false)")
+          .generation;
+  EXPECT_EQ(std::tie(named.required_tool, named.parallel_tool_calls), std::tuple("a", false));
+  EXPECT_EQ(parse(R"("tool_choice": "none")").generation.tool_choice, ToolChoice::none);
+  EXPECT_EQ(parse(R"("chat_template_kwargs": {"enable_thinking": true}, "reasoning_effort": "none")").options.variables,
+            R"({"enable_thinking": true, "reasoning_effort": "none"})");
 }
 
 TEST(Conversations, AFaultNamesItsCause) {

@@ -1,0 +1,211 @@
+#include "text/chat/adaptation.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "text/chat/json_reader.hpp"
+#include "text/chat/printing.hpp"
+
+namespace ingot::chat {
+namespace {
+
+/// Mistral's templates refuse any other length.
+constexpr std::size_t short_id_size = 9;
+
+std::optional<Dict> object_in(std::string_view json) try {
+  const Value value = read_json(json, Author::user, "", ErrorCode::invalid_argument);
+  return value.is(Kind::dict) ? std::optional{value.as_dict()} : std::nullopt;
+} catch (const Error& /*malformed*/) {
+  return std::nullopt;
+}
+
+Dict without_key(const Dict& entries, std::string_view unwanted) {
+  Dict rest;
+  for (const auto& [key, value] : entries) {
+    if (key.as_bytes() != unwanted) rest.set(key, value);
+  }
+  return rest;
+}
+
+/// Nothing unless all of them are text.
+std::optional<std::string> joined_parts(const List& parts) {
+  std::string joined;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Value* text = parts[i].is(Kind::string) ? &parts[i] : member_of(parts[i], "text", Kind::string);
+    if (!text) return std::nullopt;
+    joined.append(i == 0 ? "" : "\n").append(text->as_bytes());
+  }
+  return joined;
+}
+
+class MessageAdapter {
+ public:
+  explicit MessageAdapter(const Probes& probes) : probes_{&probes} {}
+
+  void add(Message message) {
+    if (std::optional<Dict> fields = message.fields.empty() ? std::nullopt : object_in(message.fields)) {
+      adapt_fields(message, *fields);
+      message.fields = fields->size() == 0 ? "" : to_json(Value{*std::move(fields)}).view();
+    }
+    if (message.role == "developer" && !probes_->mentions("developer")) {
+      message.role = has_only_instructions() || takes_late_system_message() ? "system" : "user";
+    }
+    if (message.role == "system" && message.fields.empty() && messages_.size() == 1 && has_only_instructions() &&
+        messages_[0].fields.empty() && !takes_second_system_message()) {
+      messages_[0].content.append("\n\n").append(message.content);
+    } else {
+      messages_.push_back(std::move(message));
+    }
+  }
+
+  std::vector<Message> take() { return std::move(messages_); }
+
+ private:
+  /// Each probe runs at most once, however many messages there are.
+  template <class T, class Probe>
+  static const T& once(std::optional<T>& known, const Probe& probe) {
+    return known ? *known : known.emplace(probe());
+  }
+
+  bool takes_parts() {
+    return once(takes_parts_, [this] { return probes_->takes_parts(); });
+  }
+  bool takes_second_system_message() {
+    return once(takes_second_system_, [this] { return probes_->takes_second_system_message(/*is_late=*/false); });
+  }
+  bool takes_late_system_message() {
+    return once(takes_late_system_, [this] { return probes_->takes_second_system_message(/*is_late=*/true); });
+  }
+  const std::optional<CallForm>& call_form(bool has_null_content) {
+    return once(has_null_content ? form_for_null_ : form_for_text_,
+                [&] { return probes_->call_form({.has_null_content = has_null_content, .has_long_ids = true}); });
+  }
+  bool has_only_instructions() const {
+    return messages_.empty() || (messages_.front().role == "system" && messages_.back().role == "system");
+  }
+
+  void adapt_fields(Message& message, Dict& fields) {
+    const Value content = fields.find("content") ? *fields.find("content") : Value::string(message.content);
+    std::optional<std::string> text;
+    if (content.is(Kind::string)) text = content.as_bytes();
+    if (content.is(Kind::none) && message.role == "assistant") text = "";
+    if (content.is(Kind::list) && (content.as_list().size() < 2 || message.role != "user" || !takes_parts()))
+      text = joined_parts(content.as_list());
+    if (text) {
+      if (fields.find("content")) message.special_tokens.clear();
+      message.content = *text;
+      fields = without_key(fields, "content");
+    }
+
+    if (const Value* id = fields.find("tool_call_id"); id && id->is(Kind::string)) {
+      if (const auto renamed = ids_.find(id->as_bytes()); renamed != ids_.end())
+        fields.set("tool_call_id", renamed->second);
+    }
+    const Value* calls = fields.find("tool_calls");
+    if (!calls || !calls->is(Kind::list)) return;
+    if (calls->as_list().size() == 0) {
+      fields = without_key(fields, "tool_calls");
+    } else if (const std::optional<CallForm>& form = call_form(content.is(Kind::none))) {
+      fields.set("tool_calls", Value{adapt_calls(calls->as_list(), *form)});
+      if (form->has_null_content && message.content.empty() && text) fields.set("content", Value::none());
+    } else if (text && spell_calls(message, adapt_calls(calls->as_list(), {}))) {
+      fields = without_key(fields, "tool_calls");
+    }
+  }
+
+  List adapt_calls(const List& calls, CallForm form) {
+    List adapted;
+    for (const Value& call : calls) adapted.push(call.is(Kind::dict) ? Value{adapt_call(call, form)} : call);
+    return adapted;
+  }
+
+  Dict adapt_call(const Value& call, CallForm form) {
+    Dict adapted = call.as_dict();
+    if (const Value* id = member_of(call, "id", Kind::string);
+        id && !form.has_long_ids && id->as_bytes().size() != short_id_size) {
+      const Value fresh = Value::string(fmt::format("call{:05}", renamed_++ % 100'000));
+      adapted.set("id", ids_[std::string{id->as_bytes()}] = fresh);
+    }
+    const Value* function = member_of(call, "function", Kind::dict);
+    const Value* arguments = function ? function->as_dict().find("arguments") : nullptr;
+    if (!arguments) return adapted;
+    Dict changed = function->as_dict();
+    if (form.has_text_arguments && arguments->is(Kind::dict)) changed.set("arguments", Value{to_json(*arguments)});
+    if (!form.has_text_arguments && arguments->is(Kind::string)) {
+      std::optional<Dict> object = arguments->is_true() ? object_in(arguments->as_bytes()) : Dict{};
+      if (object) changed.set("arguments", Value{*std::move(object)});
+    }
+    adapted.set("function", Value{std::move(changed)});
+    return adapted;
+  }
+
+  /// Adds the calls to the content as the model wrote them, if its format says how.
+  bool spell_calls(Message& message, const List& calls) {
+    const CallFormat* format = once(format_, [this] { return probes_->call_format(); });
+    if (!format || format->spelling.first.empty()) return false;
+    Message spelled = message;
+    const auto add_markup = [&spelled](std::string_view markup) {
+      spelled.special_tokens.push_back({spelled.content.size(), spelled.content.size() + markup.size()});
+      spelled.content += markup;
+    };
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      const Value* function = member_of(calls[i], "function", Kind::dict);
+      const Value* name = function ? member_of(*function, "name", Kind::string) : nullptr;
+      const Value* arguments = function ? function->as_dict().find("arguments") : nullptr;
+      if (!name || !arguments) return false;
+      add_markup(i == 0 ? format->spelling.first : format->spelling.next);
+      spelled.content +=
+          fmt::format(R"({{"name": {}, "arguments": {}}})", to_json(*name).view(), to_json(*arguments).view());
+    }
+    add_markup(format->spelling.last);
+    message = std::move(spelled);
+    return true;
+  }
+
+  const Probes* probes_;
+  std::vector<Message> messages_;
+  std::map<std::string, Value, std::less<>> ids_;  ///< Those that had to be replaced.
+  std::size_t renamed_ = 0;
+
+  std::optional<bool> takes_parts_;
+  std::optional<bool> takes_second_system_;
+  std::optional<bool> takes_late_system_;
+  std::optional<std::optional<CallForm>> form_for_null_;
+  std::optional<std::optional<CallForm>> form_for_text_;
+  std::optional<const CallFormat*> format_;
+};
+
+}  // namespace
+
+std::optional<std::vector<Message>> adapt_messages(std::span<const Message> messages, const Probes& probes) {
+  const auto is_plain = [](const Message& message) { return message.fields.empty() && message.role != "developer"; };
+  if (std::ranges::all_of(messages, is_plain) && (messages.size() < 2 || messages[1].role != "system"))
+    return std::nullopt;
+  MessageAdapter adapter{probes};
+  for (const Message& message : messages) adapter.add(message);
+  return adapter.take();
+}
+
+std::string without_hosted_tools(const std::string& tools) {
+  if (tools.empty()) return tools;
+  const Value all = read_json(tools, Author::user, "the tools", ErrorCode::invalid_argument);
+  if (!all.is(Kind::list)) return tools;
+  List kept;
+  for (const Value& tool : all.as_list()) {
+    const Value* type = member_of(tool, "type", Kind::string);
+    if (type && type->as_bytes() == "custom") {
+      fail(ErrorCode::unsupported,
+           R"(the tools: the type "custom" is not supported; describe the tool as a "function")");
+    }
+    const auto has_member = [&tool](std::string_view name) { return tool.as_dict().find(name) != nullptr; };
+    if (!type || type->as_bytes() == "function" || has_member("function") || has_member("parameters") ||
+        has_member("input_schema")) {
+      kept.push(tool);
+    }
+  }
+  return kept.size() == 0 ? "" : std::string{to_json(Value{std::move(kept)}).view()};
+}
+
+}  // namespace ingot::chat

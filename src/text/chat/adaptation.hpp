@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/chat/probes.hpp"
+
+// Programs write conversations as OpenAI's API has them, and each template expects a form of its own.
+namespace ingot::chat {
+
+/// The messages in that form, or nothing if none has to change. What is malformed stays, for the template to refuse.
+std::optional<std::vector<Message>> adapt_messages(std::span<const Message> messages, const Probes& probes);
+
+/// Without those that only a hosted service can run, such as its search; empty if that leaves none.
+std::string without_hosted_tools(const std::string& tools);
+
+}  // namespace ingot::chat

@@ -1,0 +1,74 @@
+#include "text/chat/probes.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "text/chat/json_reader.hpp"
+
+namespace ingot::chat {
+namespace {
+
+constexpr auto probe_tools = R"([{"type": "function", "function": {"name": "probe", "description": "Weighs a metal.",
+  "parameters": {"type": "object", "properties": {"metal": {"type": "string", "description": "Its name."}},
+  "required": ["metal"]}}}])";
+
+bool has_text(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+}  // namespace
+
+const CallFormat* Probes::call_format() const { return call_format_in(round_trip(call_form({}).value_or(CallForm{}))); }
+
+std::optional<CallForm> Probes::call_form(CallForm wanted) const {
+  for (const bool has_text_arguments : {false, true}) {
+    for (const bool has_long_ids : {wanted.has_long_ids, false}) {
+      for (const bool has_null_content : {wanted.has_null_content, !wanted.has_null_content}) {
+        const CallForm form{has_null_content, has_text_arguments, has_long_ids};
+        if (has_text(round_trip(form), "bismuth")) return form;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool Probes::takes_parts() const {
+  const std::string text = render(std::array{
+      Message{"user", "", R"({"content": [{"type": "text", "text": "zinc"}, {"type": "text", "text": "cobalt"}]})"}});
+  return has_text(text, "zinc") && has_text(text, "cobalt") && !has_text(text, "'zinc'");
+}
+
+bool Probes::takes_second_system_message(bool is_late) const {
+  std::vector<Message> messages{{"system", "zinc"}, {"system", "cobalt"}, {"user", "Why?"}};
+  if (is_late) messages.insert(messages.begin() + 1, {{"user", "What?"}, {"assistant", "That."}});
+  const std::string text = render(messages);
+  return has_text(text, "zinc") && has_text(text, "cobalt");
+}
+
+bool Probes::turns_off(std::string_view variable) const {
+  if (options_->variables.empty()) return false;
+  const Value all = read_json(options_->variables, Author::program, "the variables", ErrorCode::invalid_argument);
+  const Value* flag = member_of(all, variable, Kind::boolean);
+  return flag != nullptr && !flag->is_true();
+}
+
+std::string Probes::round_trip(CallForm form) const {
+  const char* id = form.has_long_ids ? "call_0123456789abcdef" : "abcdefghi";
+  const std::string call = fmt::format(
+      R"({{{}"tool_calls": [{{"id": "{}", "type": "function", "function": {{"name": "probe", "arguments": {}}}}}]}})",
+      form.has_null_content ? R"("content": null, )" : "", id,
+      form.has_text_arguments ? R"("{\"metal\": \"bismuth\"}")" : R"({"metal": "bismuth"})");
+  const std::string result = fmt::format(R"({{"tool_call_id": "{}", "name": "probe"}})", id);
+  return render(std::array<Message, 3>{{{"user", "Weigh it."}, {"assistant", "", call}, {"tool", "9", result}}},
+                probe_tools);
+}
+
+/// Empty if the template refuses.
+std::string Probes::render(std::span<const Message> messages, std::string tools) const {
+  Messages values;
+  for (const Message& message : messages) values.push(message);
+  return renderer_->try_to_render(values, {.tools = std::move(tools), .variables = options_->variables}).value_or("");
+}
+
+}  // namespace ingot::chat

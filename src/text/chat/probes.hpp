@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "text/chat/call_format.hpp"
+#include "text/chat/renderer.hpp"
+
+namespace ingot::chat {
+
+/// The form of an assistant's message with calls and no words.
+struct CallForm {
+  bool has_null_content = false;
+  bool has_text_arguments = false;
+  bool has_long_ids = false;
+};
+
+/// Learns what a template expects by rendering small conversations.
+class Probes {
+ public:
+  /// Both must outlive it. Of the options it takes only the variables.
+  Probes(const Renderer& renderer, const ChatTemplateOptions& options) : renderer_{&renderer}, options_{&options} {}
+
+  /// Null if it is none that Ingot knows.
+  const CallFormat* call_format() const;
+
+  /// The form nearest to `wanted` whose calls the template writes, if it writes any.
+  std::optional<CallForm> call_form(CallForm wanted) const;
+
+  bool takes_parts() const;
+  bool takes_second_system_message(bool is_late) const;
+  bool mentions(std::string_view word) const { return renderer_->mentions(word); }
+
+  /// Whether the options give this variable as false.
+  bool turns_off(std::string_view variable) const;
+
+ private:
+  std::string round_trip(CallForm form) const;
+  std::string render(std::span<const Message> messages, std::string tools = {}) const;
+
+  const Renderer* renderer_;
+  const ChatTemplateOptions* options_;
+};
+
+}  // namespace ingot::chat
