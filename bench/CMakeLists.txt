@@ -13,6 +13,12 @@ add_executable(tokenizer_run tokenizer_run.cpp)
 ingot_configure_target(tokenizer_run)
 target_link_libraries(tokenizer_run PRIVATE Ingot::ingot nlohmann_json::nlohmann_json)
 
+add_executable(grammar_masks grammar_masks.cpp)
+ingot_configure_target(grammar_masks)
+target_compile_options(grammar_masks PRIVATE -O0)  # It times only the library.
+target_include_directories(grammar_masks PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(grammar_masks PRIVATE Ingot::ingot nlohmann_json::nlohmann_json)
+
 find_package(OpenCL)
 if(INGOT_OPENCL AND OpenCL_FOUND)
   add_executable(runtime_overhead runtime_overhead.cpp)

@@ -31,3 +31,7 @@ ingot_add_fuzzer(chat_template text/ io/file io/json io/text_file io/utf8)
 
 ingot_add_fuzzer(tokenizer io/file io/json io/text_file io/utf8 "text/[^/]*$")
 target_link_libraries(tokenizer_fuzzer PRIVATE ingot_runtime)
+
+ingot_add_fuzzer(grammar io/file io/json io/text_file io/utf8 "text/[^/]*$" text/grammar/)
+target_link_libraries(grammar_fuzzer PRIVATE ingot_runtime)
+target_compile_definitions(grammar_fuzzer PRIVATE INGOT_FUZZ_TOKENIZER="${PROJECT_SOURCE_DIR}/tests/data/tokenizers/qwen")

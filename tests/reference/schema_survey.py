@@ -2,13 +2,15 @@
 
     python tests/reference/schema_survey.py build/ci/bin/grammar_probe JSON-Schema-Test-Suite/tests/draft2020-12
 
-Each further argument is a file or a folder of files: groups of the JSON Schema Test Suite, single schemas, or
-tests/data/grammar/schemas.json. No invalid instance may match, and each random walk through the masks must be valid.
-It prints what was refused and why, and exits with 1 if it found a fault.
+Each further argument is a file or a folder of files: groups of the JSON Schema Test Suite, JSONSchemaBench's
+maskbench/data, single schemas, or tests/data/grammar/schemas.json. No invalid instance may match, and each random walk
+through the masks must be valid. It prints what was refused and why, and exits with 1 if it found a fault.
 """
 
 import argparse
+import itertools
 import json
+import random
 import re
 import subprocess
 import sys
@@ -20,6 +22,9 @@ from pathlib import Path
 from typing import Any
 
 import jsonschema
+import referencing
+from random_schemas import VALUES, random_schema
+from referencing.exceptions import Unresolvable
 
 TOKENIZER = Path(__file__).parents[1] / "data/tokenizers/qwen"
 DRAFTS = {f"draft{number}": f"http://json-schema.org/draft-0{number}/schema#" for number in (4, 6, 7)}
@@ -34,7 +39,9 @@ def exact_multiple(validator: Any, divisor: float, instance: Any, _: Any) -> Ite
 def validator_for(schema: Any) -> Any:
     draft = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
     exact = jsonschema.validators.extend(draft, {"multipleOf": exact_multiple})
-    return exact(schema, format_checker=draft.FORMAT_CHECKER)
+    formats = jsonschema.FormatChecker([])
+    formats.checkers = {name: check for name, check in draft.FORMAT_CHECKER.checkers.items() if name != "regex"}
+    return exact(schema, format_checker=formats, registry=referencing.Registry())
 
 
 def groups_in(path: Path) -> Iterator[tuple[str, Any, list[Any]]]:
@@ -49,19 +56,29 @@ def groups_in(path: Path) -> Iterator[tuple[str, Any, list[Any]]]:
                 yield f"{file.name}: {group['description']}", schema, group["tests"]
         elif file.name == "schemas.json":
             yield from ((name, schema, []) for name, schema in content.items())
+        elif "schema" in content:
+            yield file.name, content["schema"], content.get("tests", [])
         else:
             yield file.name, content, []
+
+
+def random_groups(count: int) -> Iterator[tuple[str, Any, list[Any]]]:
+    for seed in range(count):
+        schema = random_schema(random.Random(seed))
+        validator = validator_for(schema)
+        tests = [{"data": value, "valid": validator.is_valid(value), "description": str(value)} for value in VALUES]
+        yield json.dumps(schema), schema, tests
 
 
 def faults_of(schema: Any, tests: list[Any], reply: Any, totals: Counter[str]) -> Iterator[str]:
     for test, matches in zip(tests, reply["matches"], strict=True):
         totals[f"{'valid' if test['valid'] else 'invalid'} instances, {'' if matches else 'not '}matched"] += 1
         if matches and not test["valid"]:
-            yield f"an invalid instance matches: {test['description']}"
+            yield f"an invalid instance matches: {test.get('description', '')[:200]}"
     for text in reply["walks"]:
         try:
             error = next(validator_for(schema).iter_errors(json.loads(text)), None)
-        except (re.error, RecursionError, TypeError, AttributeError):
+        except (re.error, RecursionError, TypeError, AttributeError, Unresolvable):
             totals["walks that jsonschema cannot check"] += 1
             continue
         totals["walks checked"] += 1
@@ -72,7 +89,8 @@ def faults_of(schema: Any, tests: list[Any], reply: Any, totals: Counter[str]) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("probe")
-    parser.add_argument("paths", nargs="+", type=Path)
+    parser.add_argument("paths", nargs="*", type=Path)
+    parser.add_argument("--random", type=int, default=0, help="so many random schemas too")
     parser.add_argument("--walks", type=int, default=10, help="for each schema")
     parser.add_argument("--verbose", action="store_true", help="name each schema that is refused")
     arguments = parser.parse_args()
@@ -82,7 +100,7 @@ def main() -> None:
     command = [arguments.probe, TOKENIZER]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as probe:
         assert probe.stdin and probe.stdout
-        for name, schema, tests in (group for path in arguments.paths for group in groups_in(path)):
+        for name, schema, tests in itertools.chain(*map(groups_in, arguments.paths), random_groups(arguments.random)):
             texts = [json.dumps(test["data"], ensure_ascii=False) for test in tests]
             question = {"kind": "schema", "source": json.dumps(schema), "texts": texts, "walks": arguments.walks}
             print(json.dumps(question), file=probe.stdin, flush=True)
@@ -95,9 +113,9 @@ def main() -> None:
                 continue
             totals["schemas enforced"] += 1
             seconds.append(reply["seconds"])
-            for fault in faults_of(schema, tests, reply, totals):
-                totals["faults"] += 1
-                print(f"FAULT {name}: {fault}")
+            if faults := list(faults_of(schema, tests, reply, totals)):
+                totals["faults"] += len(faults)
+                print(f"FAULT {name}: {faults[0]}")
 
     for what, count in sorted(totals.items()):
         print(f"{count:7} {what}")

@@ -113,7 +113,7 @@ void measure(Rule& rule, Budget& budget) {
 
 // Returns whether the rule turned out to have a text, or an empty one.
 bool revise(Rule& rule, Budget& budget) {
-  // Only a plain repetition has a count and a callee that can be empty, and empty turns make up for missing ones.
+  // In a repetition of what can be empty, empty turns make up for missing ones.
   if (rule.count.min > 0 && std::ranges::any_of(all_callees(rule), &Rule::is_nullable)) rule.count.min = 0;
   measure(rule, budget);
   const std::pair before{rule.has_text, rule.is_nullable};

@@ -12,7 +12,7 @@ inline constexpr int max_nesting = 64;
 /// Bounds the time and the memory that making one grammar takes. A step stands for about 20 ns, or 8 bytes.
 class Budget {
  public:
-  static constexpr std::size_t max_steps = 20'000'000;
+  static constexpr std::size_t max_steps = 10'000'000;
 
   void spend(std::size_t steps) {
     spent_ += steps;

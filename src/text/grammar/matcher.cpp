@@ -19,7 +19,7 @@ struct Matcher::State {
 
   TokenBits find_allowed() {
     recognizer.renew_budget();
-    TokenBits bits = TokenIndex::of(tokenizer, is_first).allowed(recognizer);
+    TokenBits bits = TokenIndex::of(tokenizer, is_first).allowed(recognizer, last_walk);
     for (const TokenId token : options.spelled_tokens) {
       if (tokenizer.bytes(token).empty()) continue;
       if (recognizer.step(recognizer.current(), bytes_of(token)) != Recognizer::dead) set_bit(bits, token);
@@ -36,8 +36,13 @@ struct Matcher::State {
     return bits;
   }
 
+  void forget_masks() {
+    masks.clear();
+    last_walk = {};
+  }
+
   const TokenBits& allowed() {
-    if (recognizer.make_room() || masks.size() >= max_masks) masks.clear();
+    if (recognizer.make_room() || masks.size() >= max_masks) forget_masks();
     const auto found = masks.find(recognizer.current());
     return found != masks.end() ? found->second : masks[recognizer.current()] = find_allowed();
   }
@@ -48,6 +53,7 @@ struct Matcher::State {
   bool is_first = !options.continues;
   Recognizer recognizer{root_of(grammar)};
   std::unordered_map<Recognizer::StateId, TokenBits> masks{};
+  TokenIndex::PlainWalk last_walk{};
 };
 
 Matcher::Matcher(const Grammar& grammar, const Tokenizer& tokenizer, MatcherOptions options)
@@ -67,11 +73,11 @@ void Matcher::mask(std::span<std::uint32_t> allowed) {
 
 void Matcher::accept(TokenId token) {
   require(state_->recognizer.read(state_->bytes_of(token)), "grammar: the token {} cannot come next", token);
-  if (std::exchange(state_->is_first, false)) state_->masks.clear();
+  if (std::exchange(state_->is_first, false)) state_->forget_masks();
 }
 
 bool Matcher::accept(std::string_view bytes) {
-  state_->masks.clear();
+  state_->forget_masks();
   return state_->recognizer.read_long(bytes);
 }
 

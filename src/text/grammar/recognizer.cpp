@@ -4,9 +4,11 @@
 #include <array>
 #include <bit>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "io/utf8.hpp"
 
 namespace ingot::grammar {
 namespace {
@@ -89,12 +91,9 @@ class Recognizer::Closure {
       if (edge.callee->is_nullable && !rule.is_counted()) push_once(next);
       return;
     }
-    owner_.scans_.push_back({next, edge.low, edge.high});
-    if (rule.states[item.state].reads_any_plain) {
-      state_.reads_any_plain = true;
-    } else if (has_plain_byte(edge.low, edge.high)) {
-      state_.reads_some_plain = true;
-    }
+    const bool reads_any_plain = rule.states[item.state].reads_any_plain;
+    owner_.scans_.push_back({next, edge.low, edge.high, reads_any_plain});
+    if (!reads_any_plain && has_plain_byte(edge.low, edge.high)) state_.reads_some_plain = true;
   }
 
   void push_once(const Item& item) {
@@ -139,17 +138,55 @@ Recognizer::StateId Recognizer::step(StateId state, std::string_view bytes) {
   return state;
 }
 
+// Follows the scans that read any plain character. The others can only add to what those allow.
 std::optional<std::size_t> Recognizer::room_for_plain(StateId state, std::size_t most) {
+  bool has_others = false;
   for (std::size_t room = 0; room < most; ++room) {
-    if (expanded(state).reads_some_plain) return std::nullopt;
-    if (!expanded(state).reads_any_plain) return room;
-    state = step(state, 'a');
+    has_others = has_others || expanded(state).reads_some_plain;
+    state = after_any_plain(state);
+    if (state == dead) return has_others ? std::nullopt : std::optional{room};
   }
   return most;
 }
 
+Recognizer::StateId Recognizer::after_any_plain(StateId state) {
+  if (const StateId known = expanded(state).after_any_plain; known != unknown) return known;
+  std::vector<Item> items;
+  for (const Scan& scan : scans_of(states_[state])) {
+    if (scan.reads_any_plain && scan.low <= 'a' && scan.high >= 'a') append(items, scan.item);
+  }
+  const StateId next = intern_merged(items);
+  return states_[state].after_any_plain = next;
+}
+
+bool Recognizer::agree_on_plain(StateId first, StateId second, std::size_t most) {
+  constexpr std::size_t max_pairs = 256;
+  const std::size_t last_step = steps_ + max_steps / 200;
+  using Pair = std::tuple<StateId, StateId, std::size_t>;  // And the characters that led there.
+  std::vector<Pair> pairs{{first, second, 0}};
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const auto [a, b, length] = pairs[i];
+    for (int value = ' '; value <= 0xFF; ++value) {
+      const auto byte = static_cast<std::uint8_t>(value);
+      const std::size_t next_length = length + (is_continuation(byte) ? 0 : 1);
+      if (next_length > most || !has_plain_byte(byte, byte)) continue;
+      const StateId next_a = step(a, byte);
+      const StateId next_b = step(b, byte);
+      if (next_a == next_b) continue;
+      if (next_a == dead || next_b == dead || pairs.size() == max_pairs || steps_ > last_step) return false;
+      const Pair next{next_a, next_b, next_length};
+      if (std::find(pairs.rbegin(), pairs.rend(), next) == pairs.rend()) pairs.push_back(next);
+    }
+  }
+  return true;
+}
+
 std::span<const Recognizer::Item> Recognizer::items_of(StateId state) const {
   return std::span{items_}.subspan(states_[state].items.begin, states_[state].items.size);
+}
+
+std::span<const Recognizer::Scan> Recognizer::scans_of(const State& state) const {
+  return std::span{scans_}.subspan(state.scans.begin, state.scans.size);
 }
 
 void Recognizer::spend(std::size_t steps) {
@@ -219,7 +256,7 @@ const Recognizer::State& Recognizer::expanded(StateId state) {
   State result = Closure{*this, state}.state();
   result.row = static_cast<std::uint32_t>(transitions_.size());
   transitions_.resize(result.row + row_size, dead);
-  for (const Scan& scan : std::span{scans_}.subspan(result.scans.begin, result.scans.size)) {
+  for (const Scan& scan : scans_of(result)) {
     std::fill_n(&transitions_[result.row + scan.low], scan.high - scan.low + 1, unknown);
   }
   return states_[state] = result;
@@ -233,7 +270,7 @@ Recognizer::StateId Recognizer::find_transition(StateId state, std::uint8_t byte
   std::vector<Item> items;
   int low = 0;
   int high = row_size - 1;
-  for (const Scan& scan : std::span{scans_}.subspan(source.scans.begin, source.scans.size)) {
+  for (const Scan& scan : scans_of(source)) {
     if (scan.high < byte) {
       low = std::max(low, scan.high + 1);
     } else if (scan.low > byte) {

@@ -47,6 +47,9 @@ class Recognizer {
   /// How many plain characters can follow, up to `most`, if that does not depend on which they are.
   std::optional<std::size_t> room_for_plain(StateId state, std::size_t most);
 
+  /// Whether the same texts of up to `most` plain characters can follow both. False too if that takes long to find.
+  bool agree_on_plain(StateId first, StateId second, std::size_t most);
+
   void renew_budget() { steps_ = 0; }
 
   /// Past `max_bytes`, forgets all but the current state and returns true. Every StateId is then void.
@@ -67,6 +70,7 @@ class Recognizer {
     Item item;  // After one of the bytes.
     std::uint8_t low;
     std::uint8_t high;
+    bool reads_any_plain;  // Together with the other scans of its place.
   };
   struct Slice {
     std::uint32_t begin = 0;
@@ -76,19 +80,21 @@ class Recognizer {
     std::uint32_t row = 0;  // In `transitions_`. The first row, all unknown, is that of the states not yet expanded.
     Slice items{};
     Slice scans{};
+    StateId after_any_plain = unknown;
     bool can_end = false;
-    bool reads_any_plain = false;
-    bool reads_some_plain = false;
+    bool reads_some_plain = false;  // By a scan that does not read them all.
   };
   class Closure;
 
   std::span<const Item> items_of(StateId state) const;
+  std::span<const Scan> scans_of(const State& state) const;
   void spend(std::size_t steps);
   void append(std::vector<Item>& items, const Item& item);
   StateId intern(std::vector<Item>& items);
   StateId intern_merged(std::vector<Item>& items);
   const State& expanded(StateId state);
   StateId find_transition(StateId state, std::uint8_t byte);
+  StateId after_any_plain(StateId state);
   std::size_t bytes_used() const;
 
   std::vector<State> states_{1};

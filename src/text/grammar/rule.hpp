@@ -52,8 +52,8 @@ struct Rule {
   }
 
   std::vector<State> states{1};  ///< It starts in the first.
-  Count count{};
-  std::string name{};  ///< For errors, if it has one.
+  Count count{};                 ///< With one, no callee may be empty, unless the rule is a plain repetition.
+  std::string name{};            ///< For errors, if it has one.
 
   // What `analyze` finds. It also drops each edge that is on no way to the end.
   std::vector<std::uint32_t> distances{};  ///< [n][state]: the shortest path to the end that has at least n edges.

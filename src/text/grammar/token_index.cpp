@@ -82,10 +82,17 @@ TokenIndex::TokenIndex(const Tokenizer& tokenizer, bool is_first) : no_token_{st
   others_ = {std::move(others), no_token_};
 }
 
-TokenBits TokenIndex::allowed(Recognizer& recognizer) const {
-  const std::optional<std::size_t> room = recognizer.room_for_plain(recognizer.current(), max_plain_length);
-  TokenBits bits = plain_up_to_[room.value_or(0)];
-  if (!room) plain_.mark_allowed(recognizer, bits);
+TokenBits TokenIndex::allowed(Recognizer& recognizer, PlainWalk& last) const {
+  const Recognizer::StateId state = recognizer.current();
+  const std::optional<std::size_t> room = recognizer.room_for_plain(state, max_plain_length);
+  if (!room) {
+    if (last.state == Recognizer::dead || !recognizer.agree_on_plain(last.state, state, max_plain_length)) {
+      last = {.bits = plain_up_to_[0]};
+      plain_.mark_allowed(recognizer, last.bits);
+    }
+    last.state = state;
+  }
+  TokenBits bits = room ? plain_up_to_[*room] : last.bits;
   others_.mark_allowed(recognizer, bits);
   bits.back() &= ~(1U << (no_token_ % 32));
   return bits;

@@ -25,8 +25,14 @@ class TokenIndex {
 
   TokenIndex(const Tokenizer& tokenizer, bool is_first);
 
+  /// The last walk over the plain tokens. It serves again while only a count changes, far from its bound.
+  struct PlainWalk {
+    Recognizer::StateId state = Recognizer::dead;
+    TokenBits bits;
+  };
+
   /// Those that can follow the recognizer's text. There is room for all of the tokenizer's ids.
-  TokenBits allowed(Recognizer& recognizer) const;
+  TokenBits allowed(Recognizer& recognizer, PlainWalk& last) const;
 
  private:
   static constexpr std::size_t max_plain_length = 16;

@@ -1,17 +1,12 @@
 #include "text/grammar/schema/compiler.hpp"
 
 #include <algorithm>
-
-#include "text/grammar/schema/source.hpp"
+#include <utility>
 
 namespace ingot::grammar {
 namespace {
 
 constexpr std::size_t max_values_in_any_order = 8;
-
-std::string json_of(const Scalar& value) {
-  return value.type == type::string ? OrderedJson(value.text).dump() : value.text;
-}
 
 // The elements in their order, with a state before each and one after the last.
 Rule list_in_order(const Rules& elements, const std::vector<bool>& is_required, Budget& budget) {
@@ -45,9 +40,9 @@ struct NameClass {
 
 void apply_to_names(const Schema& part, std::vector<NameClass>& classes, Budget& budget) {
   for (const auto& [pattern, schema] : part.pattern_properties) {
-    const Automaton others = complement(pattern->wide, budget);
+    const Automaton others = complement(pattern->texts(Reading::wide), budget);
     for (NameClass& outside : std::exchange(classes, {})) {
-      NameClass inside{intersection(outside.names, pattern->narrow, budget), outside.schemas, true};
+      NameClass inside{intersection(outside.names, pattern->texts(Reading::narrow), budget), outside.schemas, true};
       inside.schemas.push_back(schema);
       outside.names = intersection(outside.names, others, budget);
       if (!inside.names.empty()) classes.push_back(std::move(inside));
@@ -131,14 +126,17 @@ Strings SchemaCompiler::strings(const Conjunction& all) {
   Strings result{.length = all.count(&Schema::length)};
   const auto keep = [&](const Automaton& texts) { result.texts = intersection(result.texts, texts, budget_); };
   for (const Schema* part : all.parts) {
-    if (part->pattern) keep(part->pattern->narrow);
-    if (part->banned_pattern) keep(complement(part->banned_pattern->wide, budget_));
+    if (part->pattern) keep(part->pattern->texts(Reading::narrow));
+    if (part->banned_pattern) keep(complement(part->banned_pattern->texts(Reading::wide), budget_));
     if (!part->banned_values.empty()) keep(complement(texts_of(part->banned_values), budget_));
+  }
+  // A format is an annotation, so it gives way to a pattern that contradicts it, as zod's for a time does.
+  for (const Schema* part : all.parts) {
     if (part->format.empty()) continue;
     const auto [format, is_new] = formats_.try_emplace(part->format);
     if (is_new) format->second = strings_of_format(part->format, budget_);
-    keep(format->second.texts);
-    result.length = result.length & format->second.length;
+    Strings both{intersection(result.texts, format->second.texts, budget_), result.length & format->second.length};
+    if (!both.texts.empty() && !both.length.empty()) result = std::move(both);
   }
   return result;
 }
@@ -160,7 +158,7 @@ const Rule* SchemaCompiler::array(const Conjunction& all) {
     }
   }
   list.count = count;
-  return json_.array(std::move(list));
+  return json_.array(list);
 }
 
 Rule SchemaCompiler::distinct_items(const Conjunction& all, const std::string& place) {
@@ -172,7 +170,9 @@ Rule SchemaCompiler::distinct_items(const Conjunction& all, const std::string& p
   }
   drop_repeats(values);
   Rules elements;
-  for (const Scalar& scalar : values) elements.push_back(builder_.literal(json_of(scalar)));
+  for (const auto& [kind, text] : values) {
+    elements.push_back(kind == type::string ? json_.string({Automaton::of({text}, budget_)}) : builder_.literal(text));
+  }
   if (elements.size() <= max_values_in_any_order) return list_in_any_order(elements);
   return list_in_order(elements, std::vector(elements.size(), false), budget_);
 }
@@ -224,8 +224,7 @@ const Rule* SchemaCompiler::other_members(const Conjunction& all, std::vector<st
     const Strings allowed = strings(way);
     const Automaton free = intersection(allowed.texts, unlisted, budget_);
     for (const NameClass& other : classes) {
-      const Rule* name = json_.string({intersection(free, other.names, budget_), allowed.length});
-      members.push_back(json_.member(name, value(other.schemas)));
+      members.push_back(json_.member({intersection(free, other.names, budget_), allowed.length}, value(other.schemas)));
     }
   }
   return builder_.choice(members);
@@ -237,7 +236,7 @@ const Rule* SchemaCompiler::object(const Conjunction& all, bool is_open) {
   std::vector<bool> is_required;
   for (const Property& property : properties(all)) {
     names.push_back(property.name);
-    members.push_back(json_.member(builder_.literal(json_of({type::string, property.name})), value(property.schemas)));
+    members.push_back(json_.member({Automaton::of({property.name}, budget_)}, value(property.schemas)));
     is_required.push_back(property.is_required);
   }
   Rule list = list_in_order(members, is_required, budget_);
@@ -250,7 +249,7 @@ const Rule* SchemaCompiler::object(const Conjunction& all, bool is_open) {
   const bool has_others = std::ranges::any_of(all.parts, asks_for_others) || list.count.min > names.size() ||
                           (is_open && std::ranges::none_of(all.parts, lists_some));
   const Rule* other = has_others ? other_members(all, names) : nullptr;
-  if (!other) return json_.object(std::move(list));
+  if (!other) return json_.object(list);
 
   // Unlisted names can repeat, so only one of them is sure to count.
   if (list.count.min > names.size() + 1 && !list.count.empty()) {
@@ -263,7 +262,7 @@ const Rule* SchemaCompiler::object(const Conjunction& all, bool is_open) {
   for (std::uint32_t state = 0; state < rest + (may_repeat ? 1 : 0); ++state) {
     if (list.states[state].accepts) list.states[state].edges.push_back({other, rest});
   }
-  return json_.object(std::move(list));
+  return json_.object(list);
 }
 
 }  // namespace ingot::grammar

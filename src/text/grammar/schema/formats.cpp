@@ -43,6 +43,8 @@ auto make_formats() {
                           "|file://|(urn|mailto|tel|data):" + unit + "+)" + path + query;
   const std::string reference = uri + R"(|(/?[\w.~-]+)" + path + "|/)?" + query;
   const std::string pointer = "(/([^~/]|~[01])*)*";
+  const std::string variable = R"(\w+(\.\w+)*(:[1-9]\d{0,3}|\*)?)";
+  const std::string expression = R"(\{[+#./;?&]?)" + variable + "(," + variable + R"()*\})";
   return std::map<std::string_view, Format>{
       {"date", {date}},
       {"time", {time}},
@@ -59,6 +61,7 @@ auto make_formats() {
       {"iri", {uri}},
       {"uri-reference", {reference}},
       {"iri-reference", {reference}},
+      {"uri-template", {R"(([\w.~!$&()*+,;=:@/?#-]|%[0-9a-fA-F]{2}|)" + expression + ")*"}},
       {"json-pointer", {pointer}},
       {"relative-json-pointer", {R"((0|[1-9]\d{0,8})(#|)" + pointer + ")"}},
   };

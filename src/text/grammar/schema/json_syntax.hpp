@@ -1,9 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <utility>
-
 #include "text/grammar/builder.hpp"
 #include "text/grammar/schema/formats.hpp"
 
@@ -15,17 +11,19 @@ class JsonSyntax {
   explicit JsonSyntax(Builder& builder);
 
   const Rule* string(const Strings& strings);
-  const Rule* member(const Rule* name, const Rule* value) { return builder_.sequence({name, colon_, value}); }
+
+  /// Without its first quote, which `object` adds.
+  const Rule* member(const Strings& name, const Rule* value);
 
   /// A `list` is a rule whose edges each call one item or member, without its comma. None leads back to the start.
-  const Rule* array(Rule list) { return enclose("[", std::move(list), "]"); }
-  const Rule* object(Rule list) { return enclose("{", std::move(list), "}"); }
+  const Rule* array(const Rule& list);
+  const Rule* object(const Rule& list);
 
   /// Any value, up to 32 levels deep.
   static const Grammar& any_value();
 
  private:
-  const Rule* enclose(std::string_view open, Rule list, std::string_view close);
+  const Rule* enclose(std::string_view open, const Rule* lead, const Rule& list, std::string_view close);
 
   Builder& builder_;
   const Rule* quote_;

@@ -59,7 +59,7 @@ Cases Logic::cases_of(const Schemas& schemas) {
     const Schemas exclusions = std::exchange(all.exclusions, {});
     Cases remaining{std::move(all)};
     for (const Schema* exclusion : exclusions) {
-      for (const Conjunction& excluded : expand(exclusion->not_all_of.value_or(Schemas{}))) {
+      for (const Conjunction& excluded : expand(exclusion->not_all_of)) {
         for (Conjunction& kept : std::exchange(remaining, {})) {
           exclude(std::move(kept), excluded, exclusion->place, remaining);
         }
@@ -73,7 +73,7 @@ Cases Logic::cases_of(const Schemas& schemas) {
 const Cases& Logic::expand(const Schema* schema) {
   if (const auto known = expansions_.find(schema); known != expansions_.end()) return known->second;
   Cases cases{{.types = schema->types}};
-  (schema->not_all_of ? cases[0].exclusions : cases[0].parts).push_back(schema);
+  (schema->not_all_of.empty() ? cases[0].parts : cases[0].exclusions).push_back(schema);
   if (schema->types == 0) cases.clear();
   for (const Schema* part : schema->all_of) multiply(cases, expand(part));
   if (!schema->any_of.empty()) {
@@ -152,9 +152,9 @@ void Logic::exclude(Conjunction kept, const Conjunction& excluded, const std::st
   const Types shared = possible_types(both, proof_depth);
   for (const Types kind : {type::null, type::boolean, type::number, type::string, type::array, type::object}) {
     if ((shared & kind) == 0) continue;
-    for (const Schema* way : ways_out(kind, kept, excluded, place)) {
+    for (const Conjunction& way : ways_out(kind, kept, excluded, place)) {
       Conjunction narrower{both.types & kind, kept.parts};
-      narrower.parts.push_back(way);
+      narrower.join(way, budget_);
       narrower.types = possible_types(narrower, proof_depth);
       if (narrower.types != 0) result.push_back(std::move(narrower));
     }
@@ -164,40 +164,76 @@ void Logic::exclude(Conjunction kept, const Conjunction& excluded, const std::st
 }
 
 // A value of this kind that obeys one of the results does not obey `excluded`.
-Schemas Logic::ways_out(Types kind, const Conjunction& kept, const Conjunction& excluded, const std::string& place) {
-  Schemas ways;
+Cases Logic::ways_out(Types kind, const Conjunction& kept, const Conjunction& excluded, const std::string& place) {
+  Schemas ways = kind == type::object ? object_ways(kept, excluded, place) : Schemas{};
   for (const Schema* part : excluded.parts) {
     if (part->values) budget_.spend(16 * part->values->size());
-    for (Schema& way : contradictions(*part, kind)) ways.push_back(document_.add(std::move(way)));
+    for (Schema& way : contradictions(*part, kind)) {
+      way.place = place;
+      ways.push_back(document_.add(std::move(way)));
+    }
   }
-  if (kind == type::object) add_object_ways(kept, excluded, place, ways);
+
   if (kind == type::array && !excluded.item(0).empty()) {
     ways.push_back(document_.add({.item_count = {.min = 1}, .prefix_items = {negation(excluded.item(0), place)}}));
   }
+  Cases cases;
+  for (const Schema* way : ways) cases.push_back({way->types, {way}});
+  for (const Schema* exclusion : excluded.exclusions) {
+    Schemas schemas = exclusion->not_all_of;
+    schemas.push_back(document_.add({.types = kind}));
+    std::ranges::move(cases_of(schemas), std::back_inserter(cases));
+  }
   const auto has_keyword = [&](const Schema* part) { return constrains(*part, kind); };
-  if (ways.empty() && (!excluded.exclusions.empty() || std::ranges::any_of(excluded.parts, has_keyword))) {
+  if (cases.empty() && std::ranges::any_of(excluded.parts, has_keyword)) {
     refuse_keyword(place, "the values that it rules out cannot be told from the others");
   }
-  return ways;
+  return cases;
 }
 
-void Logic::add_object_ways(const Conjunction& kept, const Conjunction& excluded, const std::string& place,
-                            Schemas& ways) {
+// One way is enough if it costs nothing, and keeps the cases of a long `oneOf` from multiplying.
+Schemas Logic::object_ways(const Conjunction& kept, const Conjunction& excluded, const std::string& place) {
   std::vector<std::string> written = kept.names(&Schema::property_order, budget_);
   std::ranges::move(kept.names(&Schema::required, budget_), std::back_inserter(written));
   drop_repeats(written);
+  for (const std::string& name : written) {
+    const std::optional<Scalar> own = constant(kept.property(name, Reading::wide, budget_));
+    const std::optional<Scalar> other = own ? constant(excluded.property(name, Reading::wide, budget_)) : std::nullopt;
+    if (other && other != own) return {document_.add({.required = {name}})};
+  }
+
+  Schemas ways;
   for (const std::string& name : excluded.names(&Schema::required, budget_)) {
     budget_.spend(written.size() / 2);
     ways.push_back(document_.add({.forbidden = {name}}));
-    if (has_name(written, name)) continue;
-    ways = {ways.back()};  // Leaving out what is not listed costs nothing.
-    return;
+    if (!has_name(written, name)) return {ways.back()};
   }
   for (const std::string& name : written) {
     const Schemas schemas = excluded.property(name, Reading::wide, budget_);
     if (schemas.empty()) continue;
-    ways.push_back(document_.add({.properties = {{name, negation(schemas, place)}}, .required = {name}}));
+    const Schema* other = negation(schemas, place);
+    const Types types = is_hopeless(kept.property(name, Reading::narrow, budget_), other) ? 0 : type::any;
+    ways.push_back(document_.add({.types = types, .properties = {{name, other}}, .required = {name}}));
   }
+  return ways;
+}
+
+std::optional<Scalar> Logic::constant(const Schemas& schemas) {
+  const Cases cases = expand(schemas);
+  if (cases.size() != 1) return std::nullopt;
+  const auto values = cases[0].values(Reading::wide, budget_);
+  return values && values->size() == 1 ? std::optional{values->front()} : std::nullopt;
+}
+
+// Whether no value obeys both, as far as that shows without a look inside one.
+bool Logic::is_hopeless(Schemas schemas, const Schema* exclusion) {
+  budget_.spend(schemas.size() * exclusion->not_all_of.size());
+  const auto is_kept = [&](const Schema* schema) { return std::ranges::count(schemas, schema) > 0; };
+  if (std::ranges::all_of(exclusion->not_all_of, is_kept)) return true;
+  const auto is_scalar = [](const Conjunction& all) { return (all.types & ~type::scalar) == 0; };
+  if (!std::ranges::all_of(expand(schemas), is_scalar)) return false;
+  schemas.push_back(exclusion);
+  return cases_of(schemas).empty();
 }
 
 const Schema* Logic::negation(const Schemas& schemas, const std::string& place) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,8 +31,10 @@ class Logic {
   bool has_no_object(const Conjunction& all, int depth);
 
   void exclude(Conjunction kept, const Conjunction& excluded, const std::string& place, Cases& result);
-  Schemas ways_out(Types kind, const Conjunction& kept, const Conjunction& excluded, const std::string& place);
-  void add_object_ways(const Conjunction& kept, const Conjunction& excluded, const std::string& place, Schemas& ways);
+  Cases ways_out(Types kind, const Conjunction& kept, const Conjunction& excluded, const std::string& place);
+  Schemas object_ways(const Conjunction& kept, const Conjunction& excluded, const std::string& place);
+  std::optional<Scalar> constant(const Schemas& schemas);
+  bool is_hopeless(Schemas schemas, const Schema* exclusion);
   const Schema* negation(const Schemas& schemas, const std::string& place);
 
   SchemaDocument& document_;

@@ -4,7 +4,6 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "text/grammar/regex.hpp"
 #include "text/grammar/schema/formats.hpp"
 #include "text/grammar/schema/schema.hpp"
 #include "text/grammar/schema/source.hpp"
@@ -24,7 +23,10 @@ Types type_named(const Located& name) {
 }
 
 Decimal decimal_in(const Located& number) {
-  return number.json->is_number_integer() ? Decimal::parse(number.json->dump()) : Decimal::of(number.number());
+  if (number.json->is_number_integer()) return Decimal::parse(number.json->dump());
+  Decimal decimal = Decimal::of(number.number());
+  number.budget->spend(16 * (decimal.whole.size() + decimal.fraction.size()));
+  return decimal;
 }
 
 Scalar scalar_in(const Located& value) {
@@ -112,13 +114,7 @@ class SchemaReader {
   }
 
   const TextPattern* pattern_of(const std::string& pattern, const std::string& place) {
-    const auto [entry, is_new] = document_.patterns.try_emplace(pattern);
-    const std::string origin = "JSON Schema: the pattern at " + place;
-    if (is_new) {
-      entry->second = {regex_automaton(pattern, document_.budget, {true, Reading::narrow, origin}),
-                       regex_automaton(pattern, document_.budget, {true, Reading::wide, origin})};
-    }
-    return &entry->second;
+    return &document_.patterns.try_emplace(pattern, pattern, place, document_.budget).first->second;
   }
 
   void read_keywords(const Located& source, Schema& schema) {
@@ -287,7 +283,7 @@ class SchemaReader {
             "for the same value",
             schema.place, max_nesting);
     if (known != chains_.end()) return length;
-    for (const Schemas& others : {schema.all_of, schema.any_of, schema.not_all_of.value_or(Schemas{})}) {
+    for (const Schemas& others : {schema.all_of, schema.any_of, schema.not_all_of}) {
       for (const Schema* other : others) length = std::max(length, check_chain(*other, depth + 1) + 1);
     }
     return chains_[&schema] = length;

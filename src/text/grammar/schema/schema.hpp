@@ -13,7 +13,7 @@
 #include "base/fail.hpp"
 #include "text/grammar/automaton.hpp"
 #include "text/grammar/count.hpp"
-#include "text/grammar/regex_parser.hpp"
+#include "text/grammar/regex.hpp"
 #include "text/grammar/schema/decimal.hpp"
 
 namespace ingot::grammar {
@@ -50,11 +50,25 @@ struct Divisor {
 };
 
 /// The texts that hold a match.
-struct TextPattern {
-  Automaton narrow;
-  Automaton wide;
+class TextPattern {
+ public:
+  TextPattern(std::string source, const std::string& place, Budget& budget)
+      : source_{std::move(source)}, origin_{"JSON Schema: the pattern at " + place}, budget_{budget} {
+    texts(Reading::narrow);  // Finds any error. The wide reading is costly, and seldom needed.
+  }
 
-  const Automaton& texts(Reading reading) const { return reading == Reading::wide ? wide : narrow; }
+  const Automaton& texts(Reading reading) const {
+    std::optional<Automaton>& known = reading == Reading::wide ? wide_ : narrow_;
+    if (!known) known = regex_automaton(source_, budget_, {.searches = true, .reading = reading, .origin = origin_});
+    return *known;
+  }
+
+ private:
+  std::string source_;
+  std::string origin_;
+  Budget& budget_;
+  mutable std::optional<Automaton> narrow_;
+  mutable std::optional<Automaton> wide_;
 };
 
 struct Schema;
@@ -93,8 +107,8 @@ struct Schema {
   std::vector<std::string> forbidden{};
 
   Schemas all_of{};
-  Schemas any_of{};                     ///< No constraint if it is empty.
-  std::optional<Schemas> not_all_of{};  ///< Makes it an exclusion, which has no other keyword.
+  Schemas any_of{};      ///< No constraint if it is empty.
+  Schemas not_all_of{};  ///< Any makes it an exclusion, which has no other keyword.
 };
 
 /// A schema and all that it refers to.
