@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pages import Block, Page, read_page
 
-NOT_COMPILED = {"cmake", "console", "json", "sh", "text"}
+NOT_COMPILED = {"cmake", "console", "json", "nginx", "python", "sh", "text"}
 NATIVE_KERNELS = {"cuda": "native.cu", "metal": "native.metal", "opencl": "native.cl"}
 
 # For each kind of C++ block: its file, and a macro that the build defines if it has the headers.

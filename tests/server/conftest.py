@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from serving import Server, write_tiny_model
+from scripted_model import write_scripted_model
+from serving import SCRIPT, Server, write_tiny_model
 
 Serve = Callable[..., Server]
 
@@ -50,3 +51,9 @@ def endless_model(tmp_path_factory: pytest.TempPathFactory) -> Path:
 @pytest.fixture(scope="module")
 def server(serve_for_module: Serve, tiny_model: Path) -> Server:
     return serve_for_module(tiny_model, "--threads", "1")
+
+
+@pytest.fixture(scope="module")
+def scripted(serve_for_module: Serve, tmp_path_factory: pytest.TempPathFactory) -> Server:
+    model = write_scripted_model(tmp_path_factory.mktemp("scripted"), "qwen_json", SCRIPT, "Rain.")
+    return serve_for_module(model, "--threads", "1")

@@ -24,6 +24,13 @@ PROGRAM = os.environ.get("INGOT_PROGRAM", str(ROOT / "build" / "release" / "bin"
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PATIENCE = 120  # Seconds, after which something is stuck.
 
+# What the fixture `scripted` writes, unless its prompt has a "^".
+WEATHER = {"type": "object", "properties": {"town": {"type": "string"}}, "required": ["town"]}
+CALLS = ['{"town": "Malmö"}', '{"town": "Oslo"}']
+SCRIPT = "<think>\nTwo towns.\n</think>\n\nI will look." + "".join(
+    f'\n<tool_call>\n{{"name": "weather", "arguments": {arguments}}}\n</tool_call>' for arguments in CALLS
+)
+
 
 def write_tiny_model(folder: Path, **config: Any) -> Path:
     """A Qwen2 with random weights, a context of 2,500 tokens and a template for tools and reasoning."""
@@ -131,7 +138,9 @@ class Server(Endpoint):
         assert self.process.stdout
         line = self.process.stdout.readline()
         assert line, self.log()
-        super().__init__(urlsplit(json.loads(line)["url"]).port or 0)
+        url = urlsplit(json.loads(line)["url"])
+        self.address = url.hostname
+        super().__init__(url.port or 0)
 
     def log(self) -> str:
         """All that it has printed since its address, once it has ended."""

@@ -6,7 +6,7 @@ import subprocess
 import openai
 import pytest
 from clients import anthropic_of, openai_of
-from serving import PROGRAM
+from serving import CALLS, PROGRAM, WEATHER
 
 HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why does iron rust?"}]
 SAMPLED = {"model": "any", "messages": HELLO, "max_tokens": 24, "temperature": 0.9, "seed": 5}
@@ -154,3 +154,30 @@ def test_both_clients_list_and_find_the_model(serve, tiny_model):
     with pytest.raises(openai.NotFoundError):
         openai_of(server).models.retrieve("gpt-4")
     assert openai_of(server).chat.completions.create(**SAMPLED).model == "smith/tiny one"
+
+
+def test_reasoning_has_both_names_and_streamed_calls_have_their_indices(scripted):
+    chat = openai_of(scripted).chat.completions
+    options = {
+        "model": "any",
+        "messages": HELLO,
+        "tools": [{"type": "function", "function": {"name": "weather", "parameters": WEATHER}}],
+    }
+    choice = chat.create(**options).choices[0]
+    message = choice.message
+    assert (message.reasoning, message.reasoning_content, message.content) == (
+        "Two towns.",
+        "Two towns.",
+        "I will look.",
+    )
+    assert ([call.function.arguments for call in message.tool_calls], choice.finish_reason) == (CALLS, "tool_calls")
+
+    deltas = [chunk.choices[0].delta for chunk in chat.create(**options, stream=True)]
+    for name in "reasoning", "reasoning_content", "content":
+        assert "".join(getattr(delta, name, None) or "" for delta in deltas) == getattr(message, name)
+    pieces = [piece for delta in deltas for piece in delta.tool_calls or []]
+    for index, arguments in enumerate(CALLS):
+        first, *rest = (piece for piece in pieces if piece.index == index)
+        assert (bool(first.id), first.type, first.function.name) == (True, "function", "weather")
+        assert {(piece.id, piece.function.name) for piece in rest} == {(None, None)}
+        assert "".join(piece.function.arguments for piece in [first, *rest]) == arguments

@@ -30,5 +30,5 @@ def python_with(requirements: Path) -> Path:
 if __name__ == "__main__":
     found = python_with(Path(sys.argv[1]))
     if sys.argv[2:]:
-        os.execv(found, [found, *sys.argv[2:]])
+        os.execv(found, [str(found), *sys.argv[2:]])
     print(found)

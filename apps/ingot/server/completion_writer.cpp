@@ -92,6 +92,8 @@ class CompletionWriter final : public ChoiceWriter {
     }
   }
 
+  bool is_quick() const override { return streams_tokens_; }
+
   void add(std::size_t choice, const Token& token) override {
     if (!streams_tokens_ || (token.text.empty() && !token.logprobs)) return;
     choices_[choice].add_text(token.text);

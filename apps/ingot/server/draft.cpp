@@ -13,13 +13,19 @@ namespace {
 // The engine looks for each stop string after each token, and every other request waits meanwhile.
 constexpr std::size_t max_stop_strings = 64;
 constexpr std::size_t max_stop_bytes = 1024;
+/// Each choice has a copy of these lists.
+constexpr std::size_t max_listed_tokens = 16384;
 
 }  // namespace
 
 Draft::Draft(Body& body, const Served& served) : body_{&body}, served_{&served} {
   body.ignore({"model"});
+  for (const Field& list : {body["logit_bias"], body["allowed_tokens"], body["end_tokens"]}) {
+    if (list && list.json().size() > max_listed_tokens)
+      list.fail(fmt::format("has more than {} tokens", max_listed_tokens));
+  }
   pass({"temperature", "top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty", "repetition_penalty", "seed",
-        "json_schema", "regex", "choice", "allowed_tokens", "end_tokens", "keep_special_tokens"});
+        "json_schema", "grammar", "regex", "choice", "allowed_tokens", "end_tokens", "keep_special_tokens"});
   read_stop(body["stop"]);
   read_logit_bias(body["logit_bias"]);
   read_llama_fields();
@@ -29,7 +35,6 @@ void Draft::read_llama_fields() {
   Body& body = *body_;
   uses_cache_ = body["cache_prompt"].flag(true);
   if (body["seed"] && body["seed"].json() == -1) members_.erase("seed");
-  if (!body["grammar"].text_or("").empty()) pass({"grammar"});
   if (body["ignore_eos"].flag()) members_["end_tokens"] = Json::array();
   if (const Field penalty = body["repeat_penalty"]) members_["repetition_penalty"] = penalty.json();
   if (const Field format = body["reasoning_format"]; format && format.one_of({"auto", "deepseek", "none"}) == "none")

@@ -10,8 +10,8 @@ namespace {
 /// Claude Code opens with a line for billing that changes with every request, after which nothing could be cached.
 std::string without_billing_line(std::string system) {
   if (!system.starts_with("x-anthropic-billing-header:")) return system;
-  const std::size_t end = system.find('\n');
-  return end == std::string::npos ? "" : system.substr(end + 1);
+  const std::size_t end = system.rfind(';', system.find('\n')) + 1;
+  return system.erase(0, system.find_first_not_of('\n', end));
 }
 
 void read_block(Transcript& transcript, const std::string& role, const Field& block) {

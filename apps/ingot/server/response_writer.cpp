@@ -5,6 +5,8 @@
 namespace ingot::server {
 namespace {
 
+constexpr std::size_t most_quick_bytes = std::size_t{1} << 20;
+
 /// A response repeats its request's settings.
 Json empty_response(Body& body, const Served& served) {
   Json response{{"id", fresh_id("resp_")}, {"object", "response"},          {"created_at", unix_time()},
@@ -33,6 +35,8 @@ class ResponseWriter final : public PartWriter {
         tokenizer_{&served.model.tokenizer()},
         namespaced_{std::move(namespaced)},
         response_(empty_response(body, served)) {}
+
+  bool is_quick() const override { return dump(response_).size() < most_quick_bytes; }
 
   void begin() override {
     tell("response.created", {{"response", response_}});

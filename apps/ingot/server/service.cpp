@@ -136,7 +136,8 @@ Answer Service::answer(const HttpRequest& request, Wake wake) try {
   const Route& route = route_of(request);
   Body body{request.body};
   const auto checked = [&](auto result) {
-    if (!options_.ignores_unknown_fields) body.refuse_unknown();
+    // Such a client asks for features that are newer than any specification, and cannot be told to do without.
+    if (!options_.ignores_unknown_fields && request.header("anthropic-beta").empty()) body.refuse_unknown();
     return result;
   };
   if (route.compute) return json_response(checked(route.compute(body, *served_)));

@@ -38,6 +38,9 @@ class ReplyWriter {
   /// In place of `finish`, when a stream has begun.
   virtual void fail(const ApiError& error) { emit(error.to_json(Dialect::openai)); }
 
+  /// Whether no event takes long to write.
+  virtual bool is_quick() const { return true; }
+
   bool is_streamed() const { return is_streamed_; }
   std::size_t event_bytes() const { return events_.size(); }
   std::string take_events() { return std::exchange(events_, {}); }

@@ -32,7 +32,7 @@ class TaskRunner::Run final : public PendingResponse {
         choices_per_prompt_{task.choices_per_prompt},
         dialect_{dialect},
         wake_{std::move(wake)},
-        is_quick_{writer_->is_streamed() && !task.prompts.front().generation.prompt_logprobs},
+        is_quick_{writer_->is_streamed() && writer_->is_quick()},
         unused_places_{static_cast<std::int64_t>(task.prompts.size() * task.choices_per_prompt)} {
     runner.take_places(unused_places_);
   }

@@ -1,0 +1,53 @@
+"""A real model, through both official clients."""
+
+import json
+
+import pytest
+from clients import anthropic_of, openai_of
+from pydantic import BaseModel
+from serving import DATA, REAL_MODEL
+
+QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
+ANSWER = "The capital of France is Paris."
+
+
+class Country(BaseModel):
+    capital: str
+    in_europe: bool
+
+
+@pytest.fixture(scope="module")
+def real(serve_for_module):
+    return serve_for_module(REAL_MODEL, "--weights", "f32")
+
+
+def test_every_api_gives_the_answer(real):
+    client = openai_of(real)
+    reply = client.chat.completions.create(model="any", messages=QUESTION)
+    assert (reply.model, reply.choices[0].message.content, reply.choices[0].finish_reason) == (
+        REAL_MODEL,
+        ANSWER,
+        "stop",
+    )
+    with client.responses.stream(model="any", input=QUESTION) as stream:
+        assert stream.get_final_response().output_text == ANSWER
+    with anthropic_of(real).messages.stream(model="any", messages=QUESTION, max_tokens=99) as stream:
+        assert "".join(stream.text_stream) == ANSWER
+    assert client.models.retrieve(REAL_MODEL).id == REAL_MODEL
+
+
+def test_tokens_and_a_greedy_completion_are_those_of_transformers(real):
+    reference = json.loads((DATA / "models" / "real.json").read_text())
+    case = reference["cases"][REAL_MODEL]
+    assert real.ask("/tokenize", content=reference["prompt"])["tokens"] == case["ids"]
+    text = openai_of(real).completions.create(model="any", prompt=reference["prompt"]).choices[0].text
+    assert text == real.ask("/detokenize", tokens=case["greedy"][:16])["content"]
+
+
+def test_each_clients_helper_parses_a_reply_into_a_class(real):
+    client = openai_of(real)
+    chat = client.chat.completions.parse(model="any", messages=QUESTION, response_format=Country, max_tokens=99)
+    response = client.responses.parse(model="any", input=QUESTION, text_format=Country, max_output_tokens=99)
+    message = anthropic_of(real).messages.parse(model="any", messages=QUESTION, output_format=Country, max_tokens=99)
+    assert chat.choices[0].message.parsed == response.output_parsed == message.parsed_output
+    assert isinstance(message.parsed_output, Country)
