@@ -15,7 +15,7 @@ GREEDY = {"model": "any", "temperature": 0}
 
 
 def reference():
-    """Token ids, and what transformers gives for them: the greedy tokens after five, and some rows of log-probabilities."""
+    """Token ids, and from transformers the greedy tokens after five of them and some rows of log-probabilities."""
     summary = json.loads((DATA / "models" / "tiny.json").read_text())
     data = (DATA / "models" / "tiny.safetensors").read_bytes()
     start = 8 + struct.unpack("<Q", data[:8])[0]

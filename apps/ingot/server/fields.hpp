@@ -23,8 +23,8 @@ class Field {
       : value_{value && !value->is_null() ? value : nullptr}, path_{std::move(path)} {}
 
   explicit operator bool() const { return value_ != nullptr; }
-  bool is_text() const { return value_ && value_->is_string(); }
-  bool is_list() const { return value_ && value_->is_array(); }
+  bool is_text() const { return value_ != nullptr && value_->is_string(); }
+  bool is_list() const { return value_ != nullptr && value_->is_array(); }
 
   /// A member of an object. That of an empty field is empty.
   Field operator[](std::string_view name) const;

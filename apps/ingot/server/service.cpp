@@ -21,7 +21,7 @@ struct Route {
   Reader read = nullptr;
   Json (*compute)(Body&, const Served&) = nullptr;
 
-  bool is_post() const { return read || compute; }
+  bool is_post() const { return read != nullptr || compute != nullptr; }
 };
 
 template <Reader read>

@@ -18,7 +18,7 @@ std::int64_t unix_time() { return std::time(nullptr); }
 
 bool is_utf8(std::string_view bytes) {
   const auto* data = reinterpret_cast<const utf8proc_uint8_t*>(bytes.data());
-  return utf8proc_decompose(data, std::ssize(bytes), nullptr, 0, utf8proc_option_t{}) >= 0;
+  return utf8proc_decompose(data, std::ssize(bytes), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 Json byte_values(std::string_view bytes) { return std::vector<unsigned char>(bytes.begin(), bytes.end()); }

@@ -163,7 +163,7 @@ std::unique_ptr<PendingResponse> TaskRunner::start(Task task, const std::string&
     request.cache_scope = task.uses_cache ? cache_scope : fmt::format("private {}", ++private_scopes_);
     for (std::size_t choice = 0; choice < task.choices_per_prompt; ++choice) {
       run->submit(request);
-      if (request.generation.seed) ++*request.generation.seed;
+      if (auto& seed = request.generation.seed) ++*seed;
     }
   }
   return run;

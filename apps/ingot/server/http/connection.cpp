@@ -158,7 +158,7 @@ void Connection::release_body() {
 }
 
 template <class Work>
-void Connection::on_worker(Work work) {
+void Connection::on_worker(const Work& work) {
   is_working_ = true;
   asio::post(loop_->workers, [this, self = shared_from_this(), work]() mutable {
     std::optional<Answer> answer;

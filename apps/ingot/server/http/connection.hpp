@@ -60,7 +60,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void release_body();
 
   template <class Work>
-  void on_worker(Work work);
+  void on_worker(const Work& work);
   void accept(Answer answer);
   void pull();
   void send(HttpResponse piece);
