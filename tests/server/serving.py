@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 PROGRAM = os.environ.get("INGOT_PROGRAM", str(ROOT / "build" / "release" / "bin" / "ingot"))
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+END_TOKEN = 363  # The tiny model's <|im_end|>.
 PATIENCE = 120  # Seconds, after which something is stuck.
 
 # What the fixture `scripted` writes, unless its prompt has a "^".
@@ -37,6 +38,8 @@ def write_tiny_model(folder: Path, **config: Any) -> Path:
     shutil.copytree(DATA / "models" / "qwen2", folder)
     shutil.copytree(DATA / "tokenizers" / "qwen", folder, dirs_exist_ok=True)
     shutil.copy(DATA / "chat" / "call_formats" / "qwen_json.jinja", folder / "chat_template.jinja")
+    (folder / "generation_config.json").unlink()
+    config |= {"eos_token_id": END_TOKEN}
     (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | config))
     return folder
 

@@ -8,7 +8,7 @@ from array import array
 import pytest
 from clients import openai_of
 from openai import OpenAI
-from serving import DATA
+from serving import DATA, END_TOKEN
 
 TEXT = "The café has 鉄 and rust"
 GREEDY = {"model": "any", "temperature": 0}
@@ -78,7 +78,7 @@ def test_offsets_count_the_characters_before_each_token(serve, tmp_path, model, 
     choice = server.ask("/v1/completions", **request, echo=True)["choices"][0]
     offsets, tokens = choice["logprobs"]["text_offset"], choice["logprobs"]["tokens"]
     assert choice["text"].startswith(TEXT)
-    assert any(token.startswith("bytes:\\x") for token in tokens)
+    assert tokens[0] == "<s>" if model == "mistral" else any(token.startswith("bytes:\\x") for token in tokens)
     for token, start, end in zip(tokens, offsets, [*offsets[1:], len(choice["text"])], strict=True):
         if start > 0 and not token.startswith("bytes:"):
             assert choice["text"][start:end] == token
@@ -123,8 +123,8 @@ def test_a_list_of_pairs_biases_and_bans_tokens(server):
 def test_tokenize_and_detokenize_undo_each_other(server):
     text = TEXT + "<|im_end|>"
     tokens = server.ask("/tokenize", content=text)["tokens"]
-    assert (tokens[-1], server.ask("/detokenize", tokens=tokens)) == (363, {"content": text})
-    assert 363 not in server.ask("/tokenize", content=text, parse_special=False)["tokens"]
+    assert (tokens[-1], server.ask("/detokenize", tokens=tokens)) == (END_TOKEN, {"content": text})
+    assert END_TOKEN not in server.ask("/tokenize", content=text, parse_special=False)["tokens"]
     pieces = server.ask("/tokenize", content=text, with_pieces=True)["tokens"]
     assert [piece["id"] for piece in pieces] == tokens
     assert (

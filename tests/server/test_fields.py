@@ -10,7 +10,7 @@ import openai.types
 import openai.types.chat
 import openai.types.responses
 import pytest
-from serving import ROOT, WEATHER
+from serving import END_TOKEN, ROOT, WEATHER
 from typing_extensions import get_type_hints, is_typeddict
 
 USER = [{"role": "user", "content": "Why?"}]
@@ -69,7 +69,7 @@ VALUES = {
 }
 # What else a request needs for a field to show.
 SETTINGS = {
-    "ignore_eos": {"allowed_tokens": [1]},
+    "ignore_eos": {"allowed_tokens": [END_TOKEN]},
     "keep_special_tokens": {"allowed_tokens": [362]},
     "end_tokens": {"allowed_tokens": LETTERS},
     "stream_options": {"stream": True},

@@ -36,7 +36,7 @@ void Draft::read_llama_fields() {
   uses_cache_ = body["cache_prompt"].flag(true);
   if (body["seed"] && body["seed"].json() == -1) members_.erase("seed");
   if (body["ignore_eos"].flag()) members_["end_tokens"] = Json::array();
-  if (const Field penalty = body["repeat_penalty"]) members_["repetition_penalty"] = penalty.json();
+  if (const Field penalty = body["repeat_penalty"]) members_["repetition_penalty"] = penalty.number();
   if (const Field format = body["reasoning_format"]; format && format.one_of({"auto", "deepseek", "none"}) == "none")
     members_["split_reply"] = false;
 

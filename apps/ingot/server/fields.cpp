@@ -55,6 +55,11 @@ const std::string& Field::one_of(Names names) const {
   return text();
 }
 
+double Field::number() const {
+  expect(json().is_number(), "a number");
+  return json().get<double>();
+}
+
 bool Field::flag(bool otherwise) const {
   if (!value_) return otherwise;
   expect(value_->is_boolean(), "true or false");

@@ -37,6 +37,7 @@ class Field {
   const std::string& text() const;
   std::string text_or(std::string_view otherwise) const { return value_ ? text() : std::string{otherwise}; }
   const std::string& one_of(Names names) const;
+  double number() const;
   bool flag(bool otherwise = false) const;
   std::int64_t integer(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
 

@@ -25,6 +25,7 @@ Json empty_response(Body& body, const Served& served) {
                       {"top_p", nullptr}};
   for (const auto& [name, usual] : settings.get_ref<const Json::object_t&>())
     response[name] = body[name] ? body[name].json() : usual;
+  if (body["metadata"]) body["metadata"].object();
   return response;
 }
 
