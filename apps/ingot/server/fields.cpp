@@ -51,7 +51,8 @@ const std::string& Field::text() const {
 }
 
 const std::string& Field::one_of(Names names) const {
-  if (std::ranges::count(names, text()) == 0) refuse(fmt::format("only \"{}\" can be", fmt::join(names, "\", \"")));
+  if (std::ranges::count(names, text()) == 0)
+    refuse(fmt::format("only \"{}\" can be", fmt::join(names.begin(), names.end(), "\", \"")));
   return text();
 }
 
