@@ -17,7 +17,7 @@ const HEADING = /^ {0,3}(#{1,6})(?:[ \t]|$)/;
 const UNDERLINE = /^ {0,3}(?:={3,}|-{3,}) *$/;
 const QUOTE = /^ {0,3}> ?/;
 const ITEM = /^[ \t]*(?:[-*+]|(\d{1,9})[.)])(?: {1,4}|\t|$)/;
-const AUTO = { dir: "auto" };
+const OWN_DIRECTION = { dir: "auto" };
 
 /** @param {string} line */
 const isBlank = (line) => !line.trim();
@@ -79,7 +79,7 @@ function indentedCode(lines, start) {
 }
 
 /** The page's own headings take the first two levels. @param {number} level @param {string} text */
-const title = (level, text) => element(`h${Math.min(level + 2, 6)}`, parseInline(text.trim()), AUTO);
+const title = (level, text) => element(`h${Math.min(level + 2, 6)}`, parseInline(text.trim()));
 
 /** @type {Rule} */
 function heading(lines, start) {
@@ -96,7 +96,7 @@ function quote(lines, start, depth) {
   if (depth >= MAX_DEPTH || !QUOTE.test(lines[start])) return;
   const end = skip(lines, start, (line) => QUOTE.test(line) || isProse(line));
   const inside = lines.slice(start, end).map((line) => line.replace(QUOTE, ""));
-  return { tree: element("blockquote", parseBlocks(inside, depth + 1), AUTO), end };
+  return { tree: element("blockquote", parseBlocks(inside, depth + 1), OWN_DIRECTION), end };
 }
 
 /** Two spaces put a line inside an item, though CommonMark asks for three after `1.`. @type {Rule} */
@@ -117,7 +117,10 @@ function list(lines, start, depth) {
     const rest = lines.slice(top + 1, end).map((line) => dedent(line, indent + match[0].trimStart().length));
     items.push(element("li", parseBlocks([lines[top].slice(match[0].length), ...rest], depth + 1)));
   }
-  return { tree: first[1] ? element("ol", items, { ...AUTO, start: first[1] }) : element("ul", items, AUTO), end };
+  return {
+    tree: first[1] ? element("ol", items, { ...OWN_DIRECTION, start: first[1] }) : element("ul", items, OWN_DIRECTION),
+    end,
+  };
 }
 
 /** @param {string} line */
@@ -150,13 +153,13 @@ function table(lines, start) {
   return { tree: element("div", [element("table", parts)], { class: "table", tabindex: "0" }), end };
 }
 
-/** @param {string[]} lines @param {number} start */
+/** Keeps line breaks and indentation, for JSON that has no fence. @param {string[]} lines @param {number} start */
 function paragraph(lines, start) {
   const end = skip(lines, start + 1, (line, at) => isProse(line) && !UNDERLINE.test(line) && !startsTable(lines, at));
-  const trimmed = lines.slice(start, end).map((line) => line.trim());
-  const text = trimmed.join("\n");
+  const trimmed = lines.slice(start, end).map((line) => line.trimEnd());
+  const text = trimmed.join("\n").trimStart();
   if (UNDERLINE.test(lines[end] ?? "")) return { tree: title(lines[end].includes("=") ? 1 : 2, text), end: end + 1 };
-  return { tree: element("p", parseInline(text), AUTO), end };
+  return { tree: element("p", parseInline(text)), end };
 }
 
 const RULES = [fencedCode, divider, list, indentedCode, heading, quote, table];
