@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from chat_page import browser, chat, open_chat  # noqa: F401
 from scripted_model import write_scripted_model
 from serving import SCRIPT, Server, write_tiny_model
 
