@@ -1,13 +1,12 @@
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
-# Each file is one test. A browser and a real model would only be slow under a sanitizer.
+# Each file is one test. A sanitizer gets the quick ones, which reach every API.
 file(GLOB files CONFIGURE_DEPENDS test_*.py)
 set(environment INGOT_PROGRAM=$<TARGET_FILE:ingot_cli>)
 if(tests_are_sanitized)
   list(APPEND environment INGOT_SANITIZED=1)
-  list(FILTER files EXCLUDE REGEX "/test_page[^/]*$")
-endif()
-if(tests_are_sanitized OR NOT INGOT_DOWNLOADS)
+  list(FILTER files INCLUDE REGEX "/test_(chat|completions|guard|http|messages|responses|soak)\\.py$")
+elseif(NOT INGOT_DOWNLOADS)
   list(FILTER files EXCLUDE REGEX "real\\.py$")
 endif()
 

@@ -7,6 +7,9 @@
 namespace ingot::server {
 namespace {
 
+/// The template writes the conversation anew for each further choice.
+constexpr std::size_t max_repeated_bytes = std::size_t{16} << 20;
+
 constexpr auto use_tools = "use \"tools\"";
 constexpr auto only_text = "the model reads and writes only text";
 
@@ -51,6 +54,8 @@ Task read_chat_completion(Body& body, const Served& served) {
 
   Task task = draft.to_task();
   if (body["n"]) task.choices_per_prompt = body["n"].integer(1, max_choices);
+  if ((task.choices_per_prompt - 1) * body.bytes() > max_repeated_bytes)
+    body["n"].fail("is too many for a request of this size");
   task.writer = chat_writer(body, served, task);
   return task;
 }

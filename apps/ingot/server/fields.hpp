@@ -56,8 +56,9 @@ class Field {
 /// A request's body. It notes which fields have been asked for, so that no other is overlooked.
 class Body {
  public:
-  explicit Body(std::string_view text) : root_(parse_object(text)) {}
+  explicit Body(std::string_view text) : root_(parse_object(text)), bytes_{text.size()} {}
 
+  std::size_t bytes() const { return bytes_; }
   Field operator[](std::string_view name);
 
   void ignore(Names names);
@@ -70,6 +71,7 @@ class Body {
 
  private:
   Json root_;
+  std::size_t bytes_;
   std::set<std::string, std::less<>> known_;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t max_depth = 64;
 constexpr std::size_t max_values = 1'000'000;
+constexpr std::size_t max_keys = 100'000;  ///< A template pays far more for a member than for a token id.
 
 /// The library's own builder has no limits, and searches an ordered object for each key that it adds.
 class JsonBuilder final : public Json::json_sax_t {
@@ -29,6 +30,7 @@ class JsonBuilder final : public Json::json_sax_t {
   bool end_array() override { return close(std::move(open_.back().values)); }
 
   bool key(string_t& name) override {
+    if (++keys_ > max_keys) throw ApiError{400, fmt::format("the body has more than {} keys", max_keys)};
     open_.back().keys.push_back(std::move(name));
     return true;
   }
@@ -62,7 +64,7 @@ class JsonBuilder final : public Json::json_sax_t {
   };
 
   bool add(Json value) {
-    if (++count_ > max_values) throw ApiError{400, fmt::format("the body has more than {} values", max_values)};
+    if (++values_ > max_values) throw ApiError{400, fmt::format("the body has more than {} values", max_values)};
     open_.back().values.push_back(std::move(value));
     return true;
   }
@@ -80,7 +82,8 @@ class JsonBuilder final : public Json::json_sax_t {
   }
 
   std::vector<Container> open_{1};
-  std::size_t count_ = 0;
+  std::size_t values_ = 0;
+  std::size_t keys_ = 0;
 };
 
 }  // namespace
