@@ -96,6 +96,16 @@ def test_a_client_that_leaves_frees_its_place_wherever_it_is(narrow, stream):
     assert (narrow.metric("ingot_requests_abandoned_total"), narrow.metric("ingot_cache_held_bytes")) == (3, 0)
 
 
+def test_a_stream_that_waits_gets_comments_and_no_timeout(serve, endless_model):
+    server = serve(endless_model, "--parallel", "1", "--timeout", "0.5", "--threads", "1")
+    with start(server, ENDLESS) as blocker:
+        wait_for(server, 1, 0)
+        with start(server, SHORT | {"stream": True}) as queued:
+            wait_until(lambda: queued.recv(4096, socket.MSG_PEEK).count(b"\r\n:\n\n") >= 2)
+            blocker.shutdown(socket.SHUT_WR)
+            assert Response.read(queued).events[-1]["timings"]["predicted_n"] == 3
+
+
 def test_a_client_that_reads_nothing_holds_nobody_up_and_loses_nothing(serve, tiny_model):
     server = serve(tiny_model, "--max-queue", "0", "--threads", "1")
     with start(server, BULKY) as lagging:

@@ -53,7 +53,7 @@ void Connection::check_time() {
   const bool is_brief = is_surplus_ || phase_ == Phase::lingering;
   const auto limit = is_brief ? std::min(lingering_time, loop_->limits.timeout) : loop_->limits.timeout;
   if (phase_ == Phase::answering && writing_.empty()) {
-    if (is_streaming_ && waited > heartbeat_time) send({.body = ":\n\n", .is_last = false});
+    if (is_streaming_ && waited > std::min(heartbeat_time, limit)) send({.body = ":\n\n", .is_last = false});
   } else if (phase_ == Phase::receiving) {
     if (waited > limit) refuse(408, fmt::format("the request did not arrive within {} seconds", limit.count()));
   } else if (waited > limit || (phase_ == Phase::idle && loop_->is_draining)) {
