@@ -33,6 +33,8 @@ constexpr auto llama_options = std::to_array<LlamaOption>({
     {" -s --seed ", LlamaOption::value, "--seed", " -1 "},
     {" --temp ", LlamaOption::value, "--temperature"},
     {" --repeat-penalty ", LlamaOption::value, "--repetition-penalty"},
+    {" -jf --json-schema-file ", LlamaOption::value, "--json-schema"},
+    {" --grammar-file ", LlamaOption::value, "--grammar"},
     {" -to ", LlamaOption::value, "--timeout"},
     {" --cors-origins ", LlamaOption::value, "--allow-origin", " localhost "},
     {" --chat-template-kwargs ", LlamaOption::value, "--variables"},

@@ -18,8 +18,8 @@ namespace {
 
 constexpr std::int64_t usual_port = 9931;  // llama-server's.
 
-/// Enough for an agent's long prompt and a few chats to be found again. The cache's own limit still holds.
-constexpr std::int64_t served_kept_tokens = 65536;
+/// Enough for a dozen chats to be found again. Memory that a longer request has needed serves for that as well.
+constexpr std::int64_t served_kept_tokens = 16384;
 
 class Serve final : public Command {
  public:
@@ -51,6 +51,7 @@ class Serve final : public Command {
   }
 
   void run() override {
+    generation_.read_files();
     const std::string host = host_.value_or("127.0.0.1");
     server::HttpServer http{host, static_cast<std::uint16_t>(port_.value_or(usual_port)), limits()};
     server::ServiceOptions options{.guard = guard_.guard(host, http.is_loopback()),

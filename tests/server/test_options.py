@@ -46,6 +46,15 @@ def test_its_values_for_no_limit_are_taken(serve, tiny_model, context):
     assert [(model["id"], model["max_model_len"]) for model in server.get("/models").json["data"]] == [("tiny", 2500)]
 
 
+def test_the_servers_grammar_holds_unless_a_request_has_one(serve, tiny_model, tmp_path):
+    (tmp_path / "grammar").write_text('root ::= "tin"')
+    server = serve(tiny_model, "--grammar-file", tmp_path / "grammar")
+    assert [server.ask("/completion", prompt="a", **each)["content"] for each in [{}, {"regex": "zinc"}]] == [
+        "tin",
+        "zinc",
+    ]
+
+
 def test_a_request_overrides_the_servers_variables(serve, tiny_model):
     server = serve(tiny_model, "--chat-template-kwargs", '{"enable_thinking": false}')
     requests = [{}, {"reasoning_effort": "low"}, {"chat_template_kwargs": {"enable_thinking": True}}]

@@ -5,7 +5,7 @@ import json
 import pytest
 from clients import anthropic_of, openai_of
 from pydantic import BaseModel
-from serving import DATA, REAL_MODEL
+from serving import DATA, REAL_MODEL, ROOT
 
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 ANSWER = "The capital of France is Paris."
@@ -34,6 +34,13 @@ def test_every_api_gives_the_answer(real):
     with anthropic_of(real).messages.stream(model="any", messages=QUESTION, max_tokens=99) as stream:
         assert "".join(stream.text_stream) == ANSWER
     assert client.models.retrieve(REAL_MODEL).id == REAL_MODEL
+
+
+def test_the_manuals_example_runs(real, capsys):
+    code = (ROOT / "docs" / "server-api.md").read_text().split("```python\n")[1].split("```")[0]
+    assert code.count("http://127.0.0.1:9931") == 1
+    exec(code.replace("http://127.0.0.1:9931", real.url).replace("Why does iron rust?", QUESTION[0]["content"]))
+    assert capsys.readouterr().out == ANSWER + "\n"
 
 
 def test_tokens_and_a_greedy_completion_are_those_of_transformers(real):

@@ -25,6 +25,9 @@ add_library(ingot_server OBJECT
   chat_writer.cpp choice_writer.cpp completion_writer.cpp llama_writer.cpp message_writer.cpp response_writer.cpp
   shapes.cpp)
 ingot_configure_target(ingot_server)
-target_include_directories(ingot_server PUBLIC .. PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(ingot_server PUBLIC ${PROJECT_SOURCE_DIR}/apps/ingot
+                                        PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(ingot_server PRIVATE Ingot::ingot Boost::headers Threads::Threads fmt::fmt
                                            nlohmann_json::nlohmann_json PkgConfig::UTF8PROC)
+# Otherwise Asio 1.74 uses std::result_of, which libc++ no longer has.
+target_compile_definitions(ingot_server PRIVATE BOOST_ASIO_HAS_STD_INVOKE_RESULT)
