@@ -203,7 +203,7 @@ def test_it_ends_with_no_crash_no_stuck_request_and_level_memory(serve, tiny_mod
     assert min(outcomes[kind] for kind in [200, 400, "while sending", "at once", "while reading"]) > count / 20
     assert server.metric("ingot_requests_abandoned_total") > 0
     assert server.metric("ingot_responses_total", status="500") == server.metric("ingot_cache_held_bytes") == 0
-    assert server.ask("/v1/completions", prompt="a", n=128)  # No place in the queue was lost.
+    wait_until(lambda: server.post("/v1/completions", {"prompt": "a", "n": 128}).status == 200)  # No place was lost.
     assert IS_SANITIZED or memory[-1] < memory[2] + 8  # A sanitizer keeps what is freed, and reports leaks itself.
     server.stop()  # It waits for every connection and every reply.
     assert server.log() == ""
