@@ -144,7 +144,7 @@ void find_texts(const std::vector<Rule*>& order, Budget& budget) {
 void analyze(std::deque<Rule>& rules, Budget& budget) {
   std::vector<Rule*> order;
   for (Rule& rule : rules) order.push_back(&rule);
-  std::ranges::stable_partition(order, [](const Rule* rule) { return rule->name.empty(); });
+  std::ranges::partition(order, [](const Rule* rule) { return rule->name.empty(); });
   order = callees_first(order, all_callees);  // From the last, so it enters each cycle at a rule with a name.
   find_texts(order, budget);
 
