@@ -24,20 +24,20 @@ LIMIT_SECONDS = 20
 
 def measure(case: Any, tokenizer: Any, vocabulary: Any) -> dict[str, float]:
     compiler = xgrammar.GrammarCompiler(vocabulary, max_threads=1, cache_enabled=False)
-    start = time.process_time()
+    start = time.thread_time()
     if "schema" in case:
         grammar = compiler.compile_json_schema(json.dumps(case["schema"]), strict_mode=False)
     else:
         grammar = compiler.compile_regex(case["regex"]) if "regex" in case else compiler.compile_grammar(case["gbnf"])
-    build = time.process_time() - start
+    build = time.thread_time() - start
     matcher = xgrammar.GrammarMatcher(grammar)
     mask = xgrammar.allocate_token_bitmask(1, vocabulary.vocab_size)
     times = []
     for token in tokenizer.encode(case["text"], add_special_tokens=False):
-        start = time.process_time()
+        start = time.thread_time()
         matcher.fill_next_token_bitmask(mask)
         assert matcher.accept_token(token)
-        times.append(time.process_time() - start)
+        times.append(time.thread_time() - start)
     return {"build": build * 1e3, "mean": sum(times) / len(times) * 1e3, "most": max(times) * 1e3}
 
 

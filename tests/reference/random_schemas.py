@@ -1,10 +1,11 @@
 """Small random schemas whose keywords meet in every combination, and values to try on them."""
 
 import random
+from collections.abc import Callable
 from typing import Any
 
 SCALARS: list[Any] = [None, True, False, -1, 0, 1, 2, 3, 4, 6, 0.5, 2.5, "", "a", "b", "ab", "ba", "abc"]
-VALUES = [
+VALUES: list[Any] = [
     *SCALARS,
     *([], [1], ["a"], [1, 1], [1, 2], ["a", 1], [1, 2, 3], [[]]),
     *({}, {"a": 1}, {"a": "a"}, {"b": 2}, {"b": None}, {"c": 1}, {"a": {"a": 1}}),
@@ -26,7 +27,7 @@ def random_schema(rng: random.Random, depth: int = 3) -> Any:
     def one(keywords: str, value: Any) -> dict[str, Any]:
         return {rng.choice(keywords.split()): value}
 
-    makers = [
+    makers: list[Callable[[], dict[str, Any]]] = [
         lambda: {"type": rng.choice(TYPES)},
         lambda: {"type": rng.sample(TYPES, 3)},
         lambda: {"enum": rng.sample(VALUES, 5)},
@@ -39,7 +40,7 @@ def random_schema(rng: random.Random, depth: int = 3) -> Any:
         lambda: {"dependentRequired": {rng.choice("abc"): names()}},
         lambda: {"uniqueItems": True, "items": {"enum": rng.sample(SCALARS, 3)}},
     ]
-    nested = [
+    nested: list[Callable[[], dict[str, Any]]] = [
         lambda: {"properties": {name: inner() for name in names()}},
         lambda: {"patternProperties": {rng.choice(["^a", "^[ab]$", "c"]): inner()}},
         lambda: one("items additionalProperties propertyNames not unevaluatedProperties unevaluatedItems", inner()),

@@ -10,7 +10,7 @@ namespace {
 
 using Callees = std::vector<const Rule*>;
 
-bool is_passable(const Rule::Edge& edge) { return !edge.callee || edge.callee->has_text; }
+bool is_passable(const Rule::Edge& edge) { return edge.callee == nullptr || edge.callee->has_text; }
 
 std::size_t size_of(const Rule& rule) {
   std::size_t size = rule.states.size();
@@ -142,8 +142,8 @@ void find_texts(const std::vector<Rule*>& order, Budget& budget) {
 }  // namespace
 
 void analyze(std::deque<Rule>& rules, Budget& budget) {
-  std::vector<Rule*> order;
-  for (Rule& rule : rules) order.push_back(&rule);
+  std::vector<Rule*> order(rules.size());
+std::ranges::transform(rules, order.begin(), [](Rule& rule) { return &rule; });
   std::ranges::partition(order, [](const Rule* rule) { return rule->name.empty(); });
   order = callees_first(order, all_callees);  // From the last, so it enters each cycle at a rule with a name.
   find_texts(order, budget);

@@ -175,7 +175,7 @@ bool Recognizer::agree_on_plain(StateId first, StateId second, std::size_t most)
       if (next_a == next_b) continue;
       if (next_a == dead || next_b == dead || pairs.size() == max_pairs || steps_ > last_step) return false;
       const Pair next{next_a, next_b, next_length};
-      if (std::find(pairs.rbegin(), pairs.rend(), next) == pairs.rend()) pairs.push_back(next);
+      if (std::ranges::find(pairs.rbegin(), pairs.rend(), next) == pairs.rend()) pairs.push_back(next);
     }
   }
   return true;

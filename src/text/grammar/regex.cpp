@@ -27,7 +27,7 @@ class Thompson {
     switch (regex.kind) {
       case character: return add({.edges = {{regex.characters, next}}});
       case sequence:
-        for (auto part = regex.parts.rbegin(); part != regex.parts.rend(); ++part) next = before(next, *part);
+        for (const Regex& part : std::views::reverse(regex.parts)) next = before(next, part);
         return next;
       case choice: {
         Node fork;

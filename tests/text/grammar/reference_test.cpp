@@ -69,10 +69,10 @@ TEST(GrammarReference, RegularExpressionsAndGbnfMatchWhatPythonDoes) {
   for (const Json& entry : verdicts()["patterns"]) {
     for (const char* kind : {"regex", "gbnf"}) {
       if (!entry.contains(kind)) continue;
-      EXPECT_EQ(matches_of(grammar_if_any(kind, entry[kind]), words, false), entry["whole"]) << entry[kind];
+      EXPECT_EQ(matches_of(grammar_if_any(kind, entry[kind]), words, false), entry["whole"].get<std::string>()) << entry[kind];
     }
     const Json schema{{"type", "string"}, {"pattern", entry["regex"]}};
-    EXPECT_EQ(matches_of(grammar_if_any("schema", schema.dump()), words, true), entry["part"]) << schema;
+    EXPECT_EQ(matches_of(grammar_if_any("schema", schema.dump()), words, true), entry["part"].get<std::string>()) << schema;
   }
 }
 
@@ -102,7 +102,7 @@ TEST(GrammarReference, APatternWithLengthsAllowsJustTheStartsOfItsMatches) {
 TEST(GrammarReference, BoundsAndMultiplesAdmitJustTheValidNumbers) {
   for (const Json& entry : verdicts()["ranges"]) {
     const std::optional<Grammar> grammar = grammar_if_any("schema", entry["schema"].dump());
-    EXPECT_EQ(matches_of(grammar, verdicts()["numerals"], false), entry["valid"]) << entry["schema"];
+    EXPECT_EQ(matches_of(grammar, verdicts()["numerals"], false), entry["valid"].get<std::string>()) << entry["schema"];
   }
 }
 

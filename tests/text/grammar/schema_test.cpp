@@ -1,3 +1,5 @@
+#include <array>
+
 #include "support/errors.hpp"
 #include "text/grammar/arguments.hpp"
 #include "text/grammar/expect.hpp"
@@ -54,6 +56,21 @@ TEST(JsonSchema, NumbersStayInRangeAsDoubles) {
 TEST(JsonSchema, DatesAreThoseOfTheCalendar) {
   expect_json(R"({"format": "date"})", {R"("2000-02-29")", R"("2024-02-29")", R"("2023-01-31")"},
               {R"("1900-02-29")", R"("2023-02-29")", R"("2023-04-31")", R"("0000-01-01")", R"("2023-13-01")"});
+}
+
+TEST(JsonSchema, TheRarerFormatsAreKnown) {
+  for (const auto& [name, valid, invalid] : std::vector<std::array<std::string, 3>>{
+           {"uuid4", "3f2b8c1e-5d4a-4b7e-9c10-a1b2c3d4e5f6", "3f2b8c1e-5d4a-1b7e-9c10-a1b2c3d4e5f6"},
+           {"idn-hostname", "a-b.example", "a-.example"},
+           {"idn-email", "a.b@example.org", "a..b@example.org"},
+           {"iri", "urn:isbn:0451450523", "/relative"},
+           {"uri-reference", "../a%20b?c#d", "a b"},
+           {"iri-reference", "#top", "%zz"},
+           {"uri-template", "/users/{id}{?page,sort*}", "/users/{id"},
+           {"json-pointer", "/a~1b/0", "/a~2"},
+           {"relative-json-pointer", "1/a", "01#"}}) {
+    expect_json(R"({"format": ")" + name + R"("})", {'"' + valid + '"'}, {'"' + invalid + '"'});
+  }
 }
 
 TEST(JsonSchema, AFormatGivesWayToAPatternThatContradictsIt) {

@@ -34,7 +34,7 @@ std::string Decimal::text() const {
 }
 
 std::strong_ordering Decimal::operator<=>(const Decimal& other) const {
-  if (is_negative != other.is_negative) return other.is_negative <=> is_negative;
+  if (is_negative != other.is_negative) return is_negative ? std::strong_ordering::less : std::strong_ordering::greater;
   std::strong_ordering magnitude = whole.size() <=> other.whole.size();
   if (std::is_eq(magnitude)) magnitude = whole <=> other.whole;
   if (std::is_eq(magnitude)) magnitude = fraction <=> other.fraction;

@@ -51,6 +51,7 @@ auto make_formats() {
       {"date-time", {date + "T" + time}},
       {"duration", {"P(" + days + "(" + clock + ")?|" + clock + R"(|\d{1,9}W))"}},
       {"uuid", {"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"}},
+      {"uuid4", {"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"}},  // Pydantic's.
       {"ipv4", {ipv4}},
       {"ipv6", {ipv6_pattern()}},
       {"hostname", {host, 63}},  // Then no label is too long,

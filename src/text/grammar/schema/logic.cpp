@@ -16,13 +16,13 @@ bool constrains(const Schema& schema, Types kind) {
   if ((kind & type::scalar) != 0 && schema.values) return true;
   switch (kind) {
     case type::number: return schema.minimum || schema.maximum || schema.divisor;
-    case type::string: return schema.length != Count{} || schema.pattern || !schema.format.empty();
+    case type::string: return schema.length != Count{} || schema.pattern != nullptr || !schema.format.empty();
     case type::array:
-      return schema.item_count != Count{} || !schema.prefix_items.empty() || schema.other_items ||
+      return schema.item_count != Count{} || !schema.prefix_items.empty() || schema.other_items != nullptr ||
              schema.has_unique_items;
     case type::object:
       return schema.property_count != Count{} || !schema.properties.empty() || !schema.pattern_properties.empty() ||
-             schema.other_properties || schema.property_names || !schema.required.empty() || !schema.forbidden.empty();
+             schema.other_properties != nullptr || schema.property_names != nullptr || !schema.required.empty() || !schema.forbidden.empty();
     default: return false;
   }
 }

@@ -124,7 +124,7 @@ class SchemaReader {
     }
     if (!source.json->is_object()) source.malformed("an object or a boolean");
     if (const auto reference = source.find("$ref")) {
-      schema.all_of.push_back(schema_at(source_.resolve(*reference)));
+      schema.all_of.push_back(schema_at(SchemaSource::resolve(*reference)));
       if (source_.is_before_2019()) return;  // These drafts ignore all beside a reference.
     }
     for (const char* keyword : {"contains", "$dynamicRef", "$recursiveRef", "extends", "divisibleBy", "disallow"}) {

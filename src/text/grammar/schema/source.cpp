@@ -137,7 +137,7 @@ SchemaSource::SchemaSource(std::string_view text, Budget& budget) : budget_{budg
   }
 }
 
-Located SchemaSource::resolve(const Located& reference) const {
+Located SchemaSource::resolve(const Located& reference) {
   const std::string_view text = reference.string();
   const std::string_view address = text.substr(0, text.find('#'));
   const std::string fragment = percent_decoded(text.substr(std::min(address.size() + 1, text.size())));

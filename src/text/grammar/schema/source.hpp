@@ -43,7 +43,7 @@ class SchemaSource {
   bool is_before_2019() const { return is_before_2019_; }
 
   /// What a `$ref` points to. Throws Error (unsupported) unless it is a JSON pointer into this document.
-  Located resolve(const Located& reference) const;
+  static Located resolve(const Located& reference);
 
  private:
   OrderedJson json_;
