@@ -143,7 +143,7 @@ void find_texts(const std::vector<Rule*>& order, Budget& budget) {
 
 void analyze(std::deque<Rule>& rules, Budget& budget) {
   std::vector<Rule*> order(rules.size());
-std::ranges::transform(rules, order.begin(), [](Rule& rule) { return &rule; });
+  std::ranges::transform(rules, order.begin(), [](Rule& rule) { return &rule; });
   std::ranges::partition(order, [](const Rule* rule) { return rule->name.empty(); });
   order = callees_first(order, all_callees);  // From the last, so it enters each cycle at a rule with a name.
   find_texts(order, budget);

@@ -69,10 +69,12 @@ TEST(GrammarReference, RegularExpressionsAndGbnfMatchWhatPythonDoes) {
   for (const Json& entry : verdicts()["patterns"]) {
     for (const char* kind : {"regex", "gbnf"}) {
       if (!entry.contains(kind)) continue;
-      EXPECT_EQ(matches_of(grammar_if_any(kind, entry[kind]), words, false), entry["whole"].get<std::string>()) << entry[kind];
+      EXPECT_EQ(matches_of(grammar_if_any(kind, entry[kind]), words, false), entry["whole"].get<std::string>())
+          << entry[kind];
     }
     const Json schema{{"type", "string"}, {"pattern", entry["regex"]}};
-    EXPECT_EQ(matches_of(grammar_if_any("schema", schema.dump()), words, true), entry["part"].get<std::string>()) << schema;
+    EXPECT_EQ(matches_of(grammar_if_any("schema", schema.dump()), words, true), entry["part"].get<std::string>())
+        << schema;
   }
 }
 

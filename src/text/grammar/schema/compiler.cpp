@@ -51,8 +51,8 @@ void apply_to_names(const Schema& part, std::vector<NameClass>& classes, Budget&
   }
   for (NameClass& names : classes) {
     if (!std::exchange(names.has_pattern, false) && part.other_properties != nullptr) {
-names.schemas.push_back(part.other_properties);
-}
+      names.schemas.push_back(part.other_properties);
+    }
   }
 }
 

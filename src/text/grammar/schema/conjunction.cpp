@@ -9,7 +9,8 @@ namespace {
 
 bool admits_string(const Schema& schema, const std::string& text, Reading reading, Budget& budget) {
   const auto length = text.size() - std::ranges::count_if(text, is_continuation);
-  return schema.length.contains(length) && (schema.pattern == nullptr || schema.pattern->texts(reading).matches(text, budget)) &&
+  return schema.length.contains(length) &&
+         (schema.pattern == nullptr || schema.pattern->texts(reading).matches(text, budget)) &&
          (schema.banned_pattern == nullptr || !schema.banned_pattern->texts(opposite(reading)).matches(text, budget));
 }
 

@@ -22,7 +22,8 @@ bool constrains(const Schema& schema, Types kind) {
              schema.has_unique_items;
     case type::object:
       return schema.property_count != Count{} || !schema.properties.empty() || !schema.pattern_properties.empty() ||
-             schema.other_properties != nullptr || schema.property_names != nullptr || !schema.required.empty() || !schema.forbidden.empty();
+             schema.other_properties != nullptr || schema.property_names != nullptr || !schema.required.empty() ||
+             !schema.forbidden.empty();
     default: return false;
   }
 }
