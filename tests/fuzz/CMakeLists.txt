@@ -28,6 +28,7 @@ endfunction()
 ingot_add_fuzzer(safetensors io/checkpoint io/file io/json io/hub/model_files io/hub/names tensor/)
 target_link_libraries(safetensors_fuzzer PRIVATE ingot_runtime)
 ingot_add_fuzzer(chat_template text/ io/file io/json io/text_file io/utf8)
+ingot_add_fuzzer(reply text/ io/file io/json io/text_file io/utf8)
 
 ingot_add_fuzzer(tokenizer io/file io/json io/text_file io/utf8 "text/[^/]*$")
 target_link_libraries(tokenizer_fuzzer PRIVATE ingot_runtime)

@@ -4,6 +4,7 @@
 #include <ingot/error.hpp>
 
 #include "io/utf8.hpp"
+#include "text/chat/adaptation.hpp"
 
 namespace {
 
@@ -16,7 +17,7 @@ constexpr std::string_view usual_conversation = R"({"messages": [
 
 }  // namespace
 
-// A template, then perhaps a NUL and a conversation.
+// A template, then perhaps a NUL and a conversation, which is adapted if the input's size is even.
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   using namespace ingot;
@@ -25,8 +26,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   const std::size_t end = input.find('\0');
   try {
     const ChatTemplate chat{input.substr(0, end)};
-    const Conversation conversation =
-        end == std::string_view::npos ? usual : Conversation::parse(input.substr(end + 1));
+    Conversation conversation = end == std::string_view::npos ? usual : Conversation::parse(input.substr(end + 1));
+    if (size % 2 == 0) {
+      const chat::Renderer renderer{chat};
+      conversation.options.tools = chat::without_hosted_tools(conversation.options.tools);
+      if (auto adapted = chat::adapt_messages(conversation.messages, {renderer, conversation.options}))
+        conversation.messages = *std::move(adapted);
+    }
     if (find_invalid_utf8(chat.render(conversation.messages, conversation.options)) != std::string_view::npos)
       std::abort();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the one way to refuse input
