@@ -73,6 +73,21 @@ TEST(Matcher, AMaskHasJustTheTokensThatFitOneByOne) {
   }
 }
 
+TEST(Matcher, ALongTokenIsAllowedJustWhileItFits) {
+  const Tokenizer tokenizer = test_tokenizer("qwen");
+  for (const char* pattern : {".{0,30}", "[x鉄]{0,30}"}) {
+    Matcher matcher{Grammar::regex(pattern), tokenizer, {}};
+    for (int room = 30; room > 0; --room) {
+      const std::vector<TokenId> tokens = allowed_tokens(matcher, tokenizer.size());
+      for (const auto& [letter, length] : {std::pair{"x", 15}, {"x", 16}, {"x", 17}, {"鉄", 16}}) {
+        EXPECT_EQ(std::ranges::count(tokens, id_of(tokenizer, repeated(letter, length))), length <= room ? 1 : 0)
+            << pattern << room;
+      }
+      matcher.accept(id_of(tokenizer, "x"));
+    }
+  }
+}
+
 TEST(Matcher, EndTokensComeJustAtTheEndAndSpecialOnesOnlyIfSpelled) {
   const Tokenizer tokenizer = test_tokenizer("mistral");
   const TokenId calls = id_of(tokenizer, "[TOOL_CALLS]");

@@ -64,7 +64,7 @@ auto make_formats() {
       {"iri-reference", {reference}},
       {"uri-template", {R"(([\w.~!$&()*+,;=:@/?#-]|%[0-9a-fA-F]{2}|)" + expression + ")*"}},
       {"json-pointer", {pointer}},
-      {"relative-json-pointer", {R"((0|[1-9]\d{0,8})(#|)" + pointer + ")"}},
+      {"relative-json-pointer", {R"((0|[1-9]\d?)(#|)" + pointer + ")"}},
   };
 }
 
