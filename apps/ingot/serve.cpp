@@ -21,6 +21,9 @@ constexpr std::int64_t usual_port = 9931;  // llama-server's.
 /// Enough for a dozen chats to be found again. Memory that a longer request has needed serves for that as well.
 constexpr std::int64_t served_kept_tokens = 16384;
 
+/// Another's long prompt then slows a reply about as much as a full batch does, and is still read at most of its speed.
+constexpr double served_max_slowdown = 4;
+
 class Serve final : public Command {
  public:
   Serve() : Command{"serve", "Answer the APIs of OpenAI and Anthropic over HTTP, with a page for chat"} {}
@@ -37,6 +40,8 @@ class Serve final : public Command {
     arguments.option("--alias NAME", aliases_, "The model's name in replies");
     guard_.declare(arguments);
     engine_.declare(arguments);
+    arguments.option("--max-slowdown X", max_slowdown_, {1.1, 1e6},
+                     "How many times slower running replies get while prompts are read (default: 4)");
     arguments.option("--max-queue N", queue_, {0, 1'000'000}, "The most replies that wait to run (default: 256)");
     arguments.option("--max-connections N", connections_, {1, 1'000'000}, "The most that are open (default: 512)");
     arguments.option("--max-body MIB", body_mebibytes_, {0.001, 1024}, "The largest request (default: 16)");
@@ -109,6 +114,7 @@ class Serve final : public Command {
     model.tokenizer();  // Better to fail now than with every request.
     EngineOptions engine = engine_.options();
     engine.kept_tokens = served_kept_tokens;
+    engine.max_slowdown = max_slowdown_.value_or(served_max_slowdown);
     return {model, Engine{model, engine}, engine.parallel, names(), defaults, std::move(variables), std::time(nullptr)};
   }
 
@@ -120,6 +126,7 @@ class Serve final : public Command {
   std::optional<std::string> host_;
   std::optional<std::int64_t> port_;
   std::vector<std::string> aliases_;
+  std::optional<double> max_slowdown_;
   std::optional<std::int64_t> queue_;
   std::optional<std::int64_t> connections_;
   std::optional<double> body_mebibytes_;

@@ -95,6 +95,12 @@ std::span<const Chunk> Core::step() {
   return chunks;
 }
 
+void Core::reserve_kept_pages() {
+  for (std::size_t group = 0; group < pool_.groups().size(); ++group) {
+    runner_.reserve(group, std::min(pool_.groups()[group].kept, pool_.groups()[group].limit));
+  }
+}
+
 void Core::reserve(SequenceState& sequence, std::int64_t size) {
   std::int64_t table_words = 0;
   for (std::size_t group = 0; group < pool_.groups().size(); ++group) {

@@ -38,6 +38,9 @@ class Core {
   /// nothing.
   std::span<const Chunk> step();
 
+  /// Makes room for all the pages that the pool keeps, so that no step has to copy the cache until it needs more.
+  void reserve_kept_pages();
+
   /// Lets a sequence that is alone reach this size a token at a time, with no allocation.
   void reserve(SequenceState& sequence, std::int64_t size);
 

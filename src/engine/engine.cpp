@@ -24,8 +24,11 @@ struct Engine::State {
         stream{Stream::current(model.device())},
         core{models::loaded(model), settings},
         pacer{options.max_slowdown},
-        statistics{.context = settings.pool.context, .cache_limit_bytes = settings.pool.bytes()},
-        thread{[this] { serve(); }} {}
+        statistics{.context = settings.pool.context, .cache_limit_bytes = settings.pool.bytes()} {
+    // The CPU is slow to copy a cache that grows, but commits a page only when it is used.
+    if (pacer && model.device() == Device::cpu()) core.reserve_kept_pages();
+    thread = std::thread{[this] { serve(); }};
+  }
 
   State(const State&) = delete;
   State& operator=(const State&) = delete;
