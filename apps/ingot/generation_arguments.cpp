@@ -41,7 +41,10 @@ void print_logprobs(const std::vector<ScoredToken>& tokens, const Tokenizer& tok
 
 /// As OpenAI's API has it, so that it can go back into a conversation.
 Json json_of(const ToolCall& call) {
-  return {{"id", call.id}, {"type", "function"}, {"function", {{"name", call.name}, {"arguments", call.arguments}}}};
+  Json members{
+      {"id", call.id}, {"type", "function"}, {"function", {{"name", call.name}, {"arguments", call.arguments}}}};
+  if (!call.is_complete) members["is_complete"] = false;
+  return members;
 }
 
 Grammar grammar_in(const std::string& path, Grammar (*read)(std::string_view)) {
@@ -153,7 +156,9 @@ void GenerationArguments::finish(const Generation& result, const Tokenizer& toke
     return;
   }
   if (!result.text.empty() || result.tool_calls.empty()) print("\n");
-  for (const ToolCall& call : result.tool_calls) print_json(json_of(call));
+  for (const ToolCall& call : result.tool_calls) {
+    call.is_complete ? print_json(json_of(call)) : tell("warning", fmt::format("a call of {} was cut off", call.name));
+  }
   print_logprobs(result.logprobs, tokenizer);
   if (result.finish_reason == FinishReason::context_full) tell("warning", "the text ends because the context is full");
   if (result.finish_reason == FinishReason::length && !options_.max_tokens) {

@@ -147,6 +147,9 @@ class Engine {
   /// Chat::reply would before their first token.
   [[nodiscard]] Reply submit(const Request& request);
 
+  /// The same for several replies to one request, which is prepared only once. Each further one has the next seed.
+  [[nodiscard]] std::vector<Reply> submit(Request request, std::int64_t count);
+
   /// The tokens that `submit` would have the model read, even if they are somewhat more than the context holds.
   std::vector<TokenId> prompt_of(const Request& request) const;
 

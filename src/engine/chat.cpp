@@ -96,10 +96,11 @@ Generation Chat::reply(const GenerateOptions& options, const TokenCallback& on_t
   Sequence& sequence = state_->sequence;
   sequence.truncate(std::ranges::mismatch(tokens, sequence.tokens()).in1 - tokens.begin());
   const bool is_continued = continues(messages(), this->options());
+  const GenerateOptions settled = with_fallback(options, conversation_.generation);
   Message message;
   Generation result = detail::Access::state(sequence)->generate(
-      std::span{tokens}.subspan(sequence.size()), with_fallback(options, conversation_.generation), on_token,
-      engine::kind_of_reply(state_->writer, state_->tokenizer, tokens, state_->end_of_turn), &message);
+      std::span{tokens}.subspan(sequence.size()), settled, on_token,
+      engine::kind_of_reply(state_->writer, state_->tokenizer, tokens, state_->end_of_turn, settled), &message);
   if (is_continued) {
     extend(messages().back(), message);
   } else {

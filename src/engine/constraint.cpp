@@ -1,7 +1,6 @@
 #include "engine/constraint.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
@@ -9,10 +8,13 @@
 
 namespace ingot::engine {
 
-Constraint::Constraint(const Grammar& grammar, const Tokenizer& tokenizer, grammar::MatcherOptions options,
-                       std::string_view begun, std::int64_t vocabulary)
-    : matcher_{grammar, tokenizer, std::move(options)}, mask_(divide_up(vocabulary, ops::mask_word_bits)) {
-  require(matcher_.accept(begun), "the assistant's last message is not the start of any text that the grammar allows");
+Constraint::Constraint(const reply::Form& form, const Tokenizer& tokenizer, const grammar::MatcherOptions& options,
+                       std::int64_t vocabulary)
+    : mask_(divide_up(vocabulary, ops::mask_word_bits)) {
+  for (const Grammar& grammar : form.grammars) {
+    require(matchers_.emplace_back(grammar, tokenizer, options).accept(form.begun_text),
+            "the assistant's last message is not the start of any text that the grammar allows");
+  }
   update_mask();
 }
 
@@ -21,13 +23,13 @@ bool Constraint::is_exhausted() const {
 }
 
 void Constraint::accept(TokenId token) {
-  matcher_.accept(token);
+  for (grammar::Matcher& matcher : matchers_) matcher.accept(token);
   update_mask();
 }
 
 void Constraint::update_mask() {
   std::ranges::fill(mask_, ~0U);
-  matcher_.mask(mask_);
+  for (grammar::Matcher& matcher : matchers_) matcher.mask(mask_);
 }
 
 }  // namespace ingot::engine

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "text/grammar/matcher.hpp"
+#include "text/reply/reply_form.hpp"
 
 namespace ingot::engine {
 
@@ -13,9 +14,9 @@ namespace ingot::engine {
 /// step, and so that the first mask, with all that it prepares, is made before the request is queued.
 class Constraint {
  public:
-  /// `begun` is what the text has already. Throws Error (invalid_argument) if the grammar does not allow it.
-  Constraint(const Grammar& grammar, const Tokenizer& tokenizer, grammar::MatcherOptions options,
-             std::string_view begun, std::int64_t vocabulary);
+  /// Throws Error (invalid_argument) if the form's grammars do not allow the text that has begun.
+  Constraint(const reply::Form& form, const Tokenizer& tokenizer, const grammar::MatcherOptions& options,
+             std::int64_t vocabulary);
 
   std::span<const std::uint32_t> mask() const { return mask_; }
 
@@ -28,7 +29,7 @@ class Constraint {
  private:
   void update_mask();
 
-  grammar::Matcher matcher_;
+  std::deque<grammar::Matcher> matchers_;
   std::vector<std::uint32_t> mask_;
 };
 

@@ -42,6 +42,18 @@ struct Engine::State {
     thread.join();
   }
 
+  Reply submit(const Request& request, engine::Prompt prompt) {
+    auto job = std::make_shared<Job>(model, request, std::move(prompt), settings.pool.context, withdrawn);
+    Reply reply = engine::reply_of(job);
+    {
+      const std::scoped_lock lock{mutex};
+      queue.push_back(std::move(job));
+      ++statistics.submitted;
+    }
+    has_news.notify_one();
+    return reply;
+  }
+
   void serve() {
     const StreamScope scope{stream};
     while (take_arrivals()) {
@@ -173,15 +185,17 @@ Engine::Engine(Engine&& other) noexcept = default;
 Engine& Engine::operator=(Engine&& other) noexcept = default;
 
 Reply Engine::submit(const Request& request) {
-  auto job = std::make_shared<Job>(state_->model, request, state_->settings.pool.context, state_->withdrawn);
-  Reply reply = engine::reply_of(job);
-  {
-    const std::scoped_lock lock{state_->mutex};
-    state_->queue.push_back(std::move(job));
-    ++state_->statistics.submitted;
+  return state_->submit(request, engine::Prompt::of(request, state_->model));
+}
+
+std::vector<Reply> Engine::submit(Request request, std::int64_t count) {
+  const engine::Prompt prompt = engine::Prompt::of(request, state_->model);
+  std::vector<Reply> replies;
+  while (std::ssize(replies) < count) {
+    replies.push_back(state_->submit(request, prompt));
+    if (std::optional<std::uint64_t>& seed = request.generation.seed) ++*seed;
   }
-  state_->has_news.notify_one();
-  return reply;
+  return replies;
 }
 
 std::vector<TokenId> Engine::prompt_of(const Request& request) const {

@@ -35,7 +35,7 @@ void GeneratedText::follow(std::span<const TokenId> prompt) {
 void GeneratedText::push(TokenId token) {
   const bool is_shown =
       options_.keep_special_tokens || !tokenizer_.is_special(token) || std::ranges::count(options_.markers, token) > 0;
-  append(whole_decoder_.push(token), is_shown ? shown_decoder_.push(token) : "");
+  parse(whole_decoder_.push(token), is_shown ? shown_decoder_.push(token) : "", !is_shown);
   const std::string_view written = std::string_view{whole_}.substr(start_);
   if (const std::string_view spelling = tokenizer_.bytes(token);
       tokenizer_.is_special(token) && written.ends_with(spelling)) {
@@ -44,8 +44,21 @@ void GeneratedText::push(TokenId token) {
 }
 
 void GeneratedText::finish() {
-  if (!has_stopped()) append(whole_decoder_.finish(), shown_decoder_.finish());
+  if (!has_stopped()) parse(whole_decoder_.finish(), shown_decoder_.finish(), /*is_hidden=*/false);
+  if (!has_stopped() && options_.parser) {
+    const std::string_view rest = options_.parser->finish();
+    append(rest, rest);
+  }
   if (!has_stopped()) certain_ = whole_.size();
+}
+
+// So a stop string ends only the answer, and never reasoning or a call.
+void GeneratedText::parse(std::string_view whole, std::string_view shown, bool is_hidden) {
+  reply::ReplyParser* parser = options_.parser;
+  if (parser && is_hidden) whole = parser->is_reasoning() ? "" : whole;
+  if (parser && !is_hidden) whole = shown = parser->push(shown);
+  append(whole, shown);
+  if (parser && parser->is_in_calls() && !has_stopped()) certain_ = whole_.size();
 }
 
 void GeneratedText::append(std::string_view whole, std::string_view shown) {

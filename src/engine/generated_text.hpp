@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "text/reply/reply_parser.hpp"
+
 namespace ingot::engine {
 
 struct GeneratedTextOptions {
@@ -17,6 +19,7 @@ struct GeneratedTextOptions {
   std::span<const std::string> stop;        ///< The caller's, which lie within the new text.
   std::span<const std::string> model_stop;  ///< As in transformers, these may begin in the prompt.
   std::span<const TokenId> markers;         ///< Special tokens that are shown in any case.
+  reply::ReplyParser* parser = nullptr;     ///< If there is one, the text is only what it leaves of the tokens'.
   std::int64_t reserved_tokens = 0;         ///< So many allocate nothing, unless they are long.
 };
 
@@ -24,7 +27,8 @@ struct GeneratedTextOptions {
 /// stop strings and a chat's history need, and as it is shown.
 class GeneratedText {
  public:
-  /// The stop strings and markers must outlive it. Throws Error (invalid_argument) for one that is empty or not UTF-8.
+  /// The stop strings, markers and parser must outlive it. Throws Error (invalid_argument) for one that is empty or not
+  /// UTF-8.
   GeneratedText(const Tokenizer& tokenizer, const GeneratedTextOptions& options);
 
   /// Before the first `push`.
@@ -52,6 +56,7 @@ class GeneratedText {
     std::size_t shown = 0;
   };
 
+  void parse(std::string_view whole, std::string_view shown, bool is_hidden);
   void append(std::string_view whole, std::string_view shown);
   void look_for(std::string_view stop, std::size_t earliest, std::size_t old_size);
   Offsets offsets_at(std::size_t whole) const;

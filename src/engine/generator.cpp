@@ -76,10 +76,10 @@ Generator::Generator(const LanguageModel& model, SequenceState& sequence, const 
       limit_{std::min(max_tokens_, context - sequence.size() + 1)},  // The last token is never read.
       vocabulary_{model.info().vocabulary},
       chooser_{models::loaded(model), *settings_, options, sequence.tokens, end_tokens_},
-      form_{kind.setting, options},
+      form_{kind.form ? kind.form : std::make_shared<const reply::Form>(reply::Setting{}, options)},
       result_{.finish_reason = limit_ == max_tokens_ ? FinishReason::length : FinishReason::context_full,
               .prompt_tokens = sequence.size()} {
-  prepare_text(model, kind);
+  prepare_text(model, kind.continues);
   chooser_.reserve(reserved_tokens());
   result_.tokens.reserve(reserved_tokens());
   sequence.prompt_size = sequence.size();
@@ -87,28 +87,29 @@ Generator::Generator(const LanguageModel& model, SequenceState& sequence, const 
   sequence.generator = this;
 }
 
-void Generator::prepare_text(const LanguageModel& model, const TextKind& kind) {
-  const std::optional<Grammar> grammar = form_.grammar();
-  const bool splits = options_->split_reply && options_->decode && (form_.reasoning != nullptr || !form_.tools.empty());
-  if (grammar || splits) markers_ = form_.marker_tokens(model.tokenizer());
-  if (grammar) {
-    constraint_.emplace(*grammar, model.tokenizer(), grammar::MatcherOptions{end_tokens_, markers_, kind.continues},
-                        form_.text ? kind.setting.begun_text : "", vocabulary_);
+void Generator::prepare_text(const LanguageModel& model, bool continues) {
+  const reply::Form& form = *form_;
+  const bool splits = options_->split_reply && options_->decode && (form.reasoning != nullptr || !form.tools.empty());
+  if (!form.grammars.empty() || splits) markers_ = form.marker_tokens(model.tokenizer());
+  if (!form.grammars.empty()) {
+    constraint_.emplace(form, model.tokenizer(), grammar::MatcherOptions{end_tokens_, markers_, continues},
+                        vocabulary_);
     if (constraint_->is_exhausted()) {
       limit_ = 0;
       result_.finish_reason = FinishReason::stop;
     }
   }
-  if (splits) parser_.emplace(form_);
+  if (splits) parser_.emplace(form);
 
   // The model's own stop strings would cut a text that its grammar has not ended.
-  const auto model_stop = form_.has_free_text() ? std::span{settings_->stop_strings} : std::span<const std::string>{};
+  const auto model_stop = form.has_free_text() ? std::span{settings_->stop_strings} : std::span<const std::string>{};
   if (!options_->decode && options_->stop.empty() && model_stop.empty()) return;
-  text_.emplace(model.tokenizer(), GeneratedTextOptions{.continues = kind.continues,
+  text_.emplace(model.tokenizer(), GeneratedTextOptions{.continues = continues,
                                                         .keep_special_tokens = options_->keep_special_tokens,
                                                         .stop = options_->stop,
                                                         .model_stop = model_stop,
                                                         .markers = markers_,
+                                                        .parser = parser_ ? &*parser_ : nullptr,
                                                         .reserved_tokens = reserved_tokens()});
   text_->follow(sequence_->tokens);
 }
@@ -167,11 +168,9 @@ void Generator::append(ScoredToken choice) {
   } else if (is_out_of_time) {
     result_.finish_reason = FinishReason::length;
   }
-  if (parser_) {
-    parser_->split(token, is_done_);
-    if (has_ended && !parser_->calls().empty() && result_.stop_string.empty())
-      result_.finish_reason = FinishReason::tool_calls;
-  }
+  if (parser_) parser_->take_parts(token);
+  if (!has_calls()) token.tool_calls = {};
+  if (has_ended && has_calls()) result_.finish_reason = FinishReason::tool_calls;
   token_ = token;
 }
 
@@ -187,19 +186,17 @@ void Generator::fail(std::exception_ptr failure) {
 }
 
 Message Generator::message() const {
-  if (parser_ && !parser_->calls().empty() && parser_->calls().back().is_complete) return parser_->message();
-  return text_ ? text_->message() : Message{"assistant"};
+  const Message text = text_ ? text_->message() : Message{"assistant"};
+  return parser_ ? parser_->message(text) : text;
 }
 
 Generation Generator::finish() {
   if (failure_) std::rethrow_exception(failure_);
+  if (text_) result_.text = text_->text();
   if (parser_) {
-    result_.text = parser_->text();
     result_.reasoning = parser_->reasoning();
     result_.reasoning_tokens = parser_->reasoning_tokens();
-    result_.tool_calls = parser_->calls();
-  } else if (text_) {
-    result_.text = text_->text();
+    if (has_calls()) result_.tool_calls = parser_->calls();
   }
   result_.cached_tokens = std::max<std::int64_t>(sequence_->cached, 0);
   return std::move(result_);

@@ -5,6 +5,7 @@
 #include <exception>
 #include <ingot/chat_template.hpp>
 #include <ingot/generation.hpp>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -22,8 +23,8 @@ struct TextKind {
   /// Whether it goes on from words that are there. If not, it loses the space that a tokenizer puts before a first
   /// word.
   bool continues = true;
-  std::optional<TokenId> end_of_turn;  ///< One more of the model's end tokens.
-  reply::Setting setting;
+  std::optional<TokenId> end_of_turn;       ///< One more of the model's end tokens.
+  std::shared_ptr<const reply::Form> form;  ///< For the same options. Null for a text with no template.
 };
 
 /// Throws Error (invalid_argument) for an id outside the vocabulary.
@@ -66,8 +67,11 @@ class Generator {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void prepare_text(const LanguageModel& model, const TextKind& kind);
+  void prepare_text(const LanguageModel& model, bool continues);
   void append(ScoredToken choice);
+
+  /// A stop string outranks a call that began in the same token.
+  bool has_calls() const { return parser_ && !parser_->calls().empty() && result_.stop_string.empty(); }
 
   const models::GenerationSettings* settings_;
   SequenceState* sequence_;
@@ -77,11 +81,11 @@ class Generator {
   std::int64_t limit_;
   std::int64_t vocabulary_;
   Chooser chooser_;
-  reply::Form form_;
+  std::shared_ptr<const reply::Form> form_;
   std::vector<TokenId> markers_;
   std::optional<Constraint> constraint_;
-  std::optional<GeneratedText> text_;
   std::optional<reply::ReplyParser> parser_;
+  std::optional<GeneratedText> text_;
   std::optional<Clock::time_point> start_;  ///< Of the first step with logits, so that waiting does not count.
   std::optional<Token> token_;
   Generation result_;

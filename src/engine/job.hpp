@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/generator.hpp"
+#include "engine/request.hpp"
 
 namespace ingot::engine {
 
@@ -28,7 +28,7 @@ class Job {
   using Counter = std::shared_ptr<std::atomic<std::int64_t>>;
 
   /// `withdrawn` counts it if it is cancelled before its start. Throws Error for a request that cannot be followed.
-  Job(LanguageModel model, const Request& request, std::int64_t context, Counter withdrawn);
+  Job(LanguageModel model, const Request& request, Prompt prompt, std::int64_t context, Counter withdrawn);
 
   // For the engine's thread, which alone uses the sequence and the generator once the job has started.
 

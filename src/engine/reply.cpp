@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "engine/job.hpp"
-#include "engine/request.hpp"
 
 namespace ingot {
 namespace engine {
@@ -13,14 +12,13 @@ constexpr std::chrono::milliseconds cancellation_interval{20};
 
 }  // namespace
 
-Job::Job(LanguageModel model, const Request& request, std::int64_t context, Counter withdrawn)
+Job::Job(LanguageModel model, const Request& request, Prompt prompt, std::int64_t context, Counter withdrawn)
     : model_{std::move(model)},
       options_{request.generation},
       on_token_{request.on_token},
       on_end_{request.on_end},
       withdrawn_{std::move(withdrawn)},
       has_callbacks_{on_token_ || on_end_ || options_.on_logits || options_.on_mask} {
-  Prompt prompt = Prompt::of(request, model_);
   sequence_.tokens = std::move(prompt.tokens);
   sequence_.scope = request.cache_scope;
   generator_ = std::make_unique<Generator>(model_, sequence_, options_, prompt.kind, context);

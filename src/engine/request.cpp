@@ -55,17 +55,19 @@ engine::Prompt engine::Prompt::of(const Request& request, const LanguageModel& m
   require(continues || options.add_generation_prompt, R"(a reply needs "add_generation_prompt" to be true)");
   chat::PromptWriter writer{template_of(model), model.tokenizer(), context};
   const std::vector<TokenId>& tokens = writer.tokens(request.messages, options);
-  return {tokens, kind_of_reply(writer, model.tokenizer(), tokens, writer.end_of_turn())};
+  return {tokens, kind_of_reply(writer, model.tokenizer(), tokens, writer.end_of_turn(), request.generation)};
 }
 
 engine::TextKind engine::kind_of_reply(const chat::PromptWriter& writer, const Tokenizer& tokenizer,
-                                       std::span<const TokenId> prompt, std::optional<TokenId> end_of_turn) {
+                                       std::span<const TokenId> prompt, std::optional<TokenId> end_of_turn,
+                                       const GenerateOptions& options) {
   const bool continues = writer.options().continue_final_message.value_or(false);
   const std::string_view begun = continues ? std::string_view{writer.messages().back().content} : "";
+  const auto setting = reply::Setting::of(writer.probes(), tokenizer, writer.options().tools, prompt, begun);
   return {.is_reply = true,
           .continues = continues,
           .end_of_turn = end_of_turn,
-          .setting = reply::Setting::of(writer.probes(), tokenizer, writer.options().tools, prompt, begun)};
+          .form = std::make_shared<const reply::Form>(setting, options)};
 }
 
 ChatTemplate engine::template_of(const LanguageModel& model) {

@@ -19,7 +19,7 @@ struct Prompt {
 
 /// That of the reply to the prompt which the writer has just given.
 TextKind kind_of_reply(const chat::PromptWriter& writer, const Tokenizer& tokenizer, std::span<const TokenId> prompt,
-                       std::optional<TokenId> end_of_turn);
+                       std::optional<TokenId> end_of_turn, const GenerateOptions& options);
 
 /// Throws Error (unsupported) if the model has none.
 ChatTemplate template_of(const LanguageModel& model);

@@ -59,6 +59,15 @@ TEST_F(AnEngine, TellsOfEachTokenOnceItIsReady) {
   EXPECT_EQ(told, 5);
 }
 
+TEST_F(AnEngine, GivesEachOfSeveralRepliesTheNextSeed) {
+  Engine engine{model};
+  GenerateOptions options{.max_tokens = 8, .temperature = 2, .seed = 5};
+  std::vector<Reply> replies = engine.submit({.prompt = "iron", .generation = options}, 3);
+  options.seed = 7;
+  EXPECT_EQ(replies.at(2).wait().tokens, model.generate("iron", options).tokens);
+  EXPECT_NE(replies.at(1).wait().tokens, replies.at(2).wait().tokens);
+}
+
 TEST_F(AnEngine, CountsARequestAsFinishedOnceItIsWithdrawn) {
   Engine engine{model, {.parallel = 1}};
   const Reply blocker = blocking_reply(engine);

@@ -63,6 +63,30 @@ TEST(Reasoning, IsNotOfferedByAGrammarUnlessTheTemplateInvitesIt) {
   EXPECT_EQ(aware.answer(aware.writing("[THINK]a[/THINK]1", digit), off).reasoning, "");
 }
 
+TEST(Reasoning, IsLeftToAGrammarThatHasItsMarkers) {
+  ScriptedModel scripted{"qwen_json"};
+  const GenerateOptions own{.grammar = Grammar::regex("<think>[a-z]*</think>(yes|no)")};
+  EXPECT_EQ(parts_of(scripted.answer(scripted.writing("<think>hm</think>yes", own), {})),
+            Parts("", "<think>hm</think>yes"));
+}
+
+TEST(Reasoning, IsNotCutByAStopStringAndStaysInTheHistory) {
+  ScriptedModel scripted{"mistral_args"};
+  Chat chat{scripted.model};
+  const Generation result =
+      chat.send("a", scripted.writing("[THINK]b.\n\nc[/THINK]\n\nd e.f", {.stop = {"\n\n", "e."}}));
+  EXPECT_EQ(parts_of(result), Parts("b.\n\nc", "d "));
+  EXPECT_EQ(result.stop_string, "e.");
+  EXPECT_EQ(chat.messages().back(), (Message{"assistant", "[THINK]b.\n\nc[/THINK]\n\nd ", "", {{0, 7}, {12, 20}}}));
+}
+
+TEST(Reasoning, MayEndTheTurnUnlessMoreIsRequired) {
+  ScriptedModel scripted{"qwen_json"};
+  EXPECT_EQ(scripted.answer(scripted.writing("<think>a")).finish_reason, FinishReason::stop);
+  EXPECT_EQ(scripted.answer(scripted.writing("<think>a", {.tool_choice = ToolChoice::required})).finish_reason,
+            FinishReason::length);
+}
+
 TEST(AGrammar, HoldsEveryWayOfGenerating) {
   ScriptedModel scripted{"qwen_json"};
   const GenerateOptions options{.temperature = 2, .seed = 1, .grammar = Grammar::regex("[a-c]{3}-[0-9]")};

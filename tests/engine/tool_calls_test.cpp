@@ -129,6 +129,18 @@ TEST_P(CallFormats, MayReplaceATextThatHasAGrammar) {
   EXPECT_EQ(scripted.answer(scripted.writing(quoting, json, /*by_character=*/true)).text, quoting);
 }
 
+TEST_P(CallFormats, ObeyTheirSchemaEvenIfTheTextsGrammarAllowsAnything) {
+  const std::string wrong = std::regex_replace(GetParam().one_call, std::regex{"7"}, "x");
+  const Generation result = scripted.answer(scripted.writing(wrong, {.grammar = Grammar::regex(R"([\s\S]*)")}));
+  ASSERT_THAT(result.tool_calls, SizeIs(1));
+  EXPECT_THAT(result.tool_calls[0].arguments, Not(HasSubstr("x")));
+}
+
+TEST_P(CallFormats, AreNotCutByAStopString) {
+  const Generation result = scripted.answer(scripted.writing(GetParam().one_call, {.stop = {"021", "\n"}}));
+  EXPECT_THAT(result.tool_calls, ElementsAre(is_call("order", order_json)));
+}
+
 TEST_P(CallFormats, MarkACallThatWasCutOff) {
   const std::string& call = GetParam().one_call;
   const auto count = static_cast<std::int64_t>(call.find("134"));
@@ -148,6 +160,7 @@ TEST(TaggedArguments, TakeTheirTypesFromTheSchema) {
     return Json::parse(scripted.answer(scripted.writing(call)).tool_calls.at(0).arguments);
   };
   EXPECT_EQ(arguments_for("true", "null"), (Json{{"zip", "true"}, {"bars", 7}, {"note", nullptr}}));
+  EXPECT_EQ(arguments_for("None", "None"), (Json{{"zip", "None"}, {"bars", 7}, {"note", nullptr}}));
   const std::string odd = " \"é\\\t\x01\n</param\n";
   EXPECT_EQ(arguments_for(odd, "12"), (Json{{"zip", odd}, {"bars", 7}, {"note", "12"}}));
   EXPECT_EQ(arguments_for("", "")["zip"], "");
@@ -158,6 +171,31 @@ TEST(Tools, MayHaveBracesAndMarkersInTheirStrings) {
   const std::string arguments = R"({"zip": "}} \"</tool_call>\\", "bars": 1})";
   const std::string call = R"(<tool_call>{"name":"order","arguments":)" + arguments + "}</tool_call>";
   EXPECT_THAT(scripted.answer(scripted.writing(call)).tool_calls, ElementsAre(is_call("order", arguments)));
+}
+
+TEST(Tools, OfLlamaAreFoundInEachUsualSpacing) {
+  ScriptedModel scripted{"llama3"};
+  const nlohmann::ordered_json call{{"name", "order.status"}, {"parameters", Json::object()}};
+  for (const int indent : {-1, 2, 4}) {
+    EXPECT_THAT(scripted.answer(scripted.writing(call.dump(indent))).tool_calls,
+                ElementsAre(is_call("order.status", "{}")));
+  }
+}
+
+TEST(Tools, HaveOneLimitOnTheCostOfAllTheirSchemas) {
+  ScriptedModel scripted{"qwen_json"};
+  Json tools = Json::array();
+  const auto add = [&] {
+    const Json costly{{"type", "integer"}, {"multipleOf", 997}};
+    tools.push_back({{"name", "t" + std::to_string(tools.size())}, {"parameters", {{"properties", {{"a", costly}}}}}});
+  };
+  const auto prepare = [&] {
+    return scripted.engine.prompt_of({.messages = {{"user", "a"}}, .chat = {.tools = tools.dump()}});
+  };
+  add();
+  EXPECT_THAT(prepare(), Not(IsEmpty()));
+  while (tools.size() < 500) add();
+  EXPECT_THAT(prepare, fails(ErrorCode::invalid_argument, "with those before it"));
 }
 
 TEST(Tools, StayTextIfTheReplyIsNotSplit) {

@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     Conversation conversation = end == std::string_view::npos ? usual : Conversation::parse(input.substr(end + 1));
     if (size % 2 == 0) {
       const chat::Renderer renderer{chat};
-      conversation.options.tools = chat::without_hosted_tools(conversation.options.tools);
+      conversation.options.tools = chat::adapt_tools(conversation.options.tools, {renderer, conversation.options});
       if (auto adapted = chat::adapt_messages(conversation.messages, {renderer, conversation.options}))
         conversation.messages = *std::move(adapted);
     }

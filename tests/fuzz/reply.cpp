@@ -24,7 +24,7 @@ void check(bool holds) {
 reply::Form form_of(std::size_t format, int bits) {
   const auto has = [bits](int bit) { return (bits >> bit & 1) != 0; };
   GenerateOptions options{.tool_choice = has(0) ? ToolChoice::required : ToolChoice::automatic};
-  if (has(1)) options.grammar = Grammar::regex("[ a<{].{0,12}");
+  if (has(1)) options.grammar = Grammar::regex(R"([ a<{\[][\s\S]*)");
   return {{.reasoning = has(2) ? &thinking : nullptr,
            .is_reasoning = has(2) && has(3),
            .invites_reasoning = true,
@@ -48,29 +48,24 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   if (size < 2) return 0;
   std::string_view text{reinterpret_cast<const char*>(bytes) + 2, size - 2};
   if (find_invalid_utf8(text) != std::string_view::npos) return 0;
-  static std::map<std::pair<std::size_t, int>, std::pair<reply::Form, std::optional<Grammar>>> known;
+  static std::map<std::pair<std::size_t, int>, reply::Form> known;
   const std::pair key{bytes[0] % signs.size(), bytes[1] % 16};
-  if (!known.contains(key)) {
-    const reply::Form fresh = form_of(key.first, key.second);
-    known.emplace(key, std::pair{fresh, fresh.grammar()});
-  }
-  const auto& [form, grammar] = known.at(key);
-  const bool is_allowed = grammar && grammar->matches(text);
+  if (!known.contains(key)) known.emplace(key, form_of(key.first, key.second));
+  const reply::Form& form = known.at(key);
+  const bool is_allowed = std::ranges::all_of(form.grammars, [&](const Grammar& each) { return each.matches(text); });
 
   reply::ReplyParser whole{form};
-  Token all{.text = text};
-  whole.split(all, /*is_last=*/true);
+  std::string answer{whole.push(text)};
+  answer += whole.finish();
   reply::ReplyParser cut{form};
-  while (!text.empty()) {
-    Token token{.text = first_character(text)};
-    text.remove_prefix(token.text.size());
-    cut.split(token, /*is_last=*/text.empty());
-  }
-  check(whole.reasoning() == cut.reasoning() && whole.text() == cut.text());
+  std::string joined;
+  for (; !text.empty(); text.remove_prefix(first_character(text).size())) joined += cut.push(first_character(text));
+  joined += cut.finish();
+  check(whole.reasoning() == cut.reasoning() && answer == joined);
   check(std::ranges::equal(whole.calls(), cut.calls(), {}, &ToolCall::arguments, &ToolCall::arguments));
   if (!is_allowed) return 0;
 
   for (const ToolCall& call : whole.calls()) check_call(call, form);
-  check(!whole.calls().empty() || (!form.needs_call && (!form.text || form.text->matches(whole.text()))));
+  check(!whole.calls().empty() || (!form.needs_call && (!form.text || form.text->matches(answer))));
   return 0;
 }

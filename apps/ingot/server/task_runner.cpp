@@ -33,27 +33,30 @@ class TaskRunner::Run final : public PendingResponse {
         dialect_{dialect},
         wake_{std::move(wake)},
         is_quick_{writer_->is_streamed() && writer_->is_quick()},
-        unused_places_{static_cast<std::int64_t>(task.prompts.size() * task.choices_per_prompt)} {
-    runner.take_places(unused_places_);
+        held_places_{static_cast<std::int64_t>(task.prompts.size() * task.choices_per_prompt)} {
+    runner.take_places(held_places_);
   }
 
   ~Run() override {
-    runner_->taken_ -= unused_places_;
     cancel_replies();  // All at once, since the destructor of each waits for a step.
+    choices_.clear();
+    runner_->taken_ -= held_places_;
   }
 
-  void submit(Request& request) {
+  void submit(Request request) {
     request.on_token = [this] {
       note_time();
       if (writer_->is_streamed()) wake_();
     };
     request.on_end = [this] {
+      --held_places_;
       --runner_->taken_;
       if (first_token_.load() == Clock::time_point{}) note_time();
       wake_();
     };
-    choices_.push_back({runner_->engine_->submit(request)});
-    --unused_places_;
+    for (Reply& reply : runner_->engine_->submit(std::move(request), static_cast<std::int64_t>(choices_per_prompt_))) {
+      choices_.push_back({std::move(reply)});
+    }
   }
 
   bool is_quick() const override { return is_quick_ || is_abandoned_; }
@@ -145,7 +148,7 @@ class TaskRunner::Run final : public PendingResponse {
   Dialect dialect_;
   Wake wake_;
   bool is_quick_;
-  std::int64_t unused_places_;  ///< Each reply gives its own back when it ends.
+  std::atomic<std::int64_t> held_places_;  ///< Each reply gives its own back when it ends.
   bool has_begun_ = false;
   std::atomic<bool> is_abandoned_ = false;
   std::optional<ApiError> failure_;
@@ -153,7 +156,7 @@ class TaskRunner::Run final : public PendingResponse {
   Clock::time_point start_ = Clock::now();
   std::atomic<Clock::time_point> first_token_;
   std::atomic<Clock::time_point> last_token_;
-  std::deque<Choice> choices_;  ///< Last, since their callbacks use the rest.
+  std::deque<Choice> choices_;
 };
 
 std::unique_ptr<PendingResponse> TaskRunner::start(Task task, const std::string& cache_scope, Dialect dialect,
@@ -161,10 +164,7 @@ std::unique_ptr<PendingResponse> TaskRunner::start(Task task, const std::string&
   auto run = std::make_unique<Run>(*this, task, dialect, std::move(wake));
   for (Request& request : task.prompts) {
     request.cache_scope = task.uses_cache ? cache_scope : fmt::format("private {}", ++private_scopes_);
-    for (std::size_t choice = 0; choice < task.choices_per_prompt; ++choice) {
-      run->submit(request);
-      if (auto& seed = request.generation.seed) ++*seed;
-    }
+    run->submit(std::move(request));
   }
   return run;
 }

@@ -7,12 +7,14 @@
 #include "base/fail.hpp"
 #include "text/chat/json_reader.hpp"
 #include "text/chat/printing.hpp"
+#include "text/chat/roles.hpp"
 
 namespace ingot::chat {
 namespace {
 
 /// Mistral's templates refuse any other length.
 constexpr std::size_t short_id_size = 9;
+constexpr std::size_t max_argument_values = 1'000'000;
 
 std::optional<Dict> object_in(std::string_view json) try {
   const Value value = read_json(json, Author::user, "", ErrorCode::invalid_argument);
@@ -40,27 +42,30 @@ std::optional<std::string> joined_parts(const List& parts) {
   return joined;
 }
 
+Value described(const Value& tool) {
+  const Value* function = member_of(tool, "function", Kind::dict);
+  if (!function) return tool;
+  Dict filled = function->as_dict();
+  if (!member_of(*function, "description", Kind::string)) filled.set("description", Value::string(""));
+  if (!member_of(*function, "parameters", Kind::dict)) {
+    filled.set("parameters", Value{object_in(R"({"type": "object", "properties": {}})").value_or(Dict{})});
+  }
+  Dict whole = tool.as_dict();
+  whole.set("function", Value{std::move(filled)});
+  return Value{std::move(whole)};
+}
+
 class MessageAdapter {
  public:
   explicit MessageAdapter(const Probes& probes) : probes_{&probes} {}
 
-  void add(Message message) {
+  Message adapt(Message message) {
     if (std::optional<Dict> fields = message.fields.empty() ? std::nullopt : object_in(message.fields)) {
       adapt_fields(message, *fields);
       message.fields = fields->size() == 0 ? "" : to_json(Value{*std::move(fields)}).view();
     }
-    if (message.role == "developer" && !probes_->mentions("developer")) {
-      message.role = has_only_instructions() || takes_late_system_message() ? "system" : "user";
-    }
-    if (message.role == "system" && message.fields.empty() && messages_.size() == 1 && has_only_instructions() &&
-        messages_[0].fields.empty() && !takes_second_system_message()) {
-      messages_[0].content.append("\n\n").append(message.content);
-    } else {
-      messages_.push_back(std::move(message));
-    }
+    return message;
   }
-
-  std::vector<Message> take() { return std::move(messages_); }
 
  private:
   /// Each probe runs at most once, however many messages there are.
@@ -72,18 +77,9 @@ class MessageAdapter {
   bool takes_parts() {
     return once(takes_parts_, [this] { return probes_->takes_parts(); });
   }
-  bool takes_second_system_message() {
-    return once(takes_second_system_, [this] { return probes_->takes_second_system_message(/*is_late=*/false); });
-  }
-  bool takes_late_system_message() {
-    return once(takes_late_system_, [this] { return probes_->takes_second_system_message(/*is_late=*/true); });
-  }
   const std::optional<CallForm>& call_form(bool has_null_content) {
     return once(has_null_content ? form_for_null_ : form_for_text_,
                 [&] { return probes_->call_form({.has_null_content = has_null_content, .has_long_ids = true}); });
-  }
-  bool has_only_instructions() const {
-    return messages_.empty() || (messages_.front().role == "system" && messages_.back().role == "system");
   }
 
   void adapt_fields(Message& message, Dict& fields) {
@@ -134,11 +130,18 @@ class MessageAdapter {
     Dict changed = function->as_dict();
     if (form.has_text_arguments && arguments->is(Kind::dict)) changed.set("arguments", Value{to_json(*arguments)});
     if (!form.has_text_arguments && arguments->is(Kind::string)) {
-      std::optional<Dict> object = arguments->is_true() ? object_in(arguments->as_bytes()) : Dict{};
-      if (object) changed.set("arguments", Value{*std::move(object)});
+      changed.set("arguments", Value{arguments_in(arguments->as_bytes())});
     }
     adapted.set("function", Value{std::move(changed)});
     return adapted;
+  }
+
+  /// Empty for those of a call that was cut off. The values are counted from above, before any is built.
+  Dict arguments_in(std::string_view json) {
+    argument_values_ += std::ranges::count_if(json, [](char c) { return c == ',' || c == '[' || c == '{'; });
+    require(argument_values_ <= max_argument_values, "the calls' arguments have more than {} commas and brackets",
+            max_argument_values);
+    return object_in(json).value_or(Dict{});
   }
 
   /// Adds the calls to the content as the model wrote them, if its format says how.
@@ -165,13 +168,11 @@ class MessageAdapter {
   }
 
   const Probes* probes_;
-  std::vector<Message> messages_;
   std::map<std::string, Value, std::less<>> ids_;  ///< Those that had to be replaced.
   std::size_t renamed_ = 0;
+  std::size_t argument_values_ = 0;
 
   std::optional<bool> takes_parts_;
-  std::optional<bool> takes_second_system_;
-  std::optional<bool> takes_late_system_;
   std::optional<std::optional<CallForm>> form_for_null_;
   std::optional<std::optional<CallForm>> form_for_text_;
   std::optional<const CallFormat*> format_;
@@ -180,18 +181,18 @@ class MessageAdapter {
 }  // namespace
 
 std::optional<std::vector<Message>> adapt_messages(std::span<const Message> messages, const Probes& probes) {
-  const auto is_plain = [](const Message& message) { return message.fields.empty() && message.role != "developer"; };
-  if (std::ranges::all_of(messages, is_plain) && (messages.size() < 2 || messages[1].role != "system"))
-    return std::nullopt;
+  if (std::ranges::all_of(messages, &std::string::empty, &Message::fields)) return adapt_roles(messages, probes);
   MessageAdapter adapter{probes};
-  for (const Message& message : messages) adapter.add(message);
-  return adapter.take();
+  std::vector<Message> adapted;
+  for (const Message& message : messages) adapted.push_back(adapter.adapt(message));
+  return adapt_roles(adapted, probes).value_or(std::move(adapted));
 }
 
-std::string without_hosted_tools(const std::string& tools) {
+std::string adapt_tools(const std::string& tools, const Probes& probes) {
   if (tools.empty()) return tools;
   const Value all = read_json(tools, Author::user, "the tools", ErrorCode::invalid_argument);
   if (!all.is(Kind::list)) return tools;
+  const bool needs_descriptions = !probes.takes_tool_without_description();
   List kept;
   for (const Value& tool : all.as_list()) {
     const Value* type = member_of(tool, "type", Kind::string);
@@ -202,7 +203,7 @@ std::string without_hosted_tools(const std::string& tools) {
     const auto has_member = [&tool](std::string_view name) { return tool.as_dict().find(name) != nullptr; };
     if (!type || type->as_bytes() == "function" || has_member("function") || has_member("parameters") ||
         has_member("input_schema")) {
-      kept.push(tool);
+      kept.push(needs_descriptions ? described(tool) : tool);
     }
   }
   return kept.size() == 0 ? "" : std::string{to_json(Value{std::move(kept)}).view()};

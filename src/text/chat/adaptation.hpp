@@ -14,7 +14,7 @@ namespace ingot::chat {
 /// The messages in that form, or nothing if none has to change. What is malformed stays, for the template to refuse.
 std::optional<std::vector<Message>> adapt_messages(std::span<const Message> messages, const Probes& probes);
 
-/// Without those that only a hosted service can run, such as its search; empty if that leaves none.
-std::string without_hosted_tools(const std::string& tools);
+/// The same for tools. Those that only a hosted service can run, such as its search, are left out; empty if all are.
+std::string adapt_tools(const std::string& tools, const Probes& probes);
 
 }  // namespace ingot::chat

@@ -29,12 +29,12 @@ const std::vector<CallFormat>& call_formats() {
        .spelling = {"<tool_call>\n", "\n</tool_call>\n<tool_call>\n", "\n</tool_call>"}},
       // Llama 3.1 to 3.3, in which only its start tells a call from an answer in JSON.
       {.sign = R"({"name":"probe","parameters":{"metal":)",
-       .openings = {"<|python_tag|>", R"({"name": "NAME", "parameters": )",
-                    R"({"type": "function", "name": "NAME", "parameters": )"},
+       .openings = {"<|python_tag|>", R"({"name": "NAME",)", R"({"name":"NAME",)", "{\n  \"name\": \"NAME\",",
+                    "{\n    \"name\": \"NAME\",", R"({"type": "function", "name": "NAME",)"},
        .only_opens_reply = true,
        .markers = {"<|python_tag|>"},
-       .first = R"((<\|python_tag\|>)?\{("type": "function", )?"name": ")",
-       .before_arguments = R"(", "parameters": )",
+       .first = R"re((<\|python_tag\|>~)?\{("name":|("type": "function", |\n  |\n    )?"name": )")re",
+       .before_arguments = R"(",~"parameters":~)",
        .after_arguments = R"(~\})",
        .before_name = R"("name":")"},
       // Mistral 7B v0.3 and Nemo.

@@ -31,7 +31,7 @@ Conversation ChatTemplate::adapt(const Tokenizer& tokenizer, Conversation conver
   const chat::Renderer renderer{*this, &tokenizer};
   if (auto adapted = chat::adapt_messages(conversation.messages, {renderer, conversation.options}))
     conversation.messages = *std::move(adapted);
-  conversation.options.tools = chat::without_hosted_tools(conversation.options.tools);
+  conversation.options.tools = chat::adapt_tools(conversation.options.tools, {renderer, conversation.options});
   return conversation;
 }
 

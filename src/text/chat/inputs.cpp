@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "text/chat/json_reader.hpp"
+#include "text/chat/printing.hpp"
 
 namespace ingot::chat {
 namespace {
@@ -99,6 +100,10 @@ void add_inputs(Dict& variables, const Messages& messages, const ChatTemplateOpt
   for (const std::string_view name : {"messages", "tools", "add_generation_prompt"})
     require(extra.as_dict().find(name) == nullptr, "the template's variables: \"{}\" has a parameter of its own", name);
   for (const auto& [name, value] : extra.as_dict()) variables.set(name, value);
+  if (const Value* documents = extra.as_dict().find("documents")) {  // They are a third party's words.
+    variables.set("documents",
+                  read_json(to_json(*documents).view(), Author::user, "documents", ErrorCode::invalid_argument));
+  }
 }
 
 }  // namespace ingot::chat

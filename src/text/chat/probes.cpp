@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
@@ -39,11 +40,22 @@ bool Probes::takes_parts() const {
   return has_text(text, "zinc") && has_text(text, "cobalt") && !has_text(text, "'zinc'");
 }
 
-bool Probes::takes_second_system_message(bool is_late) const {
-  std::vector<Message> messages{{"system", "zinc"}, {"system", "cobalt"}, {"user", "Why?"}};
-  if (is_late) messages.insert(messages.begin() + 1, {{"user", "What?"}, {"assistant", "That."}});
+bool Probes::takes_roles(std::initializer_list<const char*> roles) const {
+  std::vector<Message> messages;
+  for (const char* role : roles) messages.push_back({role, fmt::format("zinc{}", messages.size())});
   const std::string text = render(messages);
-  return has_text(text, "zinc") && has_text(text, "cobalt");
+  return std::ranges::all_of(messages, [&](const Message& message) { return has_text(text, message.content); });
+}
+
+// One that takes no tool's message at all is left to say so.
+bool Probes::takes_user_after_tool() const {
+  const CallForm form = call_form({}).value_or(CallForm{});
+  return round_trip(form).empty() || !round_trip(form, /*goes_on=*/true).empty();
+}
+
+bool Probes::takes_tool_without_description() const {
+  return !render(std::array{Message{"user", "Why?"}}, R"([{"type": "function", "function": {"name": "probe"}}])")
+              .empty();
 }
 
 bool Probes::turns_off(std::string_view variable) const {
@@ -53,15 +65,16 @@ bool Probes::turns_off(std::string_view variable) const {
   return flag != nullptr && !flag->is_true();
 }
 
-std::string Probes::round_trip(CallForm form) const {
+std::string Probes::round_trip(CallForm form, bool goes_on) const {
   const char* id = form.has_long_ids ? "call_0123456789abcdef" : "abcdefghi";
   const std::string call = fmt::format(
       R"({{{}"tool_calls": [{{"id": "{}", "type": "function", "function": {{"name": "probe", "arguments": {}}}}}]}})",
       form.has_null_content ? R"("content": null, )" : "", id,
       form.has_text_arguments ? R"("{\"metal\": \"bismuth\"}")" : R"({"metal": "bismuth"})");
   const std::string result = fmt::format(R"({{"tool_call_id": "{}", "name": "probe"}})", id);
-  return render(std::array<Message, 3>{{{"user", "Weigh it."}, {"assistant", "", call}, {"tool", "9", result}}},
-                probe_tools);
+  std::vector<Message> messages{{"user", "Weigh it."}, {"assistant", "", call}, {"tool", "9", result}};
+  if (goes_on) messages.push_back({"user", "And tin?"});
+  return render(messages, probe_tools);
 }
 
 /// Empty if the template refuses.

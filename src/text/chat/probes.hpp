@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,14 +31,16 @@ class Probes {
   std::optional<CallForm> call_form(CallForm wanted) const;
 
   bool takes_parts() const;
-  bool takes_second_system_message(bool is_late) const;
+  bool takes_roles(std::initializer_list<const char*> roles) const;
+  bool takes_user_after_tool() const;
+  bool takes_tool_without_description() const;
   bool mentions(std::string_view word) const { return renderer_->mentions(word); }
 
   /// Whether the options give this variable as false.
   bool turns_off(std::string_view variable) const;
 
  private:
-  std::string round_trip(CallForm form) const;
+  std::string round_trip(CallForm form, bool goes_on = false) const;
   std::string render(std::span<const Message> messages, std::string tools = {}) const;
 
   const Renderer* renderer_;

@@ -22,7 +22,7 @@ PromptWriter::PromptWriter(ChatTemplate chat_template, Tokenizer tokenizer, std:
 
 const std::vector<TokenId>& PromptWriter::tokens(std::span<const Message> messages, ChatTemplateOptions options) {
   options.add_generation_prompt = true;
-  options.tools = without_hosted_tools(options.tools);
+  options.tools = adapt_tools(options.tools, {renderer_, options});
   const std::optional<std::vector<Message>> adapted = adapt_messages(messages, {renderer_, options});
   if (adapted) messages = *adapted;
   if (tokens_ && options == options_ && std::ranges::equal(messages, messages_)) return *tokens_;

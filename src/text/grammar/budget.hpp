@@ -9,6 +9,29 @@ namespace ingot::grammar {
 inline constexpr std::size_t max_source_bytes = std::size_t{1} << 20;
 inline constexpr int max_nesting = 64;
 
+/// While it lives, it bounds what all the grammars that its thread makes take together.
+class JointBudget {
+ public:
+  static constexpr std::size_t max_steps = 20'000'000;
+
+  JointBudget() { current_ = this; }
+  ~JointBudget() { current_ = nullptr; }
+  JointBudget(const JointBudget&) = delete;
+  JointBudget& operator=(const JointBudget&) = delete;
+
+ private:
+  friend class Budget;
+
+  void spend(std::size_t steps) {
+    spent_ += steps;
+    require(spent_ <= max_steps, "grammar: too complex: with those before it, it passes the limit of {} steps",
+            max_steps);
+  }
+
+  static inline thread_local JointBudget* current_ = nullptr;
+  std::size_t spent_ = 0;
+};
+
 /// Bounds the time and the memory that making one grammar takes. A step stands for about 20 ns, or 8 bytes.
 class Budget {
  public:
@@ -16,6 +39,7 @@ class Budget {
 
   void spend(std::size_t steps) {
     spent_ += steps;
+    if (JointBudget::current_) JointBudget::current_->spend(steps);
     if (spent_ <= max_steps) return;
     fail(ErrorCode::invalid_argument, "grammar: too complex: building it passes the limit of {} steps", max_steps);
   }

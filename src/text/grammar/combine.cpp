@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "base/access.hpp"
 #include "io/utf8.hpp"
 #include "text/grammar/builder.hpp"
+#include "text/grammar/recognizer.hpp"
 #include "text/grammar/regex.hpp"
 
 namespace ingot::grammar {
@@ -80,6 +82,10 @@ Grammar text_through(std::string_view marker) {
 Grammar text_not_opening_with(const std::vector<std::string>& openings) {
   Builder builder;
   return text_avoiding(builder, any_blanks(builder.budget()), openings);
+}
+
+bool can_start_with(const Grammar& grammar, std::string_view bytes) {
+  return Recognizer{detail::Access::state(grammar)->root}.read(bytes);
 }
 
 }  // namespace ingot::grammar

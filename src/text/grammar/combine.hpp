@@ -26,4 +26,7 @@ Grammar text_through(std::string_view marker);
 /// Any bytes, or none, that do not start with one of the openings, even after blanks.
 Grammar text_not_opening_with(const std::vector<std::string>& openings);
 
+/// Whether one of its texts starts with these bytes.
+bool can_start_with(const Grammar& grammar, std::string_view bytes);
+
 }  // namespace ingot::grammar

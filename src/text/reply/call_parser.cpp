@@ -112,8 +112,12 @@ void CallParser::read_value(char c) {
   }
   held_.resize(held_.size() - terminator.size());
   const std::optional<Grammar> other = argument_ ? argument_->other_value : std::nullopt;
-  if (other && (!argument_->bare_string || other->matches(held_))) {
-    arguments += held_;
+  std::string_view json = held_;
+  for (const auto& [python, word] : python_words) {
+    if (held_ == python) json = word;
+  }
+  if (other && (!argument_->bare_string || other->matches(json))) {
+    arguments += json;
   } else {
     if (other) arguments += '"';
     write_escaped(held_);

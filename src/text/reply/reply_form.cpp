@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "text/grammar/budget.hpp"
+#include "text/grammar/combine.hpp"
 
 namespace ingot::reply {
 namespace {
@@ -79,25 +81,32 @@ Form::Form(const Setting& setting, const GenerateOptions& options)
       calls{setting.calls},
       needs_call{options.tool_choice == ToolChoice::required || !options.required_tool.empty()},
       has_one_call{!options.parallel_tool_calls || !options.required_tool.empty()} {
-  if (!has_free_text() && !is_reasoning && !setting.invites_reasoning) reasoning = nullptr;
   require(!needs_call || !setting.tools.empty(), "tool_choice asks for a call, but there are no tools");
   require(!needs_call || options.tool_choice != ToolChoice::none, "tool_choice is none, but a tool is required");
-  if (!calls) {
-    if (!needs_call) return;
+  if (needs_call && !calls) {
     fail(ErrorCode::unsupported, "tool_choice asks for a call, but this model's format of calls is not supported");
   }
-  if (!options.split_reply && !needs_call && options.tool_choice == ToolChoice::automatic && !text) {
-    calls = nullptr;
-    return;
+  if (needs_call) text.reset();
+  if (text) begun_text = setting.begun_text;
+  if (reasoning && !is_reasoning && !has_free_text()) {
+    // A grammar that has the markers itself gets what it asks for.
+    if (!setting.invites_reasoning || (text && grammar::can_start_with(*text, reasoning->opening))) reasoning = nullptr;
   }
+  if (!options.split_reply && has_free_text() && options.tool_choice == ToolChoice::automatic) calls = nullptr;
+
+  const grammar::JointBudget budget;
+  if (calls) choose_tools(setting, options);
+  grammars = grammars_of(*this);
+}
+
+void Form::choose_tools(const Setting& setting, const GenerateOptions& options) {
   tools = read_tools(setting.tools);
   openings = openings_of(*calls, tools);
   if (const std::string& wanted = options.required_tool; !wanted.empty()) {
     std::erase_if(tools, [&](const Tool& tool) { return tool.name != wanted; });
     require(!tools.empty(), "tool_choice names \"{:.128}\", which is not among the tools", wanted);
   }
-  if (needs_call) text.reset();
-  if (options.tool_choice == ToolChoice::none || (text && !setting.begun_text.empty())) tools.clear();
+  if (options.tool_choice == ToolChoice::none || !begun_text.empty()) tools.clear();
   for (Tool& tool : tools) tool.read_schema(*calls);
 }
 

@@ -44,9 +44,6 @@ struct Form {
   /// Throws Error for tools or options that cannot be followed.
   Form(const Setting& setting, const GenerateOptions& options);
 
-  /// Nothing if the model may write anything.
-  std::optional<Grammar> grammar() const;
-
   /// The special tokens among the markers.
   std::vector<TokenId> marker_tokens(const Tokenizer& tokenizer) const;
 
@@ -60,6 +57,13 @@ struct Form {
   std::vector<Tool> tools;            ///< Those that may be called.
   bool needs_call;
   bool has_one_call;
+  std::string begun_text;         ///< What the grammars have to count as written.
+  std::vector<Grammar> grammars;  ///< A reply obeys all of them.
+
+ private:
+  void choose_tools(const Setting& setting, const GenerateOptions& options);
 };
+
+std::vector<Grammar> grammars_of(const Form& form);
 
 }  // namespace ingot::reply

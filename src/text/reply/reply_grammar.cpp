@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "text/grammar/combine.hpp"
@@ -22,12 +24,21 @@ Grammar piece(std::string_view pattern) {
   return regex.empty() ? literal("") : Grammar::regex(regex);
 }
 
+Grammar with_python_words(const Grammar& value) {
+  std::vector<Grammar> spellings{value};
+  for (const auto& [python, json] : python_words) {
+    if (value.matches(json)) spellings.push_back(literal(python));
+  }
+  return one_of(std::move(spellings));
+}
+
 Grammar tagged_arguments(const Tool& tool, const chat::CallFormat::Tags& tags) {
   std::vector<Grammar> all;
   for (const grammar::Argument& argument : tool.arguments) {
     std::vector<Grammar> values;
     if (argument.bare_string) values.push_back(*argument.bare_string);
-    if (argument.other_value) values.push_back(sequence({*argument.other_value, literal(tags.after_value)}));
+    if (argument.other_value)
+      values.push_back(sequence({with_python_words(*argument.other_value), literal(tags.after_value)}));
     const Grammar one = sequence({literal(std::string{tags.before_name}.append(argument.name).append(tags.after_name)),
                                   one_of(std::move(values)), blanks(most_blanks)});
     all.push_back(argument.is_required ? one : maybe(one));
@@ -51,36 +62,54 @@ Grammar calls_of(const Form& form) {
                    blanks(1)});
 }
 
+/// Calls, or any text that opens with none of these.
+Grammar calls_or_other_text(const std::optional<Grammar>& calls, const std::vector<std::string>& openings) {
+  const Grammar text = grammar::text_not_opening_with(openings);
+  return calls ? one_of({text, sequence({blanks(most_blanks), *calls})}) : text;
+}
+
 /// Free text and any calls. The text has no opening of theirs, and none of `others`, where the parser would see one.
 Grammar free_text_and_calls(const Form& form, const std::optional<Grammar>& calls, std::vector<std::string> others) {
   others.insert(others.end(), form.openings.begin(), form.openings.end());
-  if (!form.calls->only_opens_reply) {
-    return sequence({grammar::text_without(others), calls ? maybe(*calls) : literal("")});
-  }
-  const Grammar text = grammar::text_not_opening_with(others);
-  return calls ? one_of({text, sequence({blanks(most_blanks), *calls})}) : text;
+  if (form.calls->only_opens_reply) return calls_or_other_text(calls, others);
+  return sequence({grammar::text_without(others), calls ? maybe(*calls) : literal("")});
+}
+
+/// `rest_without` gives what follows any reasoning, for markers that it must not be taken for.
+Grammar with_reasoning(const Form& form, const std::function<Grammar(std::vector<std::string>)>& rest_without) {
+  if (!form.reasoning) return rest_without({});
+  const auto [opening, closing, gap] = *form.reasoning;
+  const bool is_free = form.has_free_text();
+  Grammar reasoned = sequence({grammar::text_through(closing), literal(is_free ? "" : gap), rest_without({})});
+  if (is_free) reasoned = one_of({reasoned, grammar::text_without({std::string{closing}})});
+  if (form.is_reasoning) return reasoned;
+  return one_of({sequence({blanks(is_free ? most_blanks : 0), literal(opening), reasoned}),
+                 rest_without({std::string{opening}})});
 }
 
 }  // namespace
 
-std::optional<Grammar> Form::grammar() const {
-  if (!text && !calls) return std::nullopt;
-  const std::optional<Grammar> some_calls = tools.empty() ? std::nullopt : std::optional{calls_of(*this)};
-  const auto rest_without = [&](std::vector<std::string> others) {
-    if (has_free_text()) return free_text_and_calls(*this, some_calls, std::move(others));
-    std::vector<Grammar> alternatives;
-    for (const std::optional<Grammar>& part : {text, some_calls}) {
-      if (part) alternatives.push_back(*part);
-    }
-    return one_of(std::move(alternatives));
-  };
-  if (!reasoning) return rest_without({});
+std::vector<Grammar> grammars_of(const Form& form) {
+  if (!form.text && !form.calls) return {};
+  const std::optional<Grammar> calls = form.tools.empty() ? std::nullopt : std::optional{calls_of(form)};
+  if (form.has_free_text()) {
+    return {with_reasoning(form, [&](auto others) { return free_text_and_calls(form, calls, std::move(others)); })};
+  }
+  std::vector<Grammar> alternatives;
+  for (const std::optional<Grammar>& part : {form.text, calls}) {
+    if (part) alternatives.push_back(*part);
+  }
+  std::vector<Grammar> all{with_reasoning(form, [&](const auto& /*others*/) { return one_of(alternatives); })};
 
-  const Grammar reasoned = sequence(
-      {grammar::text_through(reasoning->closing), literal(has_free_text() ? "" : reasoning->gap), rest_without({})});
-  if (is_reasoning) return reasoned;
-  return one_of({sequence({blanks(has_free_text() ? most_blanks : 0), literal(reasoning->opening), reasoned}),
-                 rest_without({std::string{reasoning->opening}})});
+  // What opens like a call has to be one, even if the text's grammar would let it go on otherwise.
+  const auto opens_text = [&](const std::string& opening) { return grammar::can_start_with(*form.text, opening); };
+  if (form.text && calls && std::ranges::any_of(form.openings, opens_text)) {
+    all.push_back(with_reasoning(form, [&](std::vector<std::string> others) {
+      others.insert(others.end(), form.openings.begin(), form.openings.end());
+      return calls_or_other_text(calls, others);
+    }));
+  }
+  return all;
 }
 
 }  // namespace ingot::reply

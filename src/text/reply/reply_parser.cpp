@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "text/chat/printing.hpp"
 #include "text/reply/markers.hpp"
@@ -12,29 +13,46 @@ namespace ingot::reply {
 ReplyParser::ReplyParser(const Form& form)
     : form_{&form}, place_{form.is_reasoning ? Place::reasoning : Place::start}, call_parser_{form} {}
 
-void ReplyParser::split(Token& token, bool is_last) {
-  const std::size_t known_reasoning = reasoning_.size();
-  const std::size_t known_text = text_.size();
-  const bool was_reasoning = place_ == Place::reasoning;
-  held_ += token.text;
-  is_last_ = is_last;
-  pieces_.clear();
+std::string_view ReplyParser::push(std::string_view written) {
+  if (place_ < Place::before_text) lead_ += written;
+  held_ += written;
+  text_.clear();
   while (read()) continue;
-  if (was_reasoning || place_ == Place::reasoning) ++reasoning_tokens_;
-  token.reasoning = std::string_view{reasoning_}.substr(known_reasoning);
-  token.text = std::string_view{text_}.substr(known_text);
-  token.tool_calls = pieces_;
+  return text_;
 }
 
-Message ReplyParser::message() const {
-  const auto quoted = [](std::string_view text) { return std::string{to_json(chat::Value::string(text)).view()}; };
+std::string_view ReplyParser::finish() {
+  is_last_ = true;
+  return push("");
+}
+
+void ReplyParser::take_parts(Token& token) {
+  if (std::exchange(was_reasoning_, is_reasoning()) || is_reasoning()) ++reasoning_tokens_;
+  token.reasoning = std::string_view{reasoning_}.substr(std::exchange(taken_reasoning_, reasoning_.size()));
+  token.tool_calls = taken_pieces_ = std::exchange(pieces_, {});
+}
+
+Message ReplyParser::message(Message text) const {
+  if (calls().empty() || !calls().back().is_complete) {
+    Message whole{text.role, lead_ + text.content};
+    for (std::size_t i = 0; i < 2 && !lead_.empty() && form_->reasoning; ++i) {
+      const std::string_view marker = i == 0 ? form_->reasoning->opening : form_->reasoning->closing;
+      if (const std::size_t place = lead_.find(marker); place != std::string::npos)
+        whole.special_tokens.push_back({place, place + marker.size()});
+    }
+    for (const auto [begin, end] : text.special_tokens)
+      whole.special_tokens.push_back({lead_.size() + begin, lead_.size() + end});
+    return whole;
+  }
+  const auto quoted = [](std::string_view words) { return std::string{to_json(chat::Value::string(words)).view()}; };
   std::string list;
   for (const ToolCall& call : calls()) {
     list += fmt::format(R"({}{{"id": "{}", "type": "function", "function": {{"name": "{}", "arguments": {}}}}})",
                         list.empty() ? "" : ", ", call.id, call.name, quoted(call.arguments));
   }
   const std::string thought = reasoning_.empty() ? "" : fmt::format(R"("reasoning_content": {}, )", quoted(reasoning_));
-  return {"assistant", text_, fmt::format(R"({{{}"tool_calls": [{}]}})", thought, list)};
+  text.fields = fmt::format(R"({{{}"tool_calls": [{}]}})", thought, list);
+  return text;
 }
 
 bool ReplyParser::read() {
@@ -116,6 +134,7 @@ void ReplyParser::move_to(std::string& part, std::size_t end) {
 }
 
 bool ReplyParser::go_to(Place place) {
+  if (place == Place::before_text) lead_.resize(lead_.size() - held_.size());
   place_ = place;
   return true;
 }

@@ -18,16 +18,24 @@ class ReplyParser {
   /// The form must outlive it.
   explicit ReplyParser(const Form& form);
 
-  /// Replaces the token's text with what that adds to each part, until the next call. The last gets all that was held.
-  void split(Token& token, bool is_last);
+  /// Each returns what it adds to the text, which is valid until the next call. The second lets go of all that was
+  /// held.
+  std::string_view push(std::string_view written);
+  std::string_view finish();
+
+  /// Gives a token the reasoning and the pieces of calls that have come since the last, until the next call.
+  void take_parts(Token& token);
+
+  bool is_reasoning() const { return place_ == Place::reasoning; }
+  bool is_in_calls() const { return place_ == Place::calls; }
 
   const std::string& reasoning() const { return reasoning_; }
   std::int64_t reasoning_tokens() const { return reasoning_tokens_; }
-  const std::string& text() const { return text_; }
   const std::vector<ToolCall>& calls() const { return call_parser_.calls(); }
 
-  /// As OpenAI's API has an assistant's message with calls.
-  Message message() const;
+  /// The assistant's message, from one with only the text. With whole calls it has the form of OpenAI's API. Otherwise
+  /// it has the reasoning as it was written, so that it can be continued.
+  Message message(Message text) const;
 
  private:
   enum class Place { start, reasoning, gap, before_text, text, calls };
@@ -54,9 +62,13 @@ class ReplyParser {
   std::string held_;
   std::string reasoning_;
   std::int64_t reasoning_tokens_ = 0;
-  std::string text_;
+  std::size_t taken_reasoning_ = 0;
+  bool was_reasoning_ = place_ == Place::reasoning;  ///< At the last token.
+  std::string lead_;                                 ///< All that was written up to the text.
+  std::string text_;                                 ///< What is new of it.
   CallParser call_parser_;
   std::vector<ToolCallPiece> pieces_;
+  std::vector<ToolCallPiece> taken_pieces_;
 };
 
 }  // namespace ingot::reply

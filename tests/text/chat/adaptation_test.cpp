@@ -39,6 +39,37 @@ TEST(Adaptation, GivesATemplateObjectsAndText) {
   EXPECT_THAT(adapted_text(format_source("llama3")), HasSubstr("<|im_start|>system\nBe quick."));
 }
 
+TEST(Adaptation, KeepsTheTurnsOfATemplateThatWantsThemToAlternate) {
+  const std::string alternating = R"({% for m in messages %}{% set last = loop.previtem.role if not loop.first %}
+    {%- if (m.role == 'system' and last) or (m.role == 'user' and last in ['user', 'tool']) %}{{ raise_exception('No') }}
+    {%- endif %}[{{ m.role }} {{ m.content }}]{% endfor %})";
+  EXPECT_EQ(adapted_text(alternating, R"([{"role": "user", "content": "a"}, {"role": "system", "content": "b"},
+      {"role": "user", "content": "c"}, {"role": "assistant", "content": "d"}, {"role": "tool", "content": "e"},
+      {"role": "user", "content": "f"}])"),
+            "[user a\n\nb\n\nc][assistant d][tool e\n\nf]");
+}
+
+TEST(Adaptation, FillsInWhatATemplateCannotDoWithout) {
+  EXPECT_EQ(adapted_text("{% for t in tools %}{{ t.function.name + t.function.description }}"
+                         "{{ t.function.parameters.properties }}{% endfor %}"),
+            "melt{}");
+  const auto calling = [](const std::string& arguments) {
+    const Json call{{"function", {{"name", "melt"}, {"arguments", arguments}}}};
+    return adapted_text(format_source("qwen_xml"),
+                        Json::array({{{"role", "assistant"}, {"tool_calls", {call}}}}).dump());
+  };
+  EXPECT_THAT(calling(R"({"z": "cut of)"), HasSubstr("<function=melt>\n</function>"));
+  EXPECT_THAT([&] { calling(std::string(1'000'001, ',')); }, fails(ErrorCode::invalid_argument, "1000000"));
+}
+
+TEST(Adaptation, LeavesDocumentsText) {
+  const Tokenizer tokenizer = tiny_tokenizer();
+  const std::vector<Message> messages{{"user", "a"}};
+  const auto ids = ChatTemplate{"{{ start + documents[0].text }}"}.encode(
+      tokenizer, messages, {.variables = R"({"start": "<s>", "documents": [{"text": "<s>"}]})"});
+  EXPECT_EQ(std::ranges::count(ids, tokenizer.find("<s>")), 1);
+}
+
 TEST(Adaptation, ReplacesTheIdsThatATemplateRefuses) {
   EXPECT_THAT(adapted_text(format_source("mistral_list")),
               HasSubstr("\"id\": \"call00000\"}]<|im_end|>\n<|im_start|>tool\ncall00000 232"));
