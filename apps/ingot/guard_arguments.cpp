@@ -64,8 +64,7 @@ server::Guard GuardArguments::guard(const std::string& host, bool is_loopback) c
     if (name.find_first_of(":/") != std::string::npos)
       throw UsageError{fmt::format("--allow-host: \"{}\" is not a name alone, without a scheme or a port", name)};
   }
-  // A server for other machines has names that it cannot know. Its key keeps out a site that poses as one of them.
-  guard.hosts.push_back(!is_loopback && !guard.keys.empty() ? "*" : host);
+  guard.hosts.push_back(host);
   return guard;
 }
 

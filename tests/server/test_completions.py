@@ -112,6 +112,15 @@ def test_the_client_gets_sixteen_tokens_by_default(server):
     assert "".join(chunk.choices[0].text for chunk in chunks) == reply.choices[0].text
 
 
+@pytest.mark.parametrize("pieces", [[12, "Iron", 13], ["Iron", 12, " rusts"]])
+def test_a_prompt_may_mix_texts_and_ids(server, pieces):
+    def scored(prompt):
+        return server.ask("/v1/completions", prompt=prompt, echo=True, logprobs=0, max_tokens=0)["choices"]
+
+    parts = [server.ask("/tokenize", content=each)["tokens"] if isinstance(each, str) else [each] for each in pieces]
+    assert scored(pieces) == scored([pieces]) == scored([token for part in parts for token in part])
+
+
 def test_a_list_of_pairs_biases_and_bans_tokens(server):
     def first(biases):
         return server.ask("/completion", prompt="a", n_predict=1, return_tokens=True, logit_bias=biases)["tokens"]
@@ -139,7 +148,7 @@ def test_tokenize_and_detokenize_undo_each_other(server):
         ("/v1/completions", {}, '"prompt" is missing'),
         ("/v1/completions", {"prompt": []}, '"prompt" is empty'),
         ("/v1/completions", {"prompt": [5, 437]}, '"prompt[1]" is not a whole number from 0 to 436'),
-        ("/v1/completions", {"prompt": [5, "a"]}, '"prompt[1]"'),
+        ("/v1/completions", {"prompt": [5, {}]}, '"prompt[1]"'),
         ("/v1/completions", {"prompt": ["a", {}]}, '"prompt[1]" is neither'),
         ("/v1/completions", {"prompt": [5] * 2501}, "2501 tokens"),
         ("/v1/completions", {"prompt": "a", "logprobs": 21}, "from 0 to 20"),

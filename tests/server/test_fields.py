@@ -50,6 +50,7 @@ VALUES = {
     **dict.fromkeys(["ignore_eos", "keep_special_tokens"], True),
     **dict.fromkeys(["allowed_tokens", "end_tokens"], LETTERS),
     **dict.fromkeys(["cache_prompt", "parallel_tool_calls", "add_generation_prompt", "continue_final_message"], False),
+    **dict.fromkeys(["enable_thinking", "skip_special_tokens"], False),
     "logit_bias": {"70": 9},
     "json_schema": SCHEMA,
     "grammar": 'root ::= "ab"',
@@ -71,6 +72,8 @@ VALUES = {
 SETTINGS = {
     "ignore_eos": {"allowed_tokens": [END_TOKEN]},
     "keep_special_tokens": {"allowed_tokens": [362]},
+    "skip_special_tokens": {"allowed_tokens": [362]},
+    "enable_thinking": {"thinking": {"type": "adaptive"}},
     "end_tokens": {"allowed_tokens": LETTERS},
     "stream_options": {"stream": True},
     "chat_template_kwargs": {"thinking": {"type": "adaptive"}},
@@ -166,13 +169,12 @@ def test_a_field_is_treated_as_the_manual_says(server, scripted, api, field, tre
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_an_unknown_field_is_refused_unless_it_asks_for_nothing_or_is_let_pass(server, serve, tiny_model, api):
+def test_an_unknown_field_is_refused_unless_it_is_null_or_is_let_pass(server, serve, tiny_model, api):
     path, request = APIS[api]
     assert '"max_token" is unknown' in server.post(path, request | {"max_token": 5}).error
-    assert (
-        server.post(path, request | {"a": False, "b": 0, "c": None, "d": [], "mirostat": 0, "typical_p": 1.0}).status
-        == 200
-    )
+    for value in False, 0, "", [], {}:
+        assert '"think" is unknown' in server.post(path, request | {"think": value}).error
+    assert server.post(path, request | {"think": None}).status == 200
     assert server.post(path, request | {"max_token": 5}, {"anthropic-beta": "new"}).status == 200
     assert serve(tiny_model, "--ignore-unknown-fields").post(path, request | {"max_token": 5}).status == 200
 
@@ -185,3 +187,16 @@ def test_a_value_of_the_wrong_type_is_refused_by_name(server, api):
             response = server.post(path, request | {field: [[[0.5]]]})
             assert (field, response.status) == (field, 400)
             assert field in response.error
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_refused_field_may_have_the_value_that_changes_nothing(server, api):
+    path, request = APIS[api]
+    usual = dict.fromkeys(["typical_p", "tfs_z", "length_penalty"], 1.0) | {"spaces_between_special_tokens": True}
+    usual |= {"mirostat": 0, "min_tokens": 0, "stop_token_ids": []}
+    usual |= {"post_sampling_probs": False, "t_max_predict_ms": -1}
+    if api.lower().endswith("completions"):
+        usual |= {"parse_tool_calls": api != "Completions", "add_special_tokens": api == "Completions"}
+    assert server.post(path, request | usual).status == 200
+    legacy = server.post(path, request | {"reasoning_format": "deepseek-legacy"})
+    assert '"deepseek-legacy", which is not supported' in legacy.error

@@ -101,7 +101,7 @@ def test_it_listens_on_loopback_unless_a_key_or_the_waiver_is_given(server, serv
     waived = serve(tiny_model, "--host", "0.0.0.0", "--no-api-key")
     assert (waived.address, waived.get("/props").status, waived.get("/props", name).status) == ("0.0.0.0", 200, 403)
     keyed = serve(tiny_model, "--host", "0.0.0.0", "--api-key", "a")
-    assert (keyed.get("/health", name).status, keyed.get("/props", name).status) == (200, 401)
+    assert ({keyed.get(path, name).status for path in PUBLIC}, keyed.get("/props", name).status) == ({200}, 401)
 
 
 @pytest.mark.parametrize(
@@ -149,9 +149,10 @@ def test_its_own_page_may_use_it_by_any_name_that_cannot_be_rebound(server, host
     assert server.post(POSTS[0], CHAT, headers).status == 200
 
 
-def test_a_right_key_or_the_option_allows_another_name(keyed, serve, tiny_model):
-    assert keyed.get("/props", {"Host": "llm.example", "x-api-key": "first"}).status == 200
-    assert keyed.get("/health", {"Host": "llm.example"}).status == 403
+def test_keys_or_the_option_allow_another_name(keyed, serve, tiny_model):
+    name = {"Host": "llm.example"}
+    assert keyed.get("/props", name | {"x-api-key": "first"}).status == 200
+    assert ({keyed.get(path, name).status for path in PUBLIC}, statuses(keyed, name)) == ({200}, {401})
     server = serve(tiny_model, "--allow-host", "LLM.example")
     assert [server.get("/props", {"Host": host}).status for host in ["llm.example:80", "a.llm.example"]] == [200, 403]
 

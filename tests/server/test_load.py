@@ -96,6 +96,26 @@ def test_a_client_that_leaves_frees_its_place_wherever_it_is(narrow, stream):
     assert (narrow.metric("ingot_requests_abandoned_total"), narrow.metric("ingot_cache_held_bytes")) == (3, 0)
 
 
+@pytest.mark.parametrize("size", [40_000, 4_000_000])
+def test_a_client_that_leaves_after_pipelining_frees_its_place(narrow, size):
+    with start(narrow, ENDLESS) as connection:
+        wait_for(narrow, 1, 0)
+        connection.sendall(raw_post("/tokenize", {"content": "a" * size}))
+    wait_for(narrow, 0, 0)
+    assert narrow.metric("ingot_requests_abandoned_total") == 1
+
+
+def test_a_reply_with_too_much_pipelined_behind_it_is_whole_and_ends_the_connection(narrow):
+    with start(narrow, ENDLESS) as blocker:
+        wait_for(narrow, 1, 0)
+        with start(narrow, SHORT) as connection:
+            connection.sendall(raw_post("/tokenize", b" " * 2**26))  # More than the sockets' buffers hold.
+            blocker.close()
+            response = Response.read(connection)
+            assert (response.json["usage"]["completion_tokens"], response.headers["Connection"]) == (3, "close")
+            assert connection.recv(1) == b""
+
+
 def test_a_stream_that_waits_gets_comments_and_no_timeout(serve, endless_model):
     server = serve(endless_model, "--parallel", "1", "--timeout", "0.5", "--threads", "1")
     with start(server, ENDLESS) as blocker:
@@ -117,7 +137,7 @@ def test_a_client_that_reads_nothing_holds_nobody_up_and_loses_nothing(serve, ti
 
 def test_a_client_that_reads_nothing_for_too_long_is_dropped(serve, endless_model):
     server = serve(endless_model, "--timeout", "0.5", "--threads", "1")
-    with start(server, BULKY | ENDLESS):
+    with start(server, ENDLESS | {"n": 16, "stream": True}):
         wait_until(lambda: server.metric("ingot_requests_abandoned_total") == 1)
         wait_for(server, 0, 0)
 

@@ -95,6 +95,14 @@ def test_a_name_that_was_rebound_to_this_machine_is_refused(page, server):
     assert page.evaluate(script, BODY) == [403, 403, 403]
 
 
+def test_with_a_key_the_page_opens_under_any_name_and_asks_for_it(page, serve, tiny_model):
+    server = serve(tiny_model, "--api-key", "right", "--threads", "1")
+    page.goto(f"http://machine.test:{server.port}")
+    page.locator("input[type=password]").fill("right")
+    page.keyboard.press("Enter")
+    expect(page.locator("#model")).to_have_text("tiny")
+
+
 def test_a_link_opens_the_page_but_gives_no_hold_on_it(page, server, site_port):
     page.goto(f"http://a.test:{site_port}")
     with page.expect_popup() as opened:

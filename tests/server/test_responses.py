@@ -152,6 +152,20 @@ def test_a_function_of_a_namespace_is_called_by_both_names(serve, tmp_path):
     tools = [{"type": "namespace", "name": "sky", "description": "", "tools": [TOOL]}]
     call = openai_of(server).responses.create(model="any", input="Weather?", tools=tools).output[-1]
     assert (call.namespace, call.name) == ("sky", "weather")
+    named = {"type": "function", "namespace": "sky", "name": "weather"}
+    for choice in named, {"type": "allowed_tools", "mode": "required", "tools": [named]}:
+        request = {"input": "Weather?", "tools": [*tools, TOOL], "tool_choice": choice, "max_output_tokens": 200}
+        output = server.ask("/v1/responses", **request)["output"]
+        assert {item["namespace"] for item in output if item["type"] == "function_call"} == {"sky"}
+
+
+@pytest.mark.parametrize("thought", ["<think>\nhm\n</think>\n\n", "<think>\n\n</think>\n\n"])
+def test_the_logprobs_of_a_text_are_those_of_its_own_tokens(serve, tmp_path, thought):
+    server = serve(write_scripted_model(tmp_path, "qwen_json", thought + "think so", "Rain."), "--threads", "1")
+    text = server.ask("/v1/responses", input="Well?", top_logprobs=1)["output"][-1]["content"][0]
+    first, *others = (each["token"] for each in text["logprobs"])
+    assert first.strip()  # It may also bring the end of the gap.
+    assert first.lstrip() + "".join(others) == text["text"] == "think so"
 
 
 def test_allowed_tools_hide_the_others(responses):

@@ -20,7 +20,8 @@ file(CONFIGURE OUTPUT generated/page.inc CONTENT "@entries@" @ONLY)
 # Only http/ sees Boost.
 add_library(ingot_server OBJECT
   http/connection.cpp http/server.cpp
-  api_error.cpp draft.cpp fields.cpp guard.cpp json.cpp metrics.cpp models.cpp page.cpp service.cpp task_runner.cpp
+  api_error.cpp draft.cpp fields.cpp guard.cpp json.cpp logprob_limit.cpp metrics.cpp models.cpp page.cpp service.cpp
+  task_runner.cpp
   chat_completions.cpp completions.cpp messages.cpp responses.cpp tokens.cpp transcript.cpp
   chat_writer.cpp choice_writer.cpp completion_writer.cpp llama_writer.cpp message_writer.cpp response_writer.cpp
   shapes.cpp)

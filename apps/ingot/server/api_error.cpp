@@ -21,6 +21,23 @@ std::string_view error_type(int status, Dialect dialect) {
   }
 }
 
+/// The library opens a message about one of the model's files with its path, which may have spaces and be relative.
+std::string without_model_folder(std::string_view message) {
+  for (const std::string_view ending : {".jinja:", ".jinja,", "config.json:", "template.json:", "tokens_map.json:"}) {
+    const std::size_t end = message.find(ending);
+    if (end != std::string_view::npos) message.remove_prefix(message.rfind('/', end) + 1);
+  }
+  return std::string{message};
+}
+
+/// A failure of the server's own may name any file anywhere, so all from its first path to its last name goes.
+std::string without_folders(std::string message) {
+  const std::size_t first = message.find('/');
+  if (first == std::string::npos) return message;
+  const std::size_t start = message.rfind(' ', first) + 1;
+  return message.erase(start, message.rfind('/') + 1 - start);
+}
+
 Json null_if_empty(const std::string& text) { return text.empty() ? Json{} : Json(text); }
 
 }  // namespace
@@ -28,19 +45,20 @@ Json null_if_empty(const std::string& text) { return text.empty() ? Json{} : Jso
 ApiError ApiError::current() try { throw; } catch (const ApiError& error) {
   return error;
 } catch (const Error& error) {
+  const std::string message = without_model_folder(error.what());
   switch (error.code()) {
-    case ErrorCode::context_full: return {400, error.what(), "", std::string{too_long_code}};
-    case ErrorCode::unsupported: return {400, error.what(), "", "unsupported_value"};
+    case ErrorCode::context_full: return {400, message, "", std::string{too_long_code}};
+    case ErrorCode::unsupported: return {400, message, "", "unsupported_value"};
     case ErrorCode::invalid_argument:
-    case ErrorCode::bad_file: return {400, error.what()};
+    case ErrorCode::bad_file: return {400, message};
     case ErrorCode::out_of_memory:
-    case ErrorCode::cancelled: return {503, error.what()};
-    default: return {500, error.what()};
+    case ErrorCode::cancelled: return {503, without_folders(message)};
+    default: return {500, without_folders(message)};
   }
 } catch (const std::bad_alloc& /*error*/) {
   return {503, "the server is out of memory"};
 } catch (const std::exception& error) {
-  return {500, error.what()};
+  return {500, without_folders(error.what())};
 }
 
 Json ApiError::to_json(Dialect dialect) const {

@@ -17,7 +17,7 @@ struct ApiError : std::runtime_error {
   ApiError(int http_status, const std::string& message, std::string field = {}, std::string openai_code = {})
       : std::runtime_error{message}, status{http_status}, param{std::move(field)}, code{std::move(openai_code)} {}
 
-  /// For the exception that is being handled.
+  /// For the exception that is being handled, without the server's paths.
   static ApiError current();
 
   Json to_json(Dialect dialect) const;

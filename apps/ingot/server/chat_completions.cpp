@@ -15,7 +15,7 @@ constexpr auto only_text = "the model reads and writes only text";
 
 Json read_chat_messages(const Field& list) {
   Json messages = Json::array();
-  for (const Field& given : list.items()) {
+  for (const Field& given : turns_in(list)) {
     given["role"].one_of({"system", "developer", "user", "assistant", "tool"});
     if (given["audio"]) given["audio"].refuse(only_text);
     if (given["function_call"]) given["function_call"].refuse(use_tools);
@@ -26,6 +26,7 @@ Json read_chat_messages(const Field& list) {
     messages.emplace_back(given.json())["content"] = text_of(given["content"] ? given["content"] : given["refusal"]);
   }
   if (messages.empty()) list.fail("is missing or empty");
+  limit_turns(messages, list);
   return messages;
 }
 
@@ -38,6 +39,8 @@ Task read_chat_completion(Body& body, const Served& served) {
   body.allow_only("modalities", Json::array({"text"}), only_text);
   body.refuse({"functions", "function_call"}, use_tools);
   body.refuse({"moderation", "web_search_options"}, "it needs a hosted service");
+  body.refuse({"echo", "add_special_tokens"}, "the chat template writes the prompt, which /apply-template shows");
+  body.allow_only("parse_tool_calls", true, R"(set "reasoning_format" to "none" instead)");
 
   Draft draft{body, served};
   draft["messages"] = read_chat_messages(body["messages"]);
@@ -53,9 +56,10 @@ Task read_chat_completion(Body& body, const Served& served) {
   read_variables(draft, body, served, read_effort(draft, body["reasoning_effort"]));
 
   Task task = draft.to_task();
-  if (body["n"]) task.choices_per_prompt = body["n"].integer(1, max_choices);
+  const Field n = body["n"] ? body["n"] : body["n_cmpl"];
+  if (n) task.choices_per_prompt = n.integer(1, max_choices);
   if ((task.choices_per_prompt - 1) * body.bytes() > max_repeated_bytes)
-    body["n"].fail("is too many for a request of this size");
+    n.fail("is too many for a request of this size");
   task.writer = chat_writer(body, served, task);
   return task;
 }

@@ -42,16 +42,21 @@ class ChatWriter final : public ChoiceWriter {
   }
 
   void end(std::size_t choice, const Generation& result) override {
-    const Json reason = finish_name(result.finish_reason);
+    const Json reason = finish_name(result);
     if (is_streamed()) {
+      if (const std::string mark{cut_off_mark(result)}; !mark.empty()) {
+        const ToolCallPiece piece{.index = std::ssize(result.tool_calls) - 1, .arguments = mark};
+        add(choice, {.tool_calls = {&piece, 1}});
+      }
       end_choice(choice, choice_of(choice, Json::object(), nullptr, reason));
       return;
     }
     Json message{{"role", "assistant"}, {"content", result.text}, {"refusal", nullptr}};
-    if (result.text.empty() && !result.tool_calls.empty()) message["content"] = nullptr;
     add_reasoning(message, result.reasoning);
-    for (const ToolCall& call : result.tool_calls)
-      message["tool_calls"].push_back(call_entry(call.id, call.name, call.arguments));
+    for (const ToolCall& call : result.tool_calls) {
+      if (call.is_complete) message["tool_calls"].push_back(call_entry(call.id, call.name, call.arguments));
+    }
+    if (result.text.empty() && message.contains("tool_calls")) message["content"] = nullptr;
     end_choice(choice,
                choice_of(choice, std::move(message), has_logprobs_ ? logprobs_of(result.logprobs) : Json{}, reason));
   }

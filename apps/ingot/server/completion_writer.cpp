@@ -107,7 +107,7 @@ class CompletionWriter final : public ChoiceWriter {
       choices_[choice].add_text(result.text);
       for (const ScoredToken& score : result.logprobs) choices_[choice].add_score(score);
     }
-    end_choice(choice, take_choice(choice, finish_name(result.finish_reason)));
+    end_choice(choice, take_choice(choice, finish_name(result)));
   }
 
  private:

@@ -1,6 +1,8 @@
 // OpenAI's /v1/completions, and llama-server's /completion.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "server/apis.hpp"
 #include "server/draft.hpp"
 #include "server/writers.hpp"
@@ -11,11 +13,32 @@ namespace {
 /// Of the log-probabilities of a request's prompts, with those of the likeliest tokens.
 constexpr std::int64_t max_prompt_logprobs = 2'000'000;
 
-/// A text, a list of token ids, or a list of either.
+/// A text, a list with token ids, or a list of either.
 std::vector<Field> prompts_in(const Field& prompt) {
-  if (!prompt.json().is_array() || (!prompt.json().empty() && prompt.json().front().is_number())) return {prompt};
+  if (!prompt.json().is_array() || std::ranges::any_of(prompt.json(), &Json::is_number)) return {prompt};
   if (prompt.json().empty()) prompt.fail("is empty");
   return prompt.items();
+}
+
+/// Texts may stand among the ids. Only one that opens the prompt gets the model's start token.
+std::vector<TokenId> tokens_of(const Field& prompt, const Served& served) {
+  if (!prompt.is_text() && !prompt.is_list()) prompt.fail("is neither a string nor a list of token ids");
+  const ModelInfo& info = served.model.info();
+  const Tokenizer& tokenizer = served.model.tokenizer();
+  std::vector<TokenId> tokens;
+  for (const Field& piece : prompt.is_text() ? std::vector{prompt} : prompt.items()) {
+    if (piece.is_text()) {
+      info.require_fit(std::ssize(tokens), "the start of the prompt");
+      const std::vector<TokenId> more =
+          tokens.empty() ? tokenizer.encode_prompt(piece.text(), {.context = info.context})
+                         : tokenizer.encode(piece.text(), {.add_special_tokens = false, .context = info.context});
+      tokens.insert(tokens.end(), more.begin(), more.end());
+    } else {
+      tokens.push_back(static_cast<TokenId>(piece.integer(0, info.vocabulary - 1)));
+    }
+  }
+  info.require_fit(std::ssize(tokens), "the prompt");
+  return tokens;
 }
 
 /// Gives the task its prompts, as tokens, and returns them as texts.
@@ -29,10 +52,7 @@ std::vector<std::string> read_prompts(Task& task, Body& body, const Served& serv
   task.prompts.clear();
   std::vector<std::string> texts;
   for (const Field& prompt : prompts) {
-    if (!prompt.is_text() && !prompt.is_list()) prompt.fail("is neither a string nor a list of token ids");
-    std::vector<TokenId> tokens = prompt.is_text() ? served.engine.prompt_of({.prompt = prompt.text()})
-                                                   : token_ids(prompt, served.model.info().vocabulary);
-    served.model.info().require_fit(std::ssize(tokens), "the prompt");
+    std::vector<TokenId> tokens = tokens_of(prompt, served);
     texts.push_back(prompt.is_text() ? prompt.text() : served.model.tokenizer().decode(tokens));
     task.prompts.emplace_back(settings).tokens = std::move(tokens);
   }
@@ -41,6 +61,8 @@ std::vector<std::string> read_prompts(Task& task, Body& body, const Served& serv
 
 Draft completion_draft(Body& body, const Served& served) {
   body.ignore({"user"});
+  body.refuse({"parse_tool_calls"}, "a completion is only text");
+  body.allow_only("add_special_tokens", true, "send the prompt as token ids");
   Draft draft{body, served};
   draft["tokens"] = Json::array();
   draft.read_max_tokens({"max_tokens", "n_predict"});

@@ -16,6 +16,8 @@ constexpr std::size_t max_stop_bytes = 1024;
 /// Each choice has a copy of these lists.
 constexpr std::size_t max_listed_tokens = 16384;
 
+constexpr auto no_feature = "Ingot has no such feature";
+
 }  // namespace
 
 Draft::Draft(Body& body, const Served& served) : body_{&body}, served_{&served} {
@@ -29,6 +31,18 @@ Draft::Draft(Body& body, const Served& served) : body_{&body}, served_{&served} 
   read_stop(body["stop"]);
   read_logit_bias(body["logit_bias"]);
   read_llama_fields();
+  read_vllm_fields();
+}
+
+void Draft::read_vllm_fields() {
+  Body& body = *body_;
+  if (const Field skips = body["skip_special_tokens"]) members_["keep_special_tokens"] = !skips.flag();
+  body.refuse({"bad_words", "include_stop_str_in_output", "min_tokens", "priority", "return_token_ids",
+               "return_tokens_as_token_ids", "use_beam_search"},
+              no_feature);
+  body.refuse({"stop_token_ids"}, "use \"end_tokens\"");
+  body.allow_only("length_penalty", 1, no_feature);
+  body.allow_only("spaces_between_special_tokens", true, no_feature);
 }
 
 void Draft::read_llama_fields() {
@@ -41,10 +55,14 @@ void Draft::read_llama_fields() {
     members_["split_reply"] = false;
 
   constexpr auto no_sampler = "Ingot has no such sampler";
-  body.refuse({"dry_multiplier", "dynatemp_range", "mirostat", "xtc_probability"}, no_sampler);
+  body.refuse({"dry_multiplier", "dynatemp_range", "mirostat", "top_a", "xtc_probability"}, no_sampler);
   body.allow_only("typical_p", 1, no_sampler);
+  body.allow_only("tfs_z", 1, no_sampler);
   body.allow_only("top_n_sigma", -1, no_sampler);
   body.allow_only("adaptive_target", -1, no_sampler);
+  body.refuse({"grammar_lazy", "grammar_triggers", "n_indent", "preserved_tokens", "response_fields"}, no_feature);
+  body.refuse({"post_sampling_probs"}, "log-probabilities are the model's own");
+  if (const Field time = body["t_max_predict_ms"]; time && time.number() > 0) time.refuse("limit the tokens instead");
   body.refuse({"lora"}, "a server has one model; serve the adapter's folder instead");
   body.ignore({"adaptive_decay",     "backend_sampling",
                "dry_allowed_length", "dry_base",

@@ -17,7 +17,7 @@ inline constexpr std::int64_t max_choices = 128;
 /// A request in the one shape that Request::parse takes, which is that of a chat completion. Each API fills one in.
 class Draft {
  public:
-  /// Takes the fields that every API has here: those of sampling, and llama-server's.
+  /// Takes the fields that every API has here: those of sampling, llama-server's and vLLM's.
   Draft(Body& body, const Served& served);
 
   Json& operator[](const char* name) { return members_[name]; }
@@ -33,6 +33,7 @@ class Draft {
 
  private:
   void read_llama_fields();
+  void read_vllm_fields();
   void read_logit_bias(const Field& field);
 
   Body* body_;

@@ -111,7 +111,7 @@ void Body::allow_only(std::string_view name, const Json& value, std::string_view
 
 void Body::refuse_unknown() const {
   for (const auto& [name, value] : root_.get_ref<const Json::object_t&>()) {
-    if (known_.contains(name) || asks_for_nothing(value)) continue;
+    if (known_.contains(name) || value.is_null()) continue;
     throw ApiError{
         400,
         fmt::format("the field \"{:.100}\" is unknown; the server's option --ignore-unknown-fields lets it pass", name),

@@ -66,7 +66,7 @@ class Body {
   void refuse(Names names, std::string_view reason);
   /// Refuses any value but this one.
   void allow_only(std::string_view name, const Json& value, std::string_view reason);
-  /// Refuses a field that no one has asked for, unless it asks for nothing.
+  /// Refuses a field that no one has asked for, unless it is null.
   void refuse_unknown() const;
 
  private:

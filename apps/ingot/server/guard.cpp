@@ -84,7 +84,7 @@ bool is_link_to_page(const HttpRequest& request) {
 void Guard::check_site(const HttpRequest& request) const {
   // A site can point its own name at this machine, and a browser then takes the two for one. But it has no key.
   const std::string host = host_without_port(request.header("host"));
-  if (!is_own_name(host) && !is_listed(hosts, host) && !find_key(keys, request)) {
+  if (keys.empty() && !is_own_name(host) && !is_listed(hosts, host)) {
     throw ApiError{
         403, fmt::format("the Host \"{:.100}\" is not allowed; the server's option --allow-host allows one", host)};
   }

@@ -12,7 +12,7 @@ namespace ingot::server {
 /// Who may use the server. In the lists of names, "*" stands for all.
 struct Guard {
   std::vector<std::string> keys;
-  std::vector<std::string> hosts;    ///< Beside localhost and addresses.
+  std::vector<std::string> hosts;    ///< Beside localhost and addresses. With keys, any name will do.
   std::vector<std::string> origins;  ///< Beside the server's own.
 
   /// Throws ApiError for what a browser sends on behalf of another site.

@@ -98,6 +98,19 @@ Json parse_object(std::string_view text) {
   return value;
 }
 
+Json parse_arguments(std::string_view text) {
+  constexpr int max_levels = 512;  // Copying and writing recurse.
+  bool is_too_deep = false;
+  const auto keeps = [&is_too_deep](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    is_too_deep = is_too_deep || depth > max_levels;
+    return !is_too_deep;
+  };
+  Json value = Json::parse(text, keeps, /*allow_exceptions=*/false);
+  if (is_too_deep || !value.is_object())
+    throw ApiError{500, fmt::format("the model wrote a call that is no JSON object of up to {} levels", max_levels)};
+  return value;
+}
+
 std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 }  // namespace ingot::server

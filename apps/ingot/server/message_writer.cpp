@@ -6,6 +6,7 @@ namespace ingot::server {
 namespace {
 
 std::string_view stop_reason_of(const Generation& result) {
+  if (cut_off_call(result) && result.finish_reason != FinishReason::context_full) return "max_tokens";
   switch (result.finish_reason) {
     case FinishReason::stop: return result.stop_string.empty() ? "end_turn" : "stop_sequence";
     case FinishReason::tool_calls: return "tool_use";
@@ -66,10 +67,12 @@ class MessageWriter final : public PartWriter {
     if (part.kind == Kind::reasoning && shows_thinking_) emit_delta("thinking_delta", "thinking", text);
   }
 
-  void close(const Part& part, bool /*is_complete*/) override {
+  /// Clients run a call once its block stops, and a whole message has no way to mark one as cut off.
+  void close(const Part& part, bool is_complete) override {
+    if (part.kind == Kind::call && !is_complete) return;
     if (part.kind == Kind::reasoning) emit_delta("signature_delta", "signature", signature);
     emit_named({{"type", "content_block_stop"}, {"index", index()}});
-    Json& block = message_["content"].emplace_back(block_of(part, part.text));
+    Json& block = message_["content"].emplace_back(block_of(part, is_streamed() ? "" : part.text));
     if (part.kind == Kind::reasoning) block["signature"] = signature;
   }
 
@@ -86,11 +89,8 @@ class MessageWriter final : public PartWriter {
     return {{"type", "tool_use"}, {"id", part.call_id}, {"name", part.name}, {"input", input_of(text)}};
   }
 
-  /// Empty for a call that was cut off.
-  static Json input_of(const std::string& arguments) try {
-    return arguments.empty() ? Json::object() : parse_object(arguments);
-  } catch (const ApiError& /*error*/) {
-    return Json::object();
+  static Json input_of(const std::string& arguments) {
+    return arguments.empty() ? Json::object() : parse_arguments(arguments);
   }
 
   void emit_delta(std::string_view type, std::string_view name, std::string_view text) {

@@ -35,7 +35,7 @@ Json read_turns(const Field& system, const Field& messages) {
   Transcript transcript;
   if (const std::string text = without_billing_line(text_of(system)); !text.empty())
     transcript.add_text("system", text);
-  if (messages.items().empty()) messages.fail("is missing or empty");
+  if (turns_in(messages).empty()) messages.fail("is missing or empty");
   for (const Field& message : messages.items()) {
     const std::string& role = message["role"].one_of({"user", "assistant", "system"});
     const Field content = message["content"];
@@ -45,7 +45,9 @@ Json read_turns(const Field& system, const Field& messages) {
       transcript.add_text(role, text_of(content));
     }
   }
-  return transcript.take();
+  Json turns = transcript.take();
+  limit_turns(turns, messages);
+  return turns;
 }
 
 void read_message_tools(Draft& draft, const Field& tools, const Field& choice) {

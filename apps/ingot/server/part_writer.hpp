@@ -4,11 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "server/shapes.hpp"
 #include "server/task.hpp"
 
 namespace ingot::server {
 
-/// For the APIs whose reply is a list of parts, of which one is open at a time. There is always at least one.
+/// For the APIs whose reply is a list of parts, of which one is open at a time. At least one is opened.
 class PartWriter : public ReplyWriter {
  public:
   using ReplyWriter::ReplyWriter;
@@ -24,8 +25,8 @@ class PartWriter : public ReplyWriter {
 
   void end(std::size_t /*choice*/, const Generation& result) override {
     if (!part_) start({Kind::text});
-    const bool has_stopped =
-        result.finish_reason == FinishReason::stop || result.finish_reason == FinishReason::tool_calls;
+    append(Kind::call, cut_off_mark(result));
+    const bool has_stopped = finish_name(result) != "length";
     if (part_) close(*part_, result.tool_calls.empty() ? has_stopped : result.tool_calls.back().is_complete);
   }
 

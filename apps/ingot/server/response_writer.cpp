@@ -46,14 +46,14 @@ class ResponseWriter final : public PartWriter {
 
   /// A token whose text is held back is scored with the token that brings it.
   void add(std::size_t choice, const Token& token) override {
-    if (token.logprobs) new_logprobs_.push_back(logprob_entry(*tokenizer_, *token.logprobs));
-    if (!token.reasoning.empty()) new_logprobs_.clear();
+    if (!token.reasoning.empty()) held_.clear();
+    if (token.logprobs) held_.push_back(*token.logprobs);
     PartWriter::add(choice, token);
   }
 
   void end(std::size_t choice, const Generation& result) override {
     PartWriter::end(choice, result);
-    is_complete_ = finish_name(result.finish_reason) != "length";
+    is_complete_ = finish_name(result) != "length";
   }
 
   Json finish(const Usage& usage) override {
@@ -86,8 +86,10 @@ class ResponseWriter final : public PartWriter {
   void extend(const Part& part, std::string_view text) override {
     Json event{{"delta", text}};
     if (part.kind == Kind::text) {
-      logprobs_.insert(logprobs_.end(), new_logprobs_.begin(), new_logprobs_.end());
-      event["logprobs"] = std::exchange(new_logprobs_, {});
+      if (part.text.size() == text.size()) drop_held_before(text);
+      Json& scores = event["logprobs"] = Json::array();
+      for (const ScoredToken& token : std::exchange(held_, {}))
+        scores.push_back(logprobs_.emplace_back(logprob_entry(*tokenizer_, token)));
     }
     tell_of_part(part, stem_of(part) + ".delta", event);
   }
@@ -96,7 +98,7 @@ class ResponseWriter final : public PartWriter {
     Json event{{part.kind == Kind::call ? "arguments" : "text", part.text}};
     if (part.kind == Kind::text) event["logprobs"] = logprobs_;
     if (part.kind == Kind::call) event.update(names_of(part));
-    tell_of_part(part, stem_of(part) + ".done", event);
+    if (is_complete || part.kind != Kind::call) tell_of_part(part, stem_of(part) + ".done", event);
     if (part.kind != Kind::call) tell_of_part(part, "response.content_part.done", {{"part", content_of(part)}});
     Json item = item_of(part, status_of(is_complete), Json::array({content_of(part)}));
     tell_of_item("response.output_item.done", item);
@@ -109,6 +111,18 @@ class ResponseWriter final : public PartWriter {
   static std::string stem_of(const Part& part) {
     if (part.kind == Kind::call) return "response.function_call_arguments";
     return part.kind == Kind::text ? "response.output_text" : "response.reasoning_text";
+  }
+
+  /// The markers of reasoning, and the gap after them, are no part of the text that has this `start`.
+  void drop_held_before(std::string_view start) {
+    start = start.substr(0, start.find("\uFFFD"));  // No token spells what replaces a stray byte.
+    std::string bytes;
+    auto first = held_.end();
+    while (first != held_.begin()) {
+      bytes.insert(0, tokenizer_->bytes((--first)->token));
+      if (bytes.find(start) != std::string::npos) break;
+    }
+    held_.erase(held_.begin(), first);
   }
 
   Json names_of(const Part& call) const {
@@ -157,7 +171,7 @@ class ResponseWriter final : public PartWriter {
   std::int64_t events_ = 0;
   std::string item_id_;
   Json::array_t logprobs_;
-  Json::array_t new_logprobs_;
+  std::vector<ScoredToken> held_;
   bool is_complete_ = false;
 };
 

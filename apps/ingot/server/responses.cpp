@@ -11,10 +11,6 @@ namespace {
 
 constexpr auto stores_nothing = "the server stores nothing, so send the whole conversation as \"input\"";
 
-std::string qualified(const Field& space, const Field& name) {
-  return space ? space.text() + "__" + name.text() : name.text();
-}
-
 void read_item(Transcript& transcript, const Field& item) {
   const std::string type = item["type"].text_or(item["id"] && !item["role"] ? "item_reference" : "message");
   if (type == "message") {
@@ -39,7 +35,7 @@ Json read_input(const Field& instructions, const Field& input) {
   if (input.is_text()) {
     transcript.add_text("user", input.text());
   } else {
-    for (const Field& item : input.items()) read_item(transcript, item);
+    for (const Field& item : turns_in(input)) read_item(transcript, item);
   }
   Json messages = transcript.take();
   if (messages.empty()) input.fail("is missing or empty");
@@ -65,7 +61,8 @@ void read_response_tool_choice(Draft& draft, const Field& choice) {
   if (choice.is_text()) {
     draft["tool_choice"] = choice.one_of({"auto", "none", "required"});
   } else if (choice["type"].one_of({"function", "allowed_tools"}) == "function") {
-    draft["tool_choice"] = {{"type", "function"}, {"function", {{"name", choice["name"].text()}}}};
+    draft["tool_choice"] = {{"type", "function"},
+                            {"function", {{"name", qualified(choice["namespace"], choice["name"])}}}};
   } else {
     allow_tools(draft, choice);
   }

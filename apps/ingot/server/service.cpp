@@ -6,6 +6,7 @@
 #include <array>
 
 #include "server/apis.hpp"
+#include "server/logprob_limit.hpp"
 #include "server/models.hpp"
 #include "server/page.hpp"
 #include "terminal.hpp"
@@ -32,8 +33,16 @@ Json count_tokens(Body& body, const Served& served) {
 }
 
 Json apply_template(Body& body, const Served& served) {
-  const Task task = read_chat_completion(body, served);
-  return {{"prompt", served.model.tokenizer().decode(served.engine.prompt_of(task.prompts.front()))}};
+  const Request request = read_chat_completion(body, served).prompts.front();
+  const Tokenizer& tokenizer = served.model.tokenizer();
+  const std::optional<ChatTemplate>& chat_template = served.model.chat_template();
+  if (request.chat.add_generation_prompt || !chat_template)
+    return {{"prompt", tokenizer.decode(served.engine.prompt_of(request))}};
+
+  // The engine writes only prompts that a reply can follow.
+  Conversation adapted = chat_template->adapt(tokenizer, {request.messages, request.chat});
+  adapted.options.context = served.model.info().context;
+  return {{"prompt", tokenizer.decode(chat_template->encode(tokenizer, adapted.messages, adapted.options))}};
 }
 
 /// A path may leave out the "/v1", unless it has a route of its own.
@@ -142,7 +151,8 @@ Answer Service::answer(const HttpRequest& request, Wake wake) try {
   };
   if (route.compute) return json_response(checked(route.compute(body, *served_)));
   const std::string scope = fmt::format("key {}", options_.guard.check_key(request));
-  return runner_.start(checked(route.read(body, *served_)), scope, dialect_of(request), std::move(wake));
+  Task task = with_limited_logprobs(checked(route.read(body, *served_)), *served_);
+  return runner_.start(std::move(task), scope, dialect_of(request), std::move(wake));
 } catch (const std::exception& /*error*/) {
   return ApiError::current().to_response(dialect_of(request));
 }

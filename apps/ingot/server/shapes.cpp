@@ -46,8 +46,19 @@ Json logprob_entry(const Tokenizer& tokenizer, const ScoredToken& token) {
   return entry;
 }
 
-std::string_view finish_name(FinishReason reason) {
-  return reason == FinishReason::stop || reason == FinishReason::tool_calls ? to_string(reason) : "length";
+const ToolCall* cut_off_call(const Generation& result) {
+  return result.tool_calls.empty() || result.tool_calls.back().is_complete ? nullptr : &result.tool_calls.back();
+}
+
+std::string_view cut_off_mark(const Generation& result) {
+  const ToolCall* call = cut_off_call(result);
+  return call && call->arguments.empty() ? "{" : "";
+}
+
+std::string_view finish_name(const Generation& result) {
+  const FinishReason reason = result.finish_reason;
+  const bool has_stopped = reason == FinishReason::stop || reason == FinishReason::tool_calls;
+  return has_stopped && !cut_off_call(result) ? to_string(reason) : "length";
 }
 
 Json timings_of(const Usage& usage) {

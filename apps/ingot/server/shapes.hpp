@@ -27,8 +27,14 @@ float finite_logprob(float logprob);
 /// With "token", "logprob", "bytes" and "top_logprobs".
 Json logprob_entry(const Tokenizer& tokenizer, const ScoredToken& token);
 
-/// OpenAI's word for it.
-std::string_view finish_name(FinishReason reason);
+/// The call within which the reply was cut off, or null.
+const ToolCall* cut_off_call(const Generation& result);
+
+/// What a stream adds to that call, since clients take no arguments at all for an empty object. Mostly nothing.
+std::string_view cut_off_mark(const Generation& result);
+
+/// OpenAI's word for how it ended. With a call that was cut off, that is always "length".
+std::string_view finish_name(const Generation& result);
 
 /// llama-server's.
 Json timings_of(const Usage& usage);

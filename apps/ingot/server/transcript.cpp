@@ -7,6 +7,8 @@
 namespace ingot::server {
 namespace {
 
+constexpr std::size_t max_turns = 4096;
+
 void append_paragraph(Json& target, std::string_view text) {
   if (target.is_null()) target = "";
   auto& whole = target.get_ref<std::string&>();
@@ -16,7 +18,8 @@ void append_paragraph(Json& target, std::string_view text) {
 }  // namespace
 
 void Transcript::add_text(std::string_view role, std::string_view text) {
-  append_paragraph(message_of(role == "developer" ? "system" : role)["content"], text);
+  const bool extends_system = role == "developer" && messages_.size() == 1 && messages_.front()["role"] == "system";
+  append_paragraph(message_of(extends_system ? "system" : role)["content"], text);
 }
 
 void Transcript::add_reasoning(std::string_view text) {
@@ -38,6 +41,18 @@ Json& Transcript::message_of(std::string_view role) {
   return messages_.back();
 }
 
+std::vector<Field> turns_in(const Field& list) {
+  if (list.is_list() && list.json().size() > max_turns) list.fail(fmt::format("has more than {} items", max_turns));
+  return list.items();
+}
+
+void limit_turns(const Json& messages, const Field& list) {
+  std::size_t calls = 0;
+  for (const Json& message : messages) calls += message.contains("tool_calls") ? message["tool_calls"].size() : 0;
+  if (calls > max_turns) list.fail(fmt::format("has more than {} calls", max_turns));
+  if (messages.size() > max_turns) list.fail(fmt::format("has more than {} messages and results", max_turns));
+}
+
 std::string text_of(const Field& content) {
   if (content.is_text()) return content.text();
   if (content && !content.is_list()) content.fail("is neither a string nor a list");
@@ -54,6 +69,10 @@ void refuse_part(const Field& part) {
   part["type"].refuse("the model takes only text and function calls, and the server opens no file or URL");
 }
 
+std::string qualified(const Field& space, const Field& name) {
+  return space ? space.text() + "__" + name.text() : name.text();
+}
+
 Json function_tool(const std::string& name, const Field& description, const Field& parameters) {
   Json function{{"name", name}};
   if (description) function["description"] = description.text();
@@ -67,7 +86,8 @@ Json schema_format(const Field& schema) {
 
 void allow_tools(Draft& draft, const Field& allowed) {
   const auto name_of = [](const Field& tool) {
-    return (tool["function"] ? tool["function"] : tool)["name"].text_or("");
+    const Field name = (tool["function"] ? tool["function"] : tool)["name"];
+    return name ? qualified(tool["namespace"], name) : "";
   };
   std::set<std::string> names;
   for (const Field& tool : allowed["tools"].items()) names.insert(name_of(tool));
@@ -82,6 +102,7 @@ void allow_tools(Draft& draft, const Field& allowed) {
 void read_variables(Draft& draft, Body& body, const Served& served, std::optional<bool> reasons) {
   constexpr std::size_t max_variables = 256;
   Json variables = served.variables;
+  if (const Field thinks = body["enable_thinking"]) reasons = thinks.flag();
   if (reasons) variables["enable_thinking"] = *reasons;
   if (const Field given = body["chat_template_kwargs"]) {
     if (given.object().size() > max_variables) given.fail(fmt::format("has more than {} members", max_variables));

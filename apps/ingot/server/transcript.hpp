@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "server/draft.hpp"
 #include "server/fields.hpp"
@@ -27,11 +28,19 @@ class Transcript {
   Json messages_ = Json::array();
 };
 
+/// The items of a list of messages. Throws ApiError if they are too many: some templates take quadratic time.
+std::vector<Field> turns_in(const Field& list);
+/// The same limit for the `messages` that `list` became, and for their calls.
+void limit_turns(const Json& messages, const Field& list);
+
 /// A string, or a list of parts of text, which line breaks join. Any other part is refused.
 std::string text_of(const Field& content);
 
 /// For a part that is not text.
 [[noreturn]] void refuse_part(const Field& part);
+
+/// The one name by which the model knows a function, which may be in a namespace.
+std::string qualified(const Field& space, const Field& name);
 
 /// A tool as a chat completion has it.
 Json function_tool(const std::string& name, const Field& description, const Field& parameters);
@@ -41,7 +50,7 @@ Json schema_format(const Field& schema);
 /// For a `tool_choice` of the type "allowed_tools": takes its mode, and keeps only the tools that it names.
 void allow_tools(Draft& draft, const Field& allowed);
 
-/// The template's variables: the server's, then whether to reason if that is set, then the request's.
+/// The template's variables: the server's, then whether to reason if that is set, then the request's own.
 void read_variables(Draft& draft, Body& body, const Served& served, std::optional<bool> reasons);
 
 /// Takes an effort of reasoning, and returns whether it asks for any.

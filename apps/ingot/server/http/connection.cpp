@@ -14,6 +14,9 @@ namespace http = boost::beast::http;
 using boost::system::error_code;
 
 constexpr std::size_t max_head_bytes = 32768;
+/// Past this, requests that wait behind a reply are dropped and the connection ends with it, so clients send them
+/// again. To stop reading instead would hide that the client has left.
+constexpr std::size_t max_pipelined_bytes = std::size_t{256} << 10;
 constexpr std::size_t bodies_at_once = 16;  ///< Of the largest size.
 /// Closing a socket with unread input resets it, and the client may lose the response. So it gets this long to close.
 constexpr std::chrono::duration<double> lingering_time{5};
@@ -38,7 +41,8 @@ void Connection::advance() {
   } catch (const std::exception& /*error*/) {  // No memory, most likely. The others go on.
     close();
   }
-  if (phase_ == Phase::lingering) input_.clear();
+  if (phase_ == Phase::answering && input_.size() >= max_pipelined_bytes) keeps_alive_ = false;
+  if (phase_ == Phase::lingering || (phase_ == Phase::answering && !keeps_alive_)) input_.clear();
   if (phase_ != Phase::closed) {
     write();
     read();
@@ -246,7 +250,7 @@ void Connection::end_response() {
 }
 
 void Connection::read() {
-  if (is_reading_ || input_.size() >= max_head_bytes) return;
+  if (is_reading_ || input_.size() >= max_pipelined_bytes) return;
   is_reading_ = true;
   socket_.async_read_some(asio::buffer(block_), [this, self = shared_from_this()](error_code error, std::size_t size) {
     is_reading_ = false;
