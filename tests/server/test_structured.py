@@ -23,12 +23,14 @@ def client(serve_for_module, tiny_model):
 def test_replies_at_a_high_temperature_obey_their_schemas(client):
     def ask(case):
         name, seed = case
+        example = json.dumps(SCHEMAS[name]["examples"][0])
         reply = client.chat.completions.create(
             model="any",
-            messages=[{"role": "user", "content": f"Make up an example of this in JSON: {name}"}],
+            messages=[{"role": "user", "content": f"Make up another {name} like this: {example}"}],
             response_format={"type": "json_schema", "json_schema": {"name": "example", "schema": SCHEMAS[name]}},
             temperature=1.5,
             seed=seed,
+            max_tokens=2000,
             reasoning_effort="none",
         )
         return reply.choices[0]

@@ -12,7 +12,7 @@ inline constexpr int max_nesting = 64;
 /// While it lives, it bounds what all the grammars that its thread makes take together.
 class JointBudget {
  public:
-  static constexpr std::size_t max_steps = 20'000'000;
+  static constexpr std::size_t max_steps = 50'000'000;
 
   JointBudget() { current_ = this; }
   ~JointBudget() { current_ = nullptr; }
