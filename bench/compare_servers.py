@@ -22,7 +22,6 @@ from speed_table import line_of, ratio_and_range
 
 METALS = ("iron", "tin", "lead", "zinc", "gold", "silver", "copper", "bronze", "brass", "steel")
 SAMPLING = {"temperature": 0.8, "top_k": 40, "top_p": 0.95, "min_p": 0}
-SPECIAL_TOKENS = range(17)  # Of SmolLM2. They have no text, and so would look like gaps.
 ITEM = {
     "name": {"type": "string", "maxLength": 40},
     "melts_at": {"type": "integer", "minimum": 0, "maximum": 4000},
@@ -62,10 +61,10 @@ def batch_speed(command: list[object], bodies: list[Body], warm_up: list[Body]) 
 async def longest_gap(port: int, clients: int, words: int) -> tuple[float, float]:
     """With the seconds that the long prompt took."""
     streams = [Stream() for _ in range(clients)]
-    endless = {"logit_bias": {str(token): -100 for token in SPECIAL_TOKENS}, "ignore_eos": True}
+    endless = {"ignore_eos": True, "logprobs": True}  # So that a token with no text has a chunk too.
     bodies = [question(seed, 16, 3000) | endless for seed in range(clients)]
     tasks = [asyncio.create_task(read_stream(port, *pair)) for pair in zip(bodies, streams, strict=True)]
-    while min(len(stream.times) for stream in streams) < 48:
+    while min(len(stream.times) for stream in streams) < 48 and not any(task.done() for task in tasks):
         await asyncio.sleep(0.1)
     start = time.perf_counter()
     usage = (await read_stream(port, question(-1, words, 1), Stream())).usage

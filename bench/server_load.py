@@ -19,7 +19,7 @@ Body = dict[str, Any]
 class Stream:
     """One reply, as its client saw it."""
 
-    times: list[float] = field(default_factory=list)  # Of its chunks that have text.
+    times: list[float] = field(default_factory=list)  # Of its chunks that have a token.
     usage: dict[str, int] = field(default_factory=dict)
 
 
@@ -38,7 +38,7 @@ async def read_stream(port: int, body: Body, stream: Stream) -> Stream:
             if line.startswith(b"data: "):
                 event = json.loads(line[6:])
                 stream.usage = event.get("usage") or stream.usage
-                if any(choice["delta"].get("content") for choice in event["choices"]):
+                if any(choice["delta"].get("content") or choice.get("logprobs") for choice in event["choices"]):
                     stream.times.append(time.perf_counter())
         sys.exit("a stream was cut off")
     finally:

@@ -101,6 +101,12 @@ void Core::reserve_kept_pages() {
   }
 }
 
+void Core::commit_ahead() {
+  for (std::size_t group = 0; group < pool_.groups().size(); ++group) {
+    runner_.memory().commit_ahead(group, pool_.pages(group).size());
+  }
+}
+
 void Core::reserve(SequenceState& sequence, std::int64_t size) {
   std::int64_t table_words = 0;
   for (std::size_t group = 0; group < pool_.groups().size(); ++group) {

@@ -41,6 +41,9 @@ class Core {
   /// Makes room for all the pages that the pool keeps, so that no step has to copy the cache until it needs more.
   void reserve_kept_pages();
 
+  /// Between steps, spreads the cost of the memory that the next ones will take.
+  void commit_ahead();
+
   /// Lets a sequence that is alone reach this size a token at a time, with no allocation.
   void reserve(SequenceState& sequence, std::int64_t size);
 

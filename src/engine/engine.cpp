@@ -109,6 +109,7 @@ struct Engine::State {
     const auto start = std::chrono::steady_clock::now();
     std::int64_t rows = 0;
     for (const engine::Chunk& chunk : core.step()) rows += chunk.count;
+    if (pacer) core.commit_ahead();
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     if (pacer && rows >= replies) pacer->record(replies, rows - replies, time.count());
     return rows;

@@ -44,6 +44,16 @@ void StateMemory::grow(std::size_t group, std::int64_t pages) {
   capacities_[group] = pages;
 }
 
+void StateMemory::commit_ahead(std::size_t group, std::int64_t pages) const {
+  constexpr std::uint64_t huge_page_bytes = std::uint64_t{2} << 20;
+  for (std::size_t i = 0; i < layers_.size() && device_ == Device::cpu(); ++i) {
+    if (layout_->layers[i].group != group) continue;
+    const Buffer& all = tensor::storage_of(layers_[i]).buffer();
+    const std::uint64_t offset = pages * layout_->layers[i].page_bytes + huge_page_bytes * i / layers_.size();
+    if (offset < all.size()) Stream::current(device_).fill(all.slice(offset, 1), std::byte{});
+  }
+}
+
 void StateMemory::copy(const PageCopy& pages) const {
   for (std::size_t i = 0; i < layers_.size(); ++i) {
     if (layout_->layers[i].group != pages.group) continue;

@@ -24,6 +24,10 @@ class StateMemory {
   /// Throws Error (out_of_memory).
   void grow(std::size_t group, std::int64_t pages);
 
+  /// On the CPU: has the system commit memory beyond the first `pages`, each layer at another distance. Otherwise all
+  /// layers come to a fresh huge page in one step, which then waits for them all to be cleared.
+  void commit_ahead(std::size_t group, std::int64_t pages) const;
+
   void copy(const PageCopy& pages) const;
 
  private:
