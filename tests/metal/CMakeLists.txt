@@ -1,10 +1,7 @@
 # The command line, with Metal on the stand-in.
-add_executable(ingot_on_metal $<TARGET_OBJECTS:ingot_cli>)
+add_executable(ingot_on_metal $<TARGET_OBJECTS:ingot_commands>)
 ingot_configure_target(ingot_on_metal)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
-target_link_libraries(ingot_on_metal PRIVATE metal_backend ingot conformance_ops conformance_runtime
-                                             PkgConfig::UTF8PROC ${INGOT_LIBEDIT})
+target_link_libraries(ingot_on_metal PRIVATE metal_backend ingot_commands conformance_ops conformance_runtime)
 
 add_library(metal_leaks OBJECT leaks.cpp)
 ingot_configure_target(metal_leaks)

@@ -18,7 +18,7 @@ endforeach()
 file(CONFIGURE OUTPUT generated/page.inc CONTENT "@entries@" @ONLY)
 
 # Only http/ sees Boost.
-add_library(ingot_server OBJECT
+add_library(ingot_server STATIC
   http/connection.cpp http/server.cpp
   api_error.cpp draft.cpp fields.cpp guard.cpp json.cpp logprob_limit.cpp metrics.cpp models.cpp page.cpp service.cpp
   task_runner.cpp
