@@ -1,7 +1,7 @@
 """Puts the same load on `ingot serve` and llama-server in turn, and prints Markdown tables of medians.
 
-The first has the speed of streaming clients, with that of `ingot batch` and that under a JSON Schema. The second has the
-longest gap between a client's tokens while another's long prompt is read, as a multiple of its median gap before that.
+The first has the speed of streaming clients, with that of `ingot batch` and that under a JSON Schema. The second has
+the longest gap between a client's tokens while another's long prompt is read, as a multiple of its median gap before.
 """
 
 import argparse

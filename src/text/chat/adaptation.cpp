@@ -62,7 +62,7 @@ class MessageAdapter {
   Message adapt(Message message) {
     if (std::optional<Dict> fields = message.fields.empty() ? std::nullopt : object_in(message.fields)) {
       adapt_fields(message, *fields);
-      message.fields = fields->size() == 0 ? "" : to_json(Value{*std::move(fields)}).view();
+      message.fields = fields->size() == 0 ? "" : to_json(Value{*fields}).view();
     }
     return message;
   }
@@ -101,12 +101,11 @@ class MessageAdapter {
     }
     const Value* calls = fields.find("tool_calls");
     if (!calls || !calls->is(Kind::list)) return;
-    if (calls->as_list().size() == 0) {
-      fields = without_key(fields, "tool_calls");
-    } else if (const std::optional<CallForm>& form = call_form(content.is(Kind::none))) {
+    const bool has_calls = calls->as_list().size() > 0;
+    if (const std::optional<CallForm> form = has_calls ? call_form(content.is(Kind::none)) : std::nullopt) {
       fields.set("tool_calls", Value{adapt_calls(calls->as_list(), *form)});
       if (form->has_null_content && message.content.empty() && text) fields.set("content", Value::none());
-    } else if (text && spell_calls(message, adapt_calls(calls->as_list(), {}))) {
+    } else if (!has_calls || (text && spell_calls(message, adapt_calls(calls->as_list(), {})))) {
       fields = without_key(fields, "tool_calls");
     }
   }
@@ -120,7 +119,7 @@ class MessageAdapter {
   Dict adapt_call(const Value& call, CallForm form) {
     Dict adapted = call.as_dict();
     if (const Value* id = member_of(call, "id", Kind::string);
-        id && !form.has_long_ids && id->as_bytes().size() != short_id_size) {
+        id != nullptr && !form.has_long_ids && id->as_bytes().size() != short_id_size) {
       const Value fresh = Value::string(fmt::format("call{:05}", renamed_++ % 100'000));
       adapted.set("id", ids_[std::string{id->as_bytes()}] = fresh);
     }

@@ -14,8 +14,8 @@ class JointBudget {
  public:
   static constexpr std::size_t max_steps = 50'000'000;
 
-  JointBudget() { current_ = this; }
-  ~JointBudget() { current_ = nullptr; }
+  JointBudget() { current = this; }
+  ~JointBudget() { current = nullptr; }
   JointBudget(const JointBudget&) = delete;
   JointBudget& operator=(const JointBudget&) = delete;
 
@@ -28,7 +28,7 @@ class JointBudget {
             max_steps);
   }
 
-  static inline thread_local JointBudget* current_ = nullptr;
+  static inline thread_local JointBudget* current = nullptr;
   std::size_t spent_ = 0;
 };
 
@@ -39,7 +39,7 @@ class Budget {
 
   void spend(std::size_t steps) {
     spent_ += steps;
-    if (JointBudget::current_) JointBudget::current_->spend(steps);
+    if (JointBudget::current) JointBudget::current->spend(steps);
     if (spent_ <= max_steps) return;
     fail(ErrorCode::invalid_argument, "grammar: too complex: building it passes the limit of {} steps", max_steps);
   }
