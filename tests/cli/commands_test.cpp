@@ -92,6 +92,8 @@ TEST_F(Command, RunPrintsWhatTheLibraryGenerates) {
                       "--seed=4",
                       "--device=CPU:0"};
     EXPECT_EQ(ingot_json(words), (Json{{"text", expected.text},
+                                       {"reasoning", ""},
+                                       {"tool_calls", Json::array()},
                                        {"tokens", expected.tokens},
                                        {"finish_reason", "length"},
                                        {"prompt_tokens", expected.prompt_tokens},
