@@ -37,12 +37,16 @@ inline Tensor operator*(float a, const Tensor& b) { return Tensor::scalar(a, b.d
 inline Tensor operator/(float a, const Tensor& b) { return Tensor::scalar(a, b.device()) / b; }
 inline Tensor operator-(const Tensor& x) { return x * -1.0F; }
 
-/// Elementwise, as in C. The sigmoid is 1 / (1 + exp(-x)).
+/// Elementwise, as in C. The sigmoid is 1 / (1 + exp(-x)), and softplus is log(1 + exp(x)).
 Tensor exp(const Tensor& x);
 Tensor log(const Tensor& x);
 Tensor sqrt(const Tensor& x);
 Tensor tanh(const Tensor& x);
 Tensor sigmoid(const Tensor& x);
+Tensor softplus(const Tensor& x);
+
+/// Brings each element into [low, high], either of which may be infinite. NaN stays NaN.
+Tensor clamp(const Tensor& x, float low, float high);
 
 /// Of all elements, as a scalar; or along one axis, which is removed.
 Tensor sum(const Tensor& x);
@@ -52,6 +56,15 @@ Tensor mean(const Tensor& x, int axis);
 
 /// Over the last axis. Minus infinity masks an element; a row of nothing else gives NaN.
 Tensor softmax(const Tensor& x);
+
+struct TopK {
+  Tensor values{};
+  Tensor indices{};  ///< i32
+};
+
+/// The `k` greatest elements along the last axis, the greatest first, and of equal ones the first. It is made for
+/// choosing experts, and throws Error (unsupported) for rows of more than 4,096 elements.
+TopK top_k(const Tensor& x, std::int64_t k);
 
 struct MatmulOptions {
   bool transpose_a = false;  ///< Its last two axes are swapped, at less cost than with `transpose`.
@@ -86,7 +99,7 @@ struct PackOptions {
 /// A frozen copy of a matrix [out, in], in the layout that its device multiplies fastest. It serves `linear` and
 /// `embedding`, both at once, and no other op. Quantizing waits for the matrix, so a Program cannot record it.
 /// The result's `type()` then says nothing of its format. Quantizing throws Error (invalid_argument) for a weight that
-/// is not finite, or is 2^112 or more in size.
+/// is not finite, or is 2^112 or more in size. A stack [experts, out, in] gives one for `expert_linear`.
 Tensor pack(const Tensor& matrix, Weights format, const PackOptions& options = {});
 
 /// x [..., in] times the transpose of weight [out, in], plus bias [out]. The weight is f32, bf16 or packed.
@@ -94,8 +107,8 @@ Tensor pack(const Tensor& matrix, Weights format, const PackOptions& options = {
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 
 /// The f32 rows of table [rows, width] that the i32 `ids` name, as [..., width]. The table is f32, bf16 or packed.
-/// An id out of range is a failure of the stream.
-Tensor embedding(const Tensor& table, const Tensor& ids);
+/// An id out of range is a failure of the stream. The row `padding` gets no gradient from the lookup.
+Tensor embedding(const Tensor& table, const Tensor& ids, std::optional<std::int32_t> padding = {});
 
 /// Over the last axis. The bias may be null.
 Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, float epsilon);
@@ -128,7 +141,7 @@ Tensor dropout(const Tensor& x, float rate, const Tensor& seeds, std::uint64_t s
 /// The cosines and sines of i32 positions [tokens] times frequencies [half], as [tokens, 2, half].
 Tensor rope_rotations(const Tensor& positions, const Tensor& frequencies);
 
-/// Rotates each head of x [tokens, heads, 2 * half], pairing element i with element i + half.
+/// Rotates the first 2 * half elements of each head of x [tokens, heads, size], pairing element i with i + half.
 Tensor rope(const Tensor& x, const Tensor& rotations);
 
 struct KvCacheOptions {
@@ -167,6 +180,9 @@ struct AttentionOptions {
   std::optional<std::int64_t> window{};  ///< A query sees this many of the latest keys, its own among them.
   /// The rate at which training drops weights after the softmax. It acts only where there are seeds.
   float dropout = 0;
+  Tensor sinks{};  ///< [heads]: for each head, one more score in every softmax, which has no value.
+  /// If not, a query also sees the keys after it, as far as it does those before. That needs whole sequences.
+  bool causal = true;
 };
 
 /// Causal grouped-query attention. Stores keys and values [tokens, cache heads, head size] in the cache at the i32
@@ -202,5 +218,16 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
 /// not on the sequences' length.
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options,
                  const Tensor& seeds, std::uint64_t salt = 0);
+
+/// Whole sequences of any lengths, one after another with no padding. Both are i32, with an element for each token.
+struct PackedSequences {
+  Tensor positions{};  ///< Within the token's sequence.
+  Tensor lengths{};    ///< Of that sequence.
+};
+
+/// The same where each run of `tokens` holds several sequences, which do not see each other. One seed serves them all.
+/// Positions and lengths that describe no such sequences give any result.
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const PackedSequences& sequences,
+                 const AttentionOptions& options, const Tensor& seeds = {}, std::uint64_t salt = 0);
 
 }  // namespace ingot

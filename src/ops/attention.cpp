@@ -35,6 +35,10 @@ ops::AttentionDropout dropout_for(const AttentionOptions& options, std::uint64_t
   return {salt, static_cast<std::int32_t>(std::ldexp(rate, ops::AttentionDropout::bits)), 1 / (1 - rate)};
 }
 
+void check_sinks(const Tensor& sinks, std::int64_t heads) {
+  require(!sinks || sinks.shape() == Shape{heads}, "attention: the sinks are {}, for {} heads", sinks, heads);
+}
+
 Tensor attend_to_cache(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
                        const KvCache& cache, const PageTables& tables, const AttentionOptions& options) {
   const KvCacheOptions held = cache.options();
@@ -47,13 +51,16 @@ Tensor attend_to_cache(const Tensor& queries, const Tensor& keys, const Tensor& 
           held.heads, held.head_size);
   require(positions.shape() == Shape{shape[0]}, "attention: the positions are {}, for {} tokens", positions, shape[0]);
   ops::require_supported_heads(shape[1], held.heads, held.head_size);
+  require(options.causal, "attention: with a cache it is always causal");
+  check_sinks(options.sinks, shape[1]);
   const bool passes_capacity = tables.pages || is_ring(held.capacity, options, shape[0]);
   const std::int64_t limit = std::max(held.capacity, passes_capacity ? most_positions : 0);
   const ops::Attention op{scale_for(options, held.head_size), window_within(options, limit), limit,
                           tables.one_token_each || shape[0] == 1};
-  return ops::dispatch("attention", op,
-                       {queries, keys, values, positions, tables.pages, tables.starts, detail::Access::state(cache)},
-                       shape);
+  return ops::dispatch(
+      "attention", op,
+      {queries, keys, values, positions, tables.pages, tables.starts, options.sinks, detail::Access::state(cache)},
+      shape);
 }
 
 }  // namespace
@@ -120,6 +127,11 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
 
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const AttentionOptions& options,
                  const Tensor& seeds, std::uint64_t salt) {
+  return attention(queries, keys, values, PackedSequences{}, options, seeds, salt);
+}
+
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, const PackedSequences& sequences,
+                 const AttentionOptions& options, const Tensor& seeds, std::uint64_t salt) {
   const Shape& shape = queries.shape();
   require(shape.rank() >= 3 && keys.shape().rank() >= 3 && shape[-1] > 0 && shape[-2] > 0 && keys.shape()[-2] > 0 &&
               shape[-2] % keys.shape()[-2] == 0 && keys.shape() == shape.with(-2, keys.shape()[-2]) &&
@@ -135,12 +147,21 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
                                .shared_heads = keys.shape()[-2],
                                .head_size = shape[-1],
                                .window = window_within(options, shape[-3]),
+                               .causal = options.causal,
                                .dropout = seeds ? dropout_for(options, salt) : ops::AttentionDropout{}};
   require(!seeds || seeds.shape().count() == op.batch, "attention: the seeds are {}, for {} sequences", seeds,
           op.batch);
+  const auto fits = [&op](const Tensor& part) { return part && part.shape().count() == op.batch * op.tokens; };
+  require((!sequences.positions && !sequences.lengths) || (fits(sequences.positions) && fits(sequences.lengths)),
+          "attention: the positions are {} and the lengths {}, for queries of {}", sequences.positions,
+          sequences.lengths, queries);
+  check_sinks(options.sinks, op.heads);
   const Tensor used_seeds = op.dropout.threshold > 0 ? seeds : Tensor{};
-  return ops::dispatch_several("attention", op, {queries, keys, values, used_seeds}, {shape, shape.with(-1, 1)})
-      .front();
+  const std::vector<Tensor> results = ops::dispatch_several(
+      "attention", op, {queries, keys, values, used_seeds, sequences.positions, sequences.lengths},
+      {shape, shape.with(-1, 1)});
+  if (!options.sinks) return results[0];
+  return results[0] * sigmoid(results[1] - reshape(options.sinks, {op.heads, 1}));  // The keys' share of the softmax.
 }
 
 }  // namespace ingot

@@ -42,6 +42,10 @@ class TypeRules {
 
   bool is_index(const RopeRotations::Inputs& in) const { return is(in.positions); }
   bool is_index(const Embedding::Inputs& in) const { return is(in.ids); }
+  bool is_index(const ExpertProduct::Inputs& in) const { return is(in.ids); }
+  bool is_index(const ExpertOuterProduct::Inputs& in) const { return is(in.ids); }
+  bool is_index(const BatchAttention::Inputs& in) const { return is(in.positions, in.lengths); }
+  bool is_index(const BatchAttentionGradient::Inputs& in) const { return is(in.positions, in.lengths); }
   bool is_index(const AddRows::Inputs& in) const { return is(in.ids); }
   bool is_index(const CrossEntropy::Inputs& in) const { return is(in.labels); }
   bool is_index(const CrossEntropyGradient::Inputs& in) const { return is(in.labels); }

@@ -14,6 +14,7 @@ thread_local Recording* recording = nullptr;
 
 bool may_be_packed(const Node& node, std::size_t input) {
   if (node.is<Linear>()) return input == Linear::first_product;
+  if (node.is<ExpertProduct>()) return input == ExpertProduct::stack_input;
   if (node.is<Embedding>()) return input == 0;
   return node.is<Attention>() && input + 1 == node.inputs.size();
 }

@@ -47,6 +47,9 @@ class Recording {
   std::unordered_set<const tensor::Storage*> results_;
 };
 
+/// Whether a Tape sees this thread's ops. Those that have no gradient in their fused form then take the plain one.
+bool is_taped();
+
 /// Called by `dispatch`, and by ops that only make views or change the device.
 void show_to_tape(const Node& node);
 

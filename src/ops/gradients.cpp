@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <ingot/custom_op.hpp>
+#include <ingot/experts.hpp>
 #include <ingot/ops.hpp>
-#include <numeric>
 
 #include "base/fail.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/matmul.hpp"
+#include "ops/packed_gradients.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot::ops {
@@ -28,29 +29,20 @@ Tensor sum_to(Tensor x, const Shape& shape) {
 /// Of each row of a with that of b, as [..., 1].
 Tensor row_products(const Tensor& a, const Tensor& b) { return reshape(sum(a * b, -1), a.shape().with(-1, 1)); }
 
-/// One of the two halves along an axis.
-Tensor half_of(const Tensor& x, int axis, std::int64_t half) {
-  const std::int64_t size = x.shape()[axis] / 2;
-  return slice(x, axis, half * size, (half + 1) * size);
+/// One of the equal parts along an axis.
+Tensor part_of(const Tensor& x, int axis, std::int64_t part, std::int64_t size = 1) {
+  return slice(x, axis, part * size, (part + 1) * size);
 }
 
-/// gradient [rows, out] times a packed matrix [out, in]. A lookup unpacks any format, and does so for some rows at a
-/// time, so that a vocabulary is never whole in f32.
-Tensor times_packed(const Tensor& gradient, const Tensor& matrix) {
-  constexpr std::int64_t most_elements = std::int64_t{1} << 24;
-  const std::int64_t out = matrix.shape()[0];
-  const std::int64_t step = most_elements / (matrix.shape()[1] + 1) + 1;
-  const Matmul op{.precision = matrix.type() == ElementType::f32 ? ElementType::f32 : ElementType::bf16};
-  Tensor total;
-  for (std::int64_t first = 0; first < out; first += step) {
-    std::vector<std::int32_t> ids(std::min(step, out - first));
-    std::iota(ids.begin(), ids.end(), static_cast<std::int32_t>(first));
-    const Tensor rows = embedding(matrix, Tensor::from(ids, {std::ssize(ids)}, matrix.device()));
-    const Tensor part = out <= step ? gradient : slice(gradient, 1, first, first + std::ssize(ids));
-    const Tensor term = multiply_matrices("linear", op, part, rows);
-    total = total ? total + term : term;
-  }
-  return total ? total : fresh_zeros(gradient.shape().with(1, matrix.shape()[1]), matrix.device());
+/// `gradient` where x is above 0, and 0 elsewhere.
+Tensor where_positive(const Tensor& x, const Tensor& gradient) {
+  return dispatch("clamp", Activate{ActivationFunction::relu, /*slope=*/true}, {x, gradient}, x.shape());
+}
+
+Tensor identity_matrix(std::int64_t size, Device device) {
+  std::vector<float> elements(size * size);
+  for (std::int64_t i = 0; i < size; ++i) elements[i * size + i] = 1;
+  return Tensor::from(elements, {size, size}, device);
 }
 
 /// One overload for each op that has a gradient.
@@ -112,6 +104,12 @@ class Rules {
     give(node_.inputs_of(op).x, result * (gradient_ - row_products(gradient_, result)));
   }
 
+  void operator()(const TopK& op) const {
+    const auto in = node_.inputs_of(op);
+    const Tensor places = embedding(identity_matrix(in.x.shape()[-1], node_.device()), node_.outputs[1]);
+    give(in.x, sum(places * reshape(gradient_, places.shape().with(-1, 1)), -2));
+  }
+
   void operator()(const Matmul& op) const {
     const auto in = node_.inputs_of(op);
     pass_product(op, in);
@@ -127,10 +125,25 @@ class Rules {
     pass_bias(in.bias);
   }
 
+  void operator()(const ExpertProduct& op) const {
+    const auto in = node_.inputs_of(op);
+    if (wants(in.x)) {
+      const Tensor of_pairs = in.stack.is_packed()
+                                  ? times_packed_stack(gradient_, in.ids, in.stack)
+                                  : expert_linear(gradient_, in.ids, in.stack, {.transposed = !op.transposed});
+      give(in.x, in.x.shape().rank() == 2 ? sum(of_pairs, 1) : of_pairs);
+    }
+    if (wants(in.stack)) {
+      give(in.stack,
+           dispatch(node_.name, ExpertOuterProduct{},
+                    {op.transposed ? in.x : gradient_, in.ids, op.transposed ? gradient_ : in.x}, in.stack.shape()));
+    }
+    if (wants(in.bias)) add_rows(in.bias, in.ids, {});
+  }
+
   void operator()(const Embedding& op) const {
     const auto in = node_.inputs_of(op);
-    const Tensor& total = own(in.table);
-    dispatch({node_.name, AddRows{}, {gradient_, in.ids, total}, {total}});
+    add_rows(in.table, in.ids, {op.padding});
   }
 
   void operator()(const Norm& op) const {
@@ -151,6 +164,8 @@ class Rules {
       case Function::Kind::sqrt: give(in.x, gradient_ / (y + y)); break;
       case Function::Kind::tanh: give(in.x, gradient_ * (1 - y * y)); break;
       case Function::Kind::sigmoid: give(in.x, gradient_ * y * (1 - y)); break;
+      case Function::Kind::softplus: give(in.x, gradient_ * sigmoid(in.x)); break;
+      case Function::Kind::clamp: give(in.x, where_positive(y - op.low, where_positive(op.high - y, gradient_))); break;
     }
   }
 
@@ -171,7 +186,7 @@ class Rules {
     const auto in = node_.inputs_of(op);
     const Tensor& rotations = node_.outputs[0];
     const Tensor of_angles =
-        half_of(gradient_, 1, 1) * half_of(rotations, 1, 0) - half_of(gradient_, 1, 0) * half_of(rotations, 1, 1);
+        part_of(gradient_, 1, 1) * part_of(rotations, 1, 0) - part_of(gradient_, 1, 0) * part_of(rotations, 1, 1);
     give(in.frequencies,
          sum(of_angles * reshape(convert(in.positions, ElementType::f32), {in.positions.shape()[0], 1, 1}), 0));
   }
@@ -181,18 +196,21 @@ class Rules {
     const Tensor backwards = Tensor::from(std::array{1.0F, -1.0F}, {2, 1}, node_.device());
     if (wants(in.x)) give(in.x, rope(gradient_, in.rotations * backwards));
     if (!wants(in.rotations)) return;
+    const std::int64_t half = in.rotations.shape()[2];
     const auto term = [&](int of_gradient, int of_x) {
-      return sum(half_of(gradient_, 2, of_gradient) * half_of(in.x, 2, of_x), 1);
+      return sum(part_of(gradient_, 2, of_gradient, half) * part_of(in.x, 2, of_x, half), 1);
     };
     give(in.rotations, concatenate({term(0, 0) + term(1, 1), term(1, 0) - term(0, 1)}, 1));
   }
 
   void operator()(const BatchAttention& op) const {
     const auto in = node_.inputs_of(op);
-    const auto results = dispatch_several(node_.name, BatchAttentionGradient{op},
-                                          {in.queries, in.keys, in.values, node_.outputs[1], gradient_,
-                                           row_products(gradient_, node_.outputs[0]), in.seeds},
-                                          {in.queries.shape(), in.keys.shape(), in.values.shape()});
+    Tensor overlaps = row_products(gradient_, node_.outputs[0]);
+    if (const Tensor& of_log_sums = gradients_[1]) overlaps = overlaps - of_log_sums;
+    const auto results = dispatch_several(
+        node_.name, BatchAttentionGradient{op},
+        {in.queries, in.keys, in.values, node_.outputs[1], gradient_, overlaps, in.seeds, in.positions, in.lengths},
+        {in.queries.shape(), in.keys.shape(), in.values.shape()});
     for (std::size_t i = 0; i < results.size(); ++i) give(inputs_[i], results[i]);
   }
 
@@ -239,6 +257,11 @@ class Rules {
   void give(const Tensor& input, const Tensor& term) const {
     if (!wants(input)) return;
     target_of(input)->add(reshape(term, input.shape()), &tensor::storage_of(term) != &tensor::storage_of(gradient_));
+  }
+
+  void add_rows(const Tensor& table, const Tensor& ids, const AddRows& op) const {
+    const Tensor& total = own(table);
+    dispatch({node_.name, op, {gradient_, ids, total}, {total}});
   }
 
   void pass_bias(const Tensor& input) const {
@@ -292,6 +315,7 @@ const Tensor& Gathered::own(const Tensor& operand) {
 }
 
 std::size_t differentiable_outputs(const Node& node) {
+  if (node.is<BatchAttention>()) return 2;
   const auto* custom = std::get_if<Custom>(&node.op);
   return custom ? custom->op->outputs.size() : 1;
 }

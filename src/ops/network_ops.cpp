@@ -10,19 +10,6 @@ namespace {
 
 using ops::dispatch;
 
-ops::ActivationFunction function_of(Activation activation) {
-  switch (activation) {
-    case Activation::gelu:
-    case Activation::geglu: return ops::ActivationFunction::gelu;
-    case Activation::gelu_tanh:
-    case Activation::geglu_tanh: return ops::ActivationFunction::gelu_tanh;
-    case Activation::silu:
-    case Activation::swiglu: return ops::ActivationFunction::silu;
-    case Activation::relu: return ops::ActivationFunction::relu;
-  }
-  fail(ErrorCode::invalid_argument, "activate: {} is not an Activation", static_cast<int>(activation));
-}
-
 Tensor norm(std::string_view name, const ops::Norm& op, const Tensor& x, const Tensor& weight, const Tensor& bias) {
   require(x.shape().rank() >= 1 && weight.shape() == Shape{x.shape()[-1]}, "{}: the weight, {}, does not fit {}", name,
           weight, x);
@@ -32,6 +19,19 @@ Tensor norm(std::string_view name, const ops::Norm& op, const Tensor& x, const T
 }
 
 }  // namespace
+
+ops::ActivationFunction ops::function_of(Activation activation) {
+  switch (activation) {
+    case Activation::gelu:
+    case Activation::geglu: return ActivationFunction::gelu;
+    case Activation::gelu_tanh:
+    case Activation::geglu_tanh: return ActivationFunction::gelu_tanh;
+    case Activation::silu:
+    case Activation::swiglu: return ActivationFunction::silu;
+    case Activation::relu: return ActivationFunction::relu;
+  }
+  fail(ErrorCode::invalid_argument, "activate: {} is not an Activation", static_cast<int>(activation));
+}
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   require(x.shape().rank() >= 1 && weight.shape().rank() == 2 && x.shape()[-1] == weight.shape()[1],
@@ -45,11 +45,11 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   return dispatch("linear", ops::Linear{}, {x, {}, weight, bias}, x.shape().with(-1, out));
 }
 
-Tensor embedding(const Tensor& table, const Tensor& ids) {
+Tensor embedding(const Tensor& table, const Tensor& ids, std::optional<std::int32_t> padding) {
   require(table.shape().rank() == 2, "embedding: the table, {}, is not a matrix", table);
   std::vector<std::int64_t> sizes{ids.shape().sizes().begin(), ids.shape().sizes().end()};
   sizes.push_back(table.shape()[1]);
-  return dispatch("embedding", ops::Embedding{}, {table, ids}, Shape{sizes});
+  return dispatch("embedding", ops::Embedding{padding.value_or(-1)}, {table, ids}, Shape{sizes});
 }
 
 Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, float epsilon) {
@@ -62,13 +62,13 @@ Tensor rms_norm(const Tensor& x, const Tensor& weight, float epsilon) {
 
 Tensor activate(const Tensor& x, Activation activation) {
   require(!is_gated(activation), "activate: a gated activation takes two tensors");
-  return dispatch("activate", ops::Activate{function_of(activation)}, {x, {}}, x.shape());
+  return dispatch("activate", ops::Activate{ops::function_of(activation)}, {x, {}}, x.shape());
 }
 
 Tensor activate(const Tensor& gate, const Tensor& up, Activation activation) {
   require(is_gated(activation), "activate: an activation that is not gated takes one tensor");
   require(gate.shape() == up.shape(), "activate: the gate is {} but up is {}", gate, up);
-  return dispatch("activate", ops::Activate{function_of(activation)}, {gate, up}, gate.shape());
+  return dispatch("activate", ops::Activate{ops::function_of(activation)}, {gate, up}, gate.shape());
 }
 
 Tensor dropout(const Tensor& x, float rate, const Tensor& seeds, std::uint64_t salt) {
@@ -90,9 +90,12 @@ Tensor rope_rotations(const Tensor& positions, const Tensor& frequencies) {
 
 Tensor rope(const Tensor& x, const Tensor& rotations) {
   const Shape& shape = x.shape();
-  require(shape.rank() == 3 && shape[2] % 2 == 0 && rotations.shape() == Shape{shape[0], 2, shape[2] / 2},
-          "rope: x is {} and the rotations are {}, but they must be [tokens, heads, 2 * half] and [tokens, 2, half]", x,
-          rotations);
+  const Shape& pairs = rotations.shape();
+  require(shape.rank() == 3 && pairs.rank() == 3 && pairs == Shape{shape[0], 2, pairs[2]} && 2 * pairs[2] <= shape[2],
+          "rope: x is {} and the rotations are {}, but they must be [tokens, heads, 2 * half or more] and [tokens, 2, "
+          "half]",
+          x, rotations);
+  if (pairs[2] == 0) return x;
   return dispatch("rope", ops::Rope{}, {x, rotations}, shape);
 }
 

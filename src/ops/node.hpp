@@ -3,7 +3,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
-#include <ingot/tensor.hpp>
+#include <ingot/ops.hpp>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -24,6 +24,8 @@ namespace ingot::ops {
 
 /// An Activation without its gating.
 enum class ActivationFunction { gelu, gelu_tanh, silu, relu };
+
+ActivationFunction function_of(Activation activation);
 
 /// In elements, for each axis of the result.
 using Strides = std::array<std::int64_t, Shape::max_rank>;
@@ -47,8 +49,10 @@ struct Binary {
 struct Function {
   using Inputs = OneInput;
 
-  enum class Kind { exp, log, sqrt, tanh, sigmoid };
+  enum class Kind { exp, log, sqrt, tanh, sigmoid, softplus, clamp };
   Kind kind;
+  float low = 0;  ///< This and the next are the bounds of a clamp.
+  float high = 0;
 };
 
 /// Sees x as [outer, length, inner], and sums along the middle.
@@ -104,6 +108,11 @@ struct Softmax {
   using Inputs = OneInput;
 };
 
+/// The outputs are the values and their indices. Elements are compared in the total order of IEEE 754.
+struct TopK {
+  using Inputs = OneInput;
+};
+
 struct Convert {
   using Inputs = OneInput;
 };
@@ -135,11 +144,41 @@ struct Linear {
   bool gated = false;                            ///< The first product is then multiplied by the second.
 };
 
+/// See `expert_linear`. A pair is a token and one of its ids; x has a row for each token, or for each pair.
+struct ExpertProduct {
+  struct Inputs {
+    const Tensor& x;
+    const Tensor& ids;
+    const Tensor& stack;
+    const Tensor& bias;    ///< May be null.
+    const Tensor& shares;  ///< May be null, and is with an activation.
+  };
+
+  static constexpr std::size_t stack_input = 2;
+
+  std::optional<ActivationFunction> activation;  ///< Of the first half of each result, which gates the second.
+  bool transposed = false;                       ///< The stack is plain, and [experts, in, out].
+  std::int64_t first_expert = 0;                 ///< The id of the stack's first matrix.
+};
+
+/// For each expert, the sum of the outer products of the rows of a and b of its pairs, in order. Either has a row for
+/// each token, or for each pair.
+struct ExpertOuterProduct {
+  struct Inputs {
+    const Tensor& a;
+    const Tensor& ids;
+    const Tensor& b;
+  };
+};
+
+/// The table may be a packed stack, whose rows are then counted through all of its matrices.
 struct Embedding {
   struct Inputs {
     const Tensor& table;
     const Tensor& ids;
   };
+
+  std::int32_t padding = -1;  ///< The row that gets no gradient.
 };
 
 struct Norm {
@@ -187,6 +226,7 @@ struct Attention {
     const Tensor& positions;
     const Tensor& pages;  ///< This and the next are both null, or those of PageTables.
     const Tensor& starts;
+    const Tensor& sinks;  ///< May be null.
     const Tensor& cache;
   };
 
@@ -259,7 +299,9 @@ struct BatchAttention {
     const Tensor& queries;
     const Tensor& keys;
     const Tensor& values;
-    const Tensor& seeds;  ///< May be null.
+    const Tensor& seeds;      ///< May be null.
+    const Tensor& positions;  ///< This and the next are both null, or those of PackedSequences.
+    const Tensor& lengths;
   };
 
   float scale;
@@ -269,6 +311,7 @@ struct BatchAttention {
   std::int64_t shared_heads;
   std::int64_t head_size;
   std::int64_t window;  ///< At most `tokens`.
+  bool causal;
   AttentionDropout dropout;
 };
 
@@ -323,8 +366,8 @@ struct CrossEntropyGradient {
   std::int32_t ignored_label;
 };
 
-/// The overlaps are the dot products of the result and its gradient, for each query and head. The outputs are the
-/// gradients of the queries, keys and values.
+/// The overlaps are the dot products of the result and its gradient, less the gradient of the log of the sum, for each
+/// query and head. The outputs are the gradients of the queries, keys and values.
 struct BatchAttentionGradient {
   struct Inputs {
     const Tensor& queries;
@@ -333,7 +376,9 @@ struct BatchAttentionGradient {
     const Tensor& log_sums;
     const Tensor& gradient;
     const Tensor& overlaps;
-    const Tensor& seeds;  ///< May be null.
+    const Tensor& seeds;  ///< This and the next two may be null.
+    const Tensor& positions;
+    const Tensor& lengths;
   };
 
   BatchAttention attention;
@@ -365,6 +410,8 @@ struct AddRows {
     const Tensor& ids;
     const Tensor& table;
   };
+
+  std::int32_t skipped = -1;  ///< Nor does this one.
 };
 
 /// A step of AdamW, whose further inputs are the weight, the mean and the mean square; SGD has fewer.
@@ -382,10 +429,11 @@ struct Update {
   float epsilon;
 };
 
-using Op = std::variant<Binary, Function, Sum, Reshape, Copy, Concatenate, Zeros, Matmul, Softmax, Convert, Pack,
-                        Linear, Embedding, Norm, Activate, RopeRotations, Rope, Attention, Convolution, DeltaRule,
-                        Sample, BatchAttention, Dropout, CrossEntropy, Custom, NormGradient, CrossEntropyGradient,
-                        BatchAttentionGradient, Squares, AddRuns, AddRows, Update>;
+using Op =
+    std::variant<Binary, Function, Sum, Reshape, Copy, Concatenate, Zeros, Matmul, Softmax, TopK, Convert, Pack, Linear,
+                 ExpertProduct, Embedding, Norm, Activate, RopeRotations, Rope, Attention, Convolution, DeltaRule,
+                 Sample, BatchAttention, Dropout, CrossEntropy, Custom, NormGradient, CrossEntropyGradient,
+                 BatchAttentionGradient, ExpertOuterProduct, Squares, AddRuns, AddRows, Update>;
 
 struct Node {
   std::string_view name;  ///< The public op's, for messages.

@@ -117,11 +117,40 @@ Tensor pack_rows(const RowSource& source, Weights format, const PackOptions& opt
   return packed;
 }
 
+Tensor pack_stack(const Shape& shape, const std::function<Tensor(std::int64_t)>& pack_one) {
+  require(shape[0] > 0, "pack: the stack {} has no matrix", to_string(shape));
+  require(!tensor::host_access_refused(), "pack: a Program cannot pack a stack; do so before recording");
+  tensor::State stack;
+  for (std::int64_t i = 0; i < shape[0]; ++i) {
+    const Tensor matrix = pack_one(i);
+    const tensor::Storage& part = tensor::storage_of(matrix);
+    if (i == 0) {
+      stack = tensor::state_of(matrix);
+      stack.shape = shape;
+      const Shape bytes{shape[0], static_cast<std::int64_t>(part.bytes())};
+      stack.storage = std::make_shared<tensor::Storage>(part.device(), bytes.count());
+      stack.storage->allocate();
+    }
+    if (tensor::DryRun::active()) break;
+    const Stream stream = Stream::current(part.device());
+    stream.copy(stack.storage->buffer().slice(i * part.bytes(), part.bytes()), part.buffer());
+    stream.wait();  // Or the matrices could pile up.
+  }
+  return tensor::make(std::move(stack));
+}
+
 }  // namespace ops
 
 Tensor pack(const Tensor& matrix, Weights format, const PackOptions& options) {
-  require(matrix.shape().rank() == 2 && !matrix.is_packed(), "pack: {} is not a plain matrix", matrix);
+  const Shape& shape = matrix.shape();
+  require((shape.rank() == 2 || shape.rank() == 3) && !matrix.is_packed(), "pack: {} is not a plain matrix or stack",
+          matrix);
   const Tape::Pause frozen;
+  if (shape.rank() == 3) {
+    return ops::pack_stack(shape, [&](std::int64_t i) {
+      return pack(reshape(slice(matrix, 0, i, i + 1), {shape[1], shape[2]}), format, options);
+    });
+  }
   if (!ops::code_for(format, options)) {
     Tensor packed = ops::packed_matrix(matrix.shape(), tensor::element_type_for(format), matrix.device());
     ops::pack_floats(packed, 0, matrix);

@@ -23,4 +23,7 @@ struct RowSource {
 
 Tensor pack_rows(const RowSource& source, Weights format, const PackOptions& options, Device device);
 
+/// Packs each matrix of a stack [count, out, in] by itself. They follow each other in its memory.
+Tensor pack_stack(const Shape& shape, const std::function<Tensor(std::int64_t index)>& pack_one);
+
 }  // namespace ingot::ops

@@ -61,6 +61,15 @@ Tensor sigmoid(const Tensor& x) {
   return dispatch("sigmoid", ops::Function{ops::Function::Kind::sigmoid}, {x}, x.shape());
 }
 
+Tensor softplus(const Tensor& x) {
+  return dispatch("softplus", ops::Function{ops::Function::Kind::softplus}, {x}, x.shape());
+}
+
+Tensor clamp(const Tensor& x, float low, float high) {
+  require(low <= high, "clamp: the bounds are {} and {}", low, high);
+  return dispatch("clamp", ops::Function{ops::Function::Kind::clamp, low, high}, {x}, x.shape());
+}
+
 Tensor sum(const Tensor& x) { return dispatch("sum", ops::Sum{1, x.shape().count(), 1}, {x}, {}); }
 
 Tensor sum(const Tensor& x, int axis) {
@@ -82,6 +91,18 @@ Tensor mean(const Tensor& x, int axis) {
 Tensor softmax(const Tensor& x) {
   checked_axis("softmax", x, -1);
   return dispatch("softmax", ops::Softmax{}, {x}, x.shape());
+}
+
+TopK top_k(const Tensor& x, std::int64_t k) {
+  constexpr std::int64_t widest = 4096;  // A GPU compares each element with every other.
+  const std::int64_t width = x.shape()[checked_axis("top_k", x, -1)];
+  require(k >= 0 && k <= width, "top_k: k is {}, for {}", k, x);
+  if (width > widest) fail(ErrorCode::unsupported, "top_k: a row has {} elements, but may have {}", width, widest);
+  const Shape shape = x.shape().with(-1, k);
+  TopK top{tensor::placeholder(shape, ElementType::f32, x.device()),
+           tensor::placeholder(shape, ElementType::i32, x.device())};
+  dispatch({"top_k", ops::TopK{}, {x}, {top.values, top.indices}});
+  return top;
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {

@@ -38,8 +38,10 @@ struct Tape::State {
   }
 };
 
+bool ops::is_taped() { return !tapes.empty() && tapes.back() != nullptr; }
+
 void ops::show_to_tape(const Node& node) {
-  if (tapes.empty() || !tapes.back()) return;
+  if (!is_taped()) return;
   auto& tape = *detail::Access::state(*tapes.back());
   if (std::ranges::none_of(node.inputs, [&](const Tensor& input) { return tape.follows(input); })) return;
   tape.nodes.push_back(node);

@@ -1,7 +1,8 @@
 target_sources(ingot PRIVATE
-  attention.cpp backend.cpp batch_attention.cpp entropy_cuts.cpp kernels.cpp linear.cpp matmul.cpp packing.cpp
-  paged_cache.cpp plain_ops.cpp plain_product.cpp portable_integers.cpp product.cpp quantized_product.cpp
-  quantizing.cpp recurrent.cpp row_ops.cpp sampling.cpp softmax_ops.cpp updates.cpp workloads.cpp)
+  attention.cpp backend.cpp batch_attention.cpp entropy_cuts.cpp experts.cpp kernels.cpp linear.cpp matmul.cpp
+  packing.cpp paged_cache.cpp plain_ops.cpp plain_product.cpp portable_integers.cpp product.cpp
+  quantized_product.cpp quantizing.cpp recurrent.cpp row_ops.cpp sampling.cpp softmax_ops.cpp updates.cpp
+  workloads.cpp)
 
 find_package(hwy 1.0 REQUIRED)
 

@@ -5,6 +5,7 @@
 // stripes are merged in order. When there are too few pieces, as for one token, the stripes go to several, and a last
 // task merges them. Either way a query's result has the same bits.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "ops/attention_limits.hpp"
@@ -68,6 +69,7 @@ class AttendTask {
         cache_{node},
         queries_{data_of(node.inputs_of(op).queries), sizes_.head_size},
         positions_{data_of<std::int32_t>(node.inputs_of(op).positions)},
+        sinks_{data_of(node.inputs_of(op).sinks)},
         out_{data_of(node.outputs[0]), sizes_.head_size},
         parts_{data_of(node.outputs[1]), part_header + sizes_.head_size},
         splits_{node.outputs[1].shape()[1] > 0 ? splits_for(sizes_) : 1} {}
@@ -96,7 +98,7 @@ class AttendTask {
       if (first_of_stripe(blocks, stripe) >= blocks.end || part[1] == 0) continue;
       kernels_->merge_softmax(total, {out_[query], out_[query + 1]}, {part[0], part[1]}, part + part_header);
     }
-    normalize(total, out_[query]);
+    normalize(total, query);
   }
 
  private:
@@ -155,7 +157,7 @@ class AttendTask {
       finish_stripe(band, stripe);
     }
     if (is_split()) return;
-    for_each_query(band, [&](std::int64_t row, std::int64_t query) { normalize(band.totals[row], out_[query]); });
+    for_each_query(band, [&](std::int64_t row, std::int64_t query) { normalize(band.totals[row], query); });
   }
 
   Band start_band(Interval tokens, std::int64_t cache_head, float* scratch) const {
@@ -244,10 +246,12 @@ class AttendTask {
   }
 
   /// A query that saw no key gives zeros.
-  void normalize(RunningSoftmax total, float* out) const {
+  void normalize(RunningSoftmax total, std::int64_t query) const {
+    float* out = out_[query];
     if (total.sum == 0) {
       std::fill_n(out, sizes_.head_size, 0.0F);
     } else {
+      if (sinks_) total.sum += std::exp(sinks_[query % sizes_.heads] - total.reference);
       std::transform(out, out + sizes_.head_size, out, [factor = 1 / total.sum](float x) { return x * factor; });
     }
   }
@@ -258,6 +262,7 @@ class AttendTask {
   PagedCache cache_;
   Rows<const float> queries_;
   const std::int32_t* positions_;
+  const float* sinks_;  ///< May be null.
   Rows<float> out_;
   Rows<float> parts_;
   std::int64_t splits_;

@@ -58,6 +58,7 @@ class Backend final : public ops::Backend {
       if (node.is<ops::Attention>()) node.outputs.push_back(attention_workspace(node));
       if (node.is<ops::Sample>()) node.outputs.push_back(sample_workspace(node));
       if (node.is<ops::Matmul>()) node.outputs.push_back(matmul_workspace(node));
+      if (node.is<ops::ExpertProduct, ops::ExpertOuterProduct>()) add_expert_workspace(node);
       if (node.is<ops::Linear>()) {
         pack_plain_weights(node, prepared);
         add_linear_workspace(node);

@@ -1,5 +1,6 @@
-// Causal attention over whole sequences, and its gradient. The scores exist only in squares of a block of queries by a
-// block of keys, in a worker's scratch memory; the gradient computes them again. Each row of a result has one writer.
+// Attention over whole sequences, and its gradient. The scores exist only in squares of a block of queries by a block
+// of keys, in a worker's scratch memory; the gradient computes them again. Each row of a result has one writer. Blocks
+// are counted from the start of their sequence, so its result does not depend on those that it is packed with.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -17,10 +18,16 @@ constexpr std::int64_t block_tokens = 96;
 
 /// Some tokens of one head of one sequence.
 struct HeadBlock {
-  std::int64_t sequence;
+  std::int64_t row;   ///< Of the batch.
+  Interval sequence;  ///< Its tokens in that row.
   std::int64_t head;
   std::int64_t first;
   std::int64_t size;
+
+  /// The block of the same sequence that starts at this token.
+  HeadBlock at(std::int64_t other_head, std::int64_t token) const {
+    return {row, sequence, other_head, token, std::min(+block_tokens, sequence.end - token)};
+  }
 };
 
 /// A tensor [batch, tokens, heads, size].
@@ -29,7 +36,7 @@ struct Heads {
       : data{data_of(tensor)}, tokens{op.tokens}, heads{tensor.shape()[-2]}, size{tensor.shape()[-1]} {}
 
   Rows<float> operator[](const HeadBlock& block) const {
-    return {data + ((block.sequence * tokens + block.first) * heads + block.head) * size, heads * size};
+    return {data + ((block.row * tokens + block.first) * heads + block.head) * size, heads * size};
   }
 
   float* data;
@@ -47,7 +54,9 @@ class Blocks {
         queries_{in.queries, op},
         keys_{in.keys, op},
         values_{in.values, op},
-        seeds_{in.seeds ? data_of<std::uint64_t>(in.seeds) : nullptr} {}
+        seeds_{in.seeds ? data_of<std::uint64_t>(in.seeds) : nullptr},
+        positions_{data_of<std::int32_t>(in.positions)},
+        lengths_{data_of<std::int32_t>(in.lengths)} {}
 
   std::int64_t count(std::int64_t heads) const { return op_.batch * heads * per_head(); }
 
@@ -55,17 +64,40 @@ class Blocks {
   std::int64_t per_head() const { return divide_up(op_.tokens, block_tokens); }
   std::int64_t group() const { return op_.heads / op_.shared_heads; }
 
-  HeadBlock block_at(std::int64_t sequence, std::int64_t head, std::int64_t first) const {
-    return {sequence, head, first, std::min(block_tokens, op_.tokens - first)};
+  /// Calls `body(block)` for the blocks of one head that start within an item's run of tokens.
+  template <class Body>
+  void for_each_block_of(std::int64_t item, std::int64_t heads, const Body& body) const {
+    const std::int64_t row = item / per_head() / heads;
+    const std::int64_t first = item % per_head() * block_tokens;
+    for (std::int64_t token = first; token < std::min(first + block_tokens, op_.tokens); ++token) {
+      const HeadBlock block{row, sequence_of(row, token)};
+      if ((token - block.sequence.begin) % block_tokens == 0) body(block.at(item / per_head() % heads, token));
+    }
   }
 
-  HeadBlock block_number(std::int64_t item, std::int64_t heads) const {
-    return block_at(item / per_head() / heads, item / per_head() % heads, item % per_head() * block_tokens);
+  Interval sequence_of(std::int64_t row, std::int64_t token) const {
+    if (!positions_) return {0, op_.tokens};
+    const std::int64_t begin = token - std::clamp<std::int64_t>(positions_[row * op_.tokens + token], 0, token);
+    return {begin, std::clamp(begin + lengths_[row * op_.tokens + token], token + 1, op_.tokens)};
   }
 
-  /// Where the first block of keys that these queries see starts.
-  std::int64_t first_keys(const HeadBlock& queries) const {
-    return std::max<std::int64_t>(0, queries.first - op_.window + 1) / block_tokens * block_tokens;
+  /// How many tokens after its own a query sees.
+  std::int64_t lookahead() const { return op_.causal ? 0 : op_.window - 1; }
+
+  /// Calls `body(block)` for each block of this head that has tokens at most so far before or after those of `own`.
+  template <class Body>
+  void for_each_near(const HeadBlock& own, std::int64_t head, std::int64_t before, std::int64_t after,
+                     const Body& body) const {
+    const std::int64_t skipped = std::max<std::int64_t>(0, own.first - own.sequence.begin - before) / block_tokens;
+    const std::int64_t end = std::min(own.sequence.end, own.first + own.size + after);
+    for (std::int64_t first = own.sequence.begin + skipped * block_tokens; first < end; first += block_tokens) {
+      body(own.at(head, first));
+    }
+  }
+
+  template <class Body>
+  void for_each_seen(const HeadBlock& queries, const Body& body) const {
+    for_each_near(queries, queries.head / group(), op_.window - 1, lookahead(), body);
   }
 
   /// The scratch memory holds what `multiply_plain` needs, then squares.
@@ -90,7 +122,8 @@ class Blocks {
   void score(const HeadBlock& queries, const HeadBlock& keys, Rows<float> out, std::byte* scratch) const {
     compare(queries_, queries, keys_, keys, out, scratch);
     for (std::int64_t i = 0; i < queries.size; ++i) {
-      const std::int64_t visible = std::min(keys.size, queries.first + i - keys.first + 1);
+      const std::int64_t visible =
+          std::clamp<std::int64_t>(queries.first + i + lookahead() - keys.first + 1, 0, keys.size);
       std::transform(out[i], out[i] + visible, out[i], [scale = op_.scale](float score) { return score * scale; });
       const std::int64_t hidden = std::min(visible, queries.first + i - keys.first + 1 - op_.window);
       std::fill_n(out[i], hidden, -std::numeric_limits<float>::infinity());
@@ -102,7 +135,7 @@ class Blocks {
 
   /// What dropout multiplies the weights of one of the queries by. There must be seeds.
   Factors dropout_factors(const HeadBlock& queries, std::int64_t row, const HeadBlock& keys) const {
-    const std::uint64_t of_sequence = split_mix(seeds_[queries.sequence], op_.dropout.salt);
+    const std::uint64_t of_sequence = split_mix(seeds_[queries.row], op_.dropout.salt);
     const std::uint64_t of_query = split_mix(of_sequence, (queries.first + row) * op_.heads + queries.head);
     Factors factors;
     kernels().training.dropout_factors(
@@ -136,7 +169,9 @@ class Blocks {
   Heads queries_;
   Heads keys_;
   Heads values_;
-  const std::uint64_t* seeds_;  ///< Null without dropout.
+  const std::uint64_t* seeds_;     ///< Null without dropout.
+  const std::int32_t* positions_;  ///< This and the next are null if each row of the batch is one sequence.
+  const std::int32_t* lengths_;
 };
 
 class ForwardBlocks : public Blocks {
@@ -145,14 +180,17 @@ class ForwardBlocks : public Blocks {
       : Blocks{op, node.inputs_of(op)}, out_{node.outputs[0], op}, log_sums_{node.outputs[1], op} {}
 
   void operator()(std::int64_t item, std::byte* scratch) const {
-    const HeadBlock queries = block_number(item, op_.heads);
+    for_each_block_of(item, op_.heads, [&](const HeadBlock& queries) { attend(queries, scratch); });
+  }
+
+ private:
+  void attend(const HeadBlock& queries, std::byte* scratch) const {
     const Rows<float> out = out_[queries];
     const Rows<float> scores = square(scratch, 0);
     std::array<RunningSoftmax, block_tokens> running;
     running.fill({std::numeric_limits<float>::lowest(), 0});
     clear(out_, queries);
-    for (std::int64_t first = first_keys(queries); first <= queries.first; first += block_tokens) {
-      const HeadBlock keys = block_at(queries.sequence, queries.head / group(), first);
+    for_each_seen(queries, [&](const HeadBlock& keys) {
       score(queries, keys, scores, scratch);
       for (std::int64_t i = 0; i < queries.size; ++i) {
         kernels().softmax_step(running[i], {scores[i], scores[i] + round_up(keys.size, panel_rows)},
@@ -160,7 +198,7 @@ class ForwardBlocks : public Blocks {
         if (seeds_) multiply_by(dropout_factors(queries, i, keys), scores[i], keys);
       }
       mix(scores, values_, keys, out_, queries, scratch);
-    }
+    });
     for (std::int64_t i = 0; i < queries.size; ++i) {
       std::transform(out[i], out[i] + op_.head_size, out[i],
                      [scale = 1 / running[i].sum](float x) { return x * scale; });
@@ -168,7 +206,6 @@ class ForwardBlocks : public Blocks {
     }
   }
 
- private:
   Heads out_;
   Heads log_sums_;
 };
@@ -187,9 +224,10 @@ class GradientBlocks : public Blocks {
 
   void operator()(std::int64_t item, std::byte* scratch) const {
     if (const std::int64_t key_blocks = count(op_.shared_heads); item < key_blocks) {
-      pass_to_keys(block_number(item, op_.shared_heads), scratch);
+      for_each_block_of(item, op_.shared_heads, [&](const HeadBlock& keys) { pass_to_keys(keys, scratch); });
     } else {
-      pass_to_queries(block_number(item - key_blocks, op_.heads), scratch);
+      for_each_block_of(item - key_blocks, op_.heads,
+                        [&](const HeadBlock& queries) { pass_to_queries(queries, scratch); });
     }
   }
 
@@ -227,19 +265,16 @@ class GradientBlocks : public Blocks {
 
   void pass_to_queries(const HeadBlock& queries, std::byte* scratch) const {
     clear(of_queries_, queries);
-    for (std::int64_t first = first_keys(queries); first <= queries.first; first += block_tokens) {
-      const HeadBlock keys = block_at(queries.sequence, queries.head / group(), first);
+    for_each_seen(queries, [&](const HeadBlock& keys) {
       mix(squares_of(queries, keys, scratch).of_products, keys_, keys, of_queries_, queries, scratch);
-    }
+    });
   }
 
   void pass_to_keys(const HeadBlock& keys, std::byte* scratch) const {
     clear(of_keys_, keys);
     clear(of_values_, keys);
-    const std::int64_t end = std::min(op_.tokens, keys.first + keys.size - 1 + op_.window);
     for (std::int64_t head = keys.head * group(); head < (keys.head + 1) * group(); ++head) {
-      for (std::int64_t first = keys.first; first < end; first += block_tokens) {
-        const HeadBlock queries = block_at(keys.sequence, head, first);
+      for_each_near(keys, head, lookahead(), op_.window - 1, [&](const HeadBlock& queries) {
         const auto transposed = [&](Rows<const float> rows) {
           const Rows<float> out = square(scratch, 2);
           kernels().transpose_words(rows.data, rows.stride, out.data, out.stride, queries.size, keys.size);
@@ -248,7 +283,7 @@ class GradientBlocks : public Blocks {
         const Squares both = squares_of(queries, keys, scratch);
         mix(transposed(both.weights), gradient_, queries, of_values_, keys, scratch);
         mix(transposed(both.of_products), queries_, queries, of_keys_, keys, scratch);
-      }
+      });
     }
   }
 

@@ -126,7 +126,7 @@ struct TrainingKernels {
 /// One token of ops::Convolution, for `count` channels. A row of a state has `stride` elements.
 struct ConvolutionStep {
   const float* x;
-  const float* weight;
+  const float* taps;    ///< [width, count]
   const float* before;  ///< Null for zeros; it may be `after`.
   float* after;
   float* out;
@@ -178,6 +178,9 @@ struct Kernels {
 
   /// out = op(x) * factor. The factor may be null, and `out` may be either input.
   void (*activate)(ops::Activate op, const float* x, const float* factor, float* out, std::int64_t count) = nullptr;
+
+  /// total += x * factor.
+  void (*add_scaled)(const float* x, float factor, float* total, std::int64_t count) = nullptr;
 
   /// One row. The bias may be null.
   void (*norm)(ops::Norm op, const float* x, const float* weight, const float* bias, float* out,

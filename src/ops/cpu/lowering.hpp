@@ -21,10 +21,12 @@ void lower(const ops::Concatenate& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Zeros& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Matmul& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Softmax& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::TopK& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Convert& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Pack& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Embedding& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Linear& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::ExpertProduct& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Norm& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Function& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Activate& op, const ops::Node& node, Tasks& tasks);
@@ -41,6 +43,7 @@ void lower(const ops::Custom& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::NormGradient& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::CrossEntropyGradient& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::BatchAttentionGradient& op, const ops::Node& node, Tasks& tasks);
+void lower(const ops::ExpertOuterProduct& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::Squares& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::AddRuns& op, const ops::Node& node, Tasks& tasks);
 void lower(const ops::AddRows& op, const ops::Node& node, Tasks& tasks);
@@ -56,6 +59,9 @@ Tensor matmul_workspace(const ops::Node& node);
 /// One more output for these nodes to work in.
 Tensor attention_workspace(const ops::Node& node);
 Tensor sample_workspace(const ops::Node& node);
+
+/// Two more outputs for either op over experts: the pairs sorted by expert, and their rows in that order.
+void add_expert_workspace(ops::Node& node);
 
 /// Null for the null tensor.
 std::byte* bytes_of(const Tensor& tensor);

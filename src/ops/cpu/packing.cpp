@@ -5,6 +5,7 @@
 #include "ops/backend.hpp"
 #include "ops/cpu/kernels.hpp"
 #include "ops/cpu/lowering.hpp"
+#include "ops/experts.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::cpu {
@@ -33,32 +34,37 @@ void pack_panel(const std::byte* rows, std::int64_t count, std::int64_t row_byte
 
 template <class T>
 auto float_rows(const Tensor& table) {
-  const Panels panels{bytes_of(table), table.type(), table.shape()[1]};
-  const T* plain = table.is_packed() ? nullptr : data_of<T>(table);
-  return [=](std::int64_t id, std::span<float> row) {
+  return [type = table.type(), is_packed = table.is_packed()](std::byte* matrix, std::int64_t id,
+                                                              std::span<float> row) {
     const std::int64_t width = std::ssize(row);
+    const Panels panels{matrix, type, width};
     for (std::int64_t i = 0; i < width; ++i) {
-      row[i] = static_cast<float>(plain ? plain[id * width + i] : panels.at<T>(id, i));
+      row[i] = static_cast<float>(is_packed ? panels.at<T>(id, i) : reinterpret_cast<const T*>(matrix)[id * width + i]);
     }
   };
 }
 
 auto quantized_rows(const Tensor& table, quantized::Code code) {
-  return [layout = quantized::Layout{code, table.shape()[1]}, matrix = bytes_of(table)](
-             std::int64_t id, std::span<float> row) { quantized::restore_row(layout, matrix, id, row); };
+  return [layout = quantized::Layout{code, table.shape()[-1]}](const std::byte* matrix, std::int64_t id,
+                                                               std::span<float> row) {
+    quantized::restore_row(layout, matrix, id, row);
+  };
 }
 
 template <class ReadRow>
 Task embedding_task(const ops::Node& node, const ReadRow& read_row) {
   const auto in = node.inputs_of<ops::Embedding>();
-  const std::int64_t rows = in.table.shape()[0];
-  const std::int64_t width = in.table.shape()[1];
+  const std::int64_t rows = row_count(in.table.shape());
+  const std::int64_t matrix_rows = in.table.shape()[-2];
+  const std::int64_t width = in.table.shape()[-1];
+  const std::int64_t stride = ops::matrix_bytes(in.table);
+  std::byte* table = bytes_of(in.table);
   const auto* ids = data_of<std::int32_t>(in.ids);
   float* out = data_of(node.outputs[0]);
   return for_each(in.ids.shape().count(), width, [=](std::int64_t token) {
     const std::int64_t id = ids[token];
     if (id < 0 || id >= rows) throw ops::id_outside_table(id, rows);
-    read_row(id, {out + token * width, out + (token + 1) * width});
+    read_row(table + id / matrix_rows * stride, id % matrix_rows, {out + token * width, out + (token + 1) * width});
   });
 }
 

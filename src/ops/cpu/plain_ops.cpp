@@ -48,8 +48,13 @@ Task binary_task(const ops::Binary& op, const ops::Node& node, Combine combine) 
     const std::int64_t length = a_walk.length();
     const float* a_row = a + a_walk.start_of(row);
     const float* b_row = b + b_walk.start_of(row);
-    for (std::int64_t i = 0; i < length; ++i) {
-      out[row * length + i] = combine(a_row[i * a_walk.step()], b_row[i * b_walk.step()]);
+    float* results = out + row * length;
+    if (a_walk.step() == b_walk.step()) {
+      std::transform(a_row, a_row + length, b_row, results, combine);
+    } else if (b_walk.step() == 0) {
+      std::transform(a_row, a_row + length, results, [&combine, y = *b_row](float x) { return combine(x, y); });
+    } else {
+      std::transform(b_row, b_row + length, results, [&combine, x = *a_row](float y) { return combine(x, y); });
     }
   });
 }

@@ -51,7 +51,6 @@ class Slots {
 
 // Items go by part and then by token, so that the parts of one long sequence fall into different pieces.
 void lower(const ops::Convolution& op, const ops::Node& node, Tasks& tasks) {
-  constexpr std::int64_t run = 256;
   const auto in = node.inputs_of(op);
   const Slots slots{in.sources, in.targets, in.states};
   const std::int64_t tokens = in.x.shape()[0];
@@ -60,27 +59,35 @@ void lower(const ops::Convolution& op, const ops::Node& node, Tasks& tasks) {
   const float* x = data_of(in.x);
   const float* weight = data_of(in.weight);
   float* out = data_of(node.outputs[0]);
-  const auto convolve = kernels().recurrent.convolve;
-  tasks.push_back(for_each(divide_up(channels, run) * tokens, run * width, [=](std::int64_t item) {
-    const std::int64_t first = item / tokens * run;
-    const std::int64_t count = std::min(+run, channels - first);
-    slots.follow(item % tokens, [&](std::int64_t token, const float* before, float* after) {
-      float* result = out + token * channels + first;
-      if (!after) {
-        std::fill_n(result, count, 0.0F);
-        return;
-      }
-      convolve({x + token * channels + first, weight + first * width, before ? before + first : nullptr, after + first,
-                result, count, channels, width});
-    });
-  }));
+  constexpr std::int64_t run = 512;
+  const std::int64_t items = divide_up(channels, run) * tokens;
+  tasks.push_back({pieces_for(items, run * width), [=, &path = kernels()](const Piece& piece) {
+                     auto* taps = reinterpret_cast<float*>(piece.scratch);
+                     const Interval own = piece.share_of(items);
+                     for (std::int64_t item = own.begin; item < own.end; ++item) {
+                       const std::int64_t first = item / tokens * run;
+                       const std::int64_t count = std::min(+run, channels - first);
+                       if (item == own.begin || item % tokens == 0)
+                         path.transpose_words(weight + first * width, width, taps, count, count, width);
+                       slots.follow(item % tokens, [&](std::int64_t token, const float* before, float* after) {
+                         float* result = out + token * channels + first;
+                         if (!after) {
+                           std::fill_n(result, count, 0.0F);
+                           return;
+                         }
+                         path.recurrent.convolve({x + token * channels + first, taps, before ? before + first : nullptr,
+                                                  after + first, result, count, channels, width});
+                       });
+                     }
+                   }});
 }
 
 void lower(const ops::DeltaRule& op, const ops::Node& node, Tasks& tasks) {
   const auto in = node.inputs_of(op);
   const Slots slots{in.sources, in.targets, in.states};
   const std::int64_t tokens = in.keys.shape()[0];
-  const std::int64_t heads = in.keys.shape()[1];
+  const std::int64_t heads = in.values.shape()[1];
+  const std::int64_t sharing = heads / in.keys.shape()[1];
   const std::int64_t key_size = in.keys.shape()[2];
   const std::int64_t value_size = in.values.shape()[2];
   const float* queries = data_of(in.queries);
@@ -99,8 +106,9 @@ void lower(const ops::DeltaRule& op, const ops::Node& node, Tasks& tasks) {
         std::fill_n(out + i * value_size, value_size, 0.0F);
         return;
       }
-      delta_step({queries + i * key_size, keys + i * key_size, values + i * value_size, decays[i], rates[i],
-                  before ? before + matrix : nullptr, after + matrix, out + i * value_size, key_size, value_size});
+      delta_step({queries + i / sharing * key_size, keys + i / sharing * key_size, values + i * value_size, decays[i],
+                  rates[i], before ? before + matrix : nullptr, after + matrix, out + i * value_size, key_size,
+                  value_size});
     });
   }));
 }

@@ -1,4 +1,5 @@
 // Ops that treat each row, or each element, on its own.
+#include <algorithm>
 #include <cmath>
 
 #include "ops/cpu/kernels.hpp"
@@ -59,6 +60,8 @@ void lower(const ops::Function& op, const ops::Node& node, Tasks& tasks) {
       case ops::Function::Kind::log: return std::log(x);
       case ops::Function::Kind::sqrt: return std::sqrt(x);
       case ops::Function::Kind::tanh: return std::tanh(x);
+      case ops::Function::Kind::softplus: return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
+      case ops::Function::Kind::clamp: return std::clamp(x, op.low, op.high);
       case ops::Function::Kind::sigmoid: break;
     }
     return 1 / (1 + std::exp(-x));
@@ -106,9 +109,11 @@ void lower(const ops::Rope& op, const ops::Node& node, Tasks& tasks) {
   const Shape& shape = in.x.shape();
   const std::int64_t heads = shape[1];
   const std::int64_t size = shape[2];
+  const std::int64_t rotated = 2 * in.rotations.shape()[2];
   tasks.push_back(for_each(shape[0], heads * size, [=, rotate = kernels().rotate](std::int64_t token) {
     for (std::int64_t head = token * heads; head < (token + 1) * heads; ++head) {
-      rotate(x + head * size, rotations + token * size, out + head * size, size / 2);
+      rotate(x + head * size, rotations + token * rotated, out + head * size, rotated / 2);
+      std::copy(x + head * size + rotated, x + (head + 1) * size, out + head * size + rotated);
     }
   }));
 }

@@ -1,5 +1,6 @@
-// Softmax and cross-entropy, a row at a time.
+// Softmax, the greatest elements and cross-entropy, a row at a time.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "ops/backend.hpp"
@@ -19,7 +20,30 @@ Task for_each_row_of(const Tensor& matrix, Body body) {
                   [=](std::int64_t row) { body(row, std::span{x + row * width, x + (row + 1) * width}); });
 }
 
+/// Rises with x, and gives every NaN a place too.
+std::int32_t rank_key(float x) {
+  const auto bits = std::bit_cast<std::int32_t>(x);
+  return bits < 0 ? bits ^ 0x7FFFFFFF : bits;
+}
+
 }  // namespace
+
+void lower(const ops::TopK& op, const ops::Node& node, Tasks& tasks) {
+  float* values = data_of(node.outputs[0]);
+  auto* indices = data_of<std::int32_t>(node.outputs[1]);
+  const std::int64_t k = node.outputs[0].shape()[-1];
+  tasks.push_back(for_each_row_of(node.inputs_of(op).x, [=](std::int64_t row, std::span<const float> x) {
+    std::int32_t* best = indices + row * k;
+    for (std::int32_t i = 0; i < std::ssize(x); ++i) {
+      std::int64_t place = std::min<std::int64_t>(i, k);
+      for (; place > 0 && rank_key(x[best[place - 1]]) < rank_key(x[i]); --place) {
+        if (place < k) best[place] = best[place - 1];
+      }
+      if (place < k) best[place] = i;
+    }
+    std::transform(best, best + k, values + row * k, [x](std::int32_t i) { return x[i]; });
+  }));
+}
 
 void lower(const ops::Softmax& op, const ops::Node& node, Tasks& tasks) {
   float* out = data_of(node.outputs[0]);

@@ -41,7 +41,8 @@ void lower(const ops::AddRows& op, const ops::Node& node, Tasks& tasks) {
   // Each row of the table belongs to one piece, so its terms are added in order.
   tasks.push_back({pieces_for(count, width), [=](const Piece& piece) {
                      for (std::int64_t i = 0; i < count; ++i) {
-                       if (ids[i] < 0 || ids[i] >= height || ids[i] % piece.count != piece.index) continue;
+                       const bool names_row = ids[i] >= 0 && ids[i] < height && ids[i] != op.skipped;
+                       if (!names_row || ids[i] % piece.count != piece.index) continue;
                        add_into(table + ids[i] * width, rows + i * width, width);
                      }
                    }});

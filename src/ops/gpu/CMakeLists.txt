@@ -1,6 +1,6 @@
-set(sources attention.cpp backend.cpp batches.cpp libraries.cpp network_ops.cpp one_token.cpp plain_ops.cpp products.cpp
-            recurrent.cpp replacing.cpp samples.cpp sampling.cpp softmax_ops.cpp steps.cpp tunings.cpp twin_check.cpp
-            updates.cpp)
+set(sources attention.cpp backend.cpp batches.cpp experts.cpp libraries.cpp network_ops.cpp one_token.cpp plain_ops.cpp
+            products.cpp recurrent.cpp replacing.cpp samples.cpp sampling.cpp softmax_ops.cpp steps.cpp tunings.cpp
+            twin_check.cpp updates.cpp)
 target_sources(ingot PRIVATE ${sources})
 set_property(SOURCE ${sources} TARGET_DIRECTORY ingot PROPERTY COMPILE_DEFINITIONS
              $<$<BOOL:${INGOT_HAS_CUDA}>:INGOT_HAS_CUDA>)
@@ -15,8 +15,8 @@ set(for_gpus ingot NAMESPACE ingot::gpu GPU_ONLY)
 ingot_add_builtin_kernels(${for_gpus} kernels/arithmetic.kernel kernels/batches.kernel kernels/convert.kernel
                           kernels/recurrent.kernel kernels/rows.kernel kernels/sampling.kernel kernels/softmax.kernel
                           kernels/updates.kernel ${bits_32})
-ingot_add_builtin_kernels(${for_gpus} kernels/attention.kernel kernels/row_product.kernel kernels/token_attention.kernel
-                          kernels/weights.kernel ${bits_16} ${bits_32})
+ingot_add_builtin_kernels(${for_gpus} kernels/attention.kernel kernels/experts.kernel kernels/row_product.kernel
+                          kernels/token_attention.kernel kernels/weights.kernel ${bits_16} ${bits_32})
 ingot_add_builtin_kernels(${for_gpus} kernels/quantized_row_product.kernel kernels/quantized_weights.kernel ${bits_16})
 ingot_add_builtin_kernels(${for_gpus} kernels/copy.kernel ${bits_8} ${bits_16} ${bits_32} ${bits_64})
 

@@ -36,15 +36,17 @@ AttentionParameters attention_sizes(const ops::Node& node) {
           .window = op.window,
           .limit = op.limit,
           .table_size = pages ? pages.shape()[0] : 0,
-          .scale = op.scale};
+          .scale = op.scale,
+          .has_sinks = node.inputs_of(op).sinks ? 1 : 0};
 }
 
 Tensor attention_parts(const ops::Node& node, std::int64_t unsplit_groups) {
   const AttentionParameters sizes = attention_sizes(node);
   const auto most = std::min<std::int64_t>(MAX_SPLITS, divide_up(sizes.window, KEY_TILE));
   const std::int64_t splits = parts_for(node.device(), unsplit_groups, most);
-  return tensor::placeholder({query_count(sizes), splits > 1 ? splits : 0, PART_HEADER + sizes.head_size},
-                             ElementType::f32, node.device());
+  return tensor::placeholder(
+      {query_count(sizes), splits > 1 || sizes.has_sinks != 0 ? splits : 0, PART_HEADER + sizes.head_size},
+      ElementType::f32, node.device());
 }
 
 AttentionSteps::AttentionSteps(const ops::Node& node, Tensor parts, Steps& steps)
@@ -52,6 +54,7 @@ AttentionSteps::AttentionSteps(const ops::Node& node, Tensor parts, Steps& steps
   const Steps::Check check = steps.add_check(
       [capacity = parameters.capacity](std::int32_t position) { return ops::position_past_cache(position, capacity); });
   parameters.splits = parts_ ? std::max<std::int64_t>(1, parts_.shape()[1]) : 1;
+  parameters.has_parts = parts_ && parts_.shape()[1] > 0 ? 1 : 0;
   parameters.check = check.number;
   fault = check.fault;
 }
@@ -64,9 +67,10 @@ void AttentionSteps::store() const {
 }
 
 void AttentionSteps::merge() const {
-  if (parameters.splits == 1) return;
-  steps_->launch(steps_->kernel(File::attention, "merge_splits", node_->inputs_of<ops::Attention>().cache.type()),
-                 query_count(parameters), parameters, parts_, node_->outputs[0]);
+  if (parameters.has_parts == 0) return;
+  const auto in = node_->inputs_of<ops::Attention>();
+  steps_->launch(steps_->kernel(File::attention, "merge_splits", in.cache.type()), query_count(parameters), parameters,
+                 parts_, in.sinks, node_->outputs[0]);
 }
 
 Tensor attention_workspace(const ops::Node& node) {

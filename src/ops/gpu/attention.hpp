@@ -8,7 +8,8 @@ namespace ingot::gpu {
 /// The parameters that follow from the shapes of an Attention node.
 AttentionParameters attention_sizes(const ops::Node& node);
 
-/// A placeholder for the results of each split of the keys. It is empty if `unsplit_groups` keep the device busy.
+/// A placeholder for the results of each split of the keys. It is empty if `unsplit_groups` keep the device busy
+/// and there are no sinks.
 Tensor attention_parts(const ops::Node& node, std::int64_t unsplit_groups);
 
 /// The steps before and after the kernel that attends.
@@ -20,10 +21,10 @@ class AttentionSteps {
   /// Puts the new keys and values into the cache.
   void store() const;
 
-  /// Where that kernel writes: the parts, if there are several, or else the result.
-  const Tensor& destination() const { return parameters.splits > 1 ? parts_ : node_->outputs[0]; }
+  /// Where that kernel writes: the parts, if there are any, or else the result.
+  const Tensor& destination() const { return parameters.has_parts != 0 ? parts_ : node_->outputs[0]; }
 
-  /// Joins the parts, if there are several.
+  /// Joins the parts and the sinks.
   void merge() const;
 
   AttentionParameters parameters;

@@ -85,6 +85,7 @@ void split_joined_products(Node& node, std::vector<Node>& before) {
 void add_workspace(Node& node) {
   if (const auto* sum = std::get_if<ops::Sum>(&node.op)) node.outputs.push_back(sum_workspace(*sum, node.device()));
   if (node.is<ops::Attention>()) node.outputs.push_back(attention_workspace(node));
+  if (node.is<ops::ExpertProduct, ops::ExpertOuterProduct>()) add_expert_workspace(node);
   if (node.is<ops::Sample>()) std::ranges::move(sample_workspace(node), std::back_inserter(node.outputs));
 }
 

@@ -14,6 +14,7 @@
 #include "batches.kernel.hpp"
 #include "convert.kernel.hpp"
 #include "copy.kernel.hpp"
+#include "experts.kernel.hpp"
 #include "quantized_weights.kernel.hpp"
 #include "recurrent.kernel.hpp"
 #include "rows.kernel.hpp"
@@ -42,6 +43,7 @@ const KernelFile& contents_of(File file) {
     case File::batches: return batches_kernels();
     case File::convert: return convert_kernels();
     case File::copy: return copy_kernels();
+    case File::experts: return experts_kernels();
     case File::quantized_weights: return quantized_weights_kernels();
     case File::recurrent: return recurrent_kernels();
     case File::rows: return rows_kernels();

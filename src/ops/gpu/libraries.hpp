@@ -18,6 +18,7 @@ enum class File {
   batches,
   convert,
   copy,
+  experts,
   quantized_weights,
   recurrent,
   rows,

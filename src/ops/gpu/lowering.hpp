@@ -15,10 +15,12 @@ void lower(const ops::Concatenate& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Zeros& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Matmul& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Softmax& op, const ops::Node& node, Steps& steps);
+void lower(const ops::TopK& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Convert& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Pack& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Embedding& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Linear& op, const ops::Node& node, Steps& steps);
+void lower(const ops::ExpertProduct& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Norm& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Function& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Activate& op, const ops::Node& node, Steps& steps);
@@ -35,6 +37,7 @@ void lower(const ops::Custom& op, const ops::Node& node, Steps& steps);
 void lower(const ops::NormGradient& op, const ops::Node& node, Steps& steps);
 void lower(const ops::CrossEntropyGradient& op, const ops::Node& node, Steps& steps);
 void lower(const ops::BatchAttentionGradient& op, const ops::Node& node, Steps& steps);
+void lower(const ops::ExpertOuterProduct& op, const ops::Node& node, Steps& steps);
 void lower(const ops::Squares& op, const ops::Node& node, Steps& steps);
 void lower(const ops::AddRuns& op, const ops::Node& node, Steps& steps);
 void lower(const ops::AddRows& op, const ops::Node& node, Steps& steps);
@@ -47,6 +50,9 @@ void lower_node(const ops::Node& node, Steps& steps);
 /// Second outputs, for the parts of work that is split. They are empty where it is not.
 Tensor sum_workspace(const ops::Sum& op, Device device);
 Tensor attention_workspace(const ops::Node& node);
+
+/// Two more outputs for either op over experts: the pairs sorted by expert, and their results if they are mixed.
+void add_expert_workspace(ops::Node& node);
 
 /// Further outputs for a Sample node to work in.
 std::vector<Tensor> sample_workspace(const ops::Node& node);

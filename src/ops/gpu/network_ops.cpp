@@ -13,10 +13,14 @@ void lower(const ops::Pack& op, const ops::Node& node, Steps& steps) {
 
 void lower(const ops::Embedding& op, const ops::Node& node, Steps& steps) {
   const auto in = node.inputs_of(op);
-  const std::int64_t rows = in.table.shape()[0];
+  const std::int64_t rows = row_count(in.table.shape());
   const Steps::Check check = steps.add_check([rows](std::int32_t id) { return ops::id_outside_table(id, rows); });
-  const EmbeddingParameters parameters{
-      .rows = rows, .width = in.table.shape()[1], .layout = layout_of(in.table), .check = check.number};
+  const EmbeddingParameters parameters{.rows = rows,
+                                       .width = in.table.shape()[-1],
+                                       .layout = layout_of(in.table),
+                                       .matrix_rows = std::max<std::int64_t>(in.table.shape()[-2], 1),
+                                       .matrix_stride = matrix_stride(in.table),
+                                       .check = check.number};
   const bool is_quantized = tensor::code_of(in.table).has_value();
   const SizedKernel kernel = is_quantized ? steps.kernel(File::quantized_weights, "embed_quantized", scale_type)
                                           : steps.kernel(File::weights, "embed", in.table.type());
@@ -54,8 +58,9 @@ void lower(const ops::Dropout& op, const ops::Node& node, Steps& steps) {
 }
 
 void lower(const ops::Function& op, const ops::Node& node, Steps& steps) {
-  static_assert(static_cast<int>(ops::Function::Kind::sigmoid) == FUNCTION_SIGMOID);
-  const FunctionParameters parameters{.count = node.outputs[0].shape().count(), .kind = static_cast<int>(op.kind)};
+  static_assert(static_cast<int>(ops::Function::Kind::clamp) == FUNCTION_CLAMP);
+  const FunctionParameters parameters{
+      .count = node.outputs[0].shape().count(), .kind = static_cast<int>(op.kind), .low = op.low, .high = op.high};
   const SizedKernel kernel = steps.kernel(File::arithmetic, "apply_function");
   steps.launch(kernel, kernel.groups_for(parameters.count), parameters, node.inputs_of(op).x, node.outputs[0]);
 }
@@ -81,9 +86,11 @@ void lower(const ops::RopeRotations& op, const ops::Node& node, Steps& steps) {
 void lower(const ops::Rope& op, const ops::Node& node, Steps& steps) {
   const auto in = node.inputs_of(op);
   const Shape& shape = node.outputs[0].shape();
-  const RopeParameters parameters{.tokens = shape[0], .heads = shape[1], .pairs = shape[2] / 2};
+  const RopeParameters parameters{
+      .tokens = shape[0], .heads = shape[1], .pairs = in.rotations.shape()[2], .head_size = shape[2]};
   const SizedKernel kernel = steps.kernel(File::rows, "rope");
-  steps.launch(kernel, kernel.groups_for(shape.count() / 2), parameters, in.x, in.rotations, node.outputs[0]);
+  steps.launch(kernel, kernel.groups_for(shape[0] * shape[1] * parameters.pairs), parameters, in.x, in.rotations,
+               node.outputs[0]);
 }
 
 }  // namespace ingot::gpu

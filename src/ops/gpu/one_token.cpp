@@ -112,7 +112,10 @@ class TokenAttention final : public Tuning {
   }
 
   bool absorbs(const ops::Node& feeder, std::size_t input) const override {
-    return (input == ops::Attention::queries_input || input == ops::Attention::keys_input) && feeder.is<ops::Rope>();
+    if (!feeder.is<ops::Rope>()) return false;
+    const auto in = feeder.inputs_of<ops::Rope>();
+    const bool is_whole_head = 2 * in.rotations.shape()[2] == in.x.shape()[2];
+    return is_whole_head && (input == ops::Attention::queries_input || input == ops::Attention::keys_input);
   }
 
   std::vector<Tensor> workspace(const ops::Node& node) const override {

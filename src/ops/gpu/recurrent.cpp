@@ -29,8 +29,12 @@ void lower(const ops::Convolution& op, const ops::Node& node, Steps& steps) {
 
 void lower(const ops::DeltaRule& op, const ops::Node& node, Steps& steps) {
   const auto in = node.inputs_of(op);
-  launch_recurrence("apply_delta_rule", {.heads = in.keys.shape()[1], .depth = in.keys.shape()[2]}, node, steps,
-                    in.queries, in.keys, in.values, in.decays, in.rates, in.sources, in.targets, in.states);
+  launch_recurrence("apply_delta_rule",
+                    {.heads = in.values.shape()[1],
+                     .sharing = in.values.shape()[1] / in.keys.shape()[1],
+                     .depth = in.keys.shape()[2]},
+                    node, steps, in.queries, in.keys, in.values, in.decays, in.rates, in.sources, in.targets,
+                    in.states);
 }
 
 }  // namespace ingot::gpu

@@ -1,4 +1,4 @@
-// Softmax and cross-entropy.
+// Softmax, the greatest elements and cross-entropy.
 #include "ops/gpu/lowering.hpp"
 #include "tensor/axes.hpp"
 
@@ -8,6 +8,15 @@ void lower(const ops::Softmax& op, const ops::Node& node, Steps& steps) {
   const auto in = node.inputs_of(op);
   steps.launch(steps.kernel(File::softmax, "softmax_rows"), row_count(in.x.shape()),
                SoftmaxParameters{.width = in.x.shape()[-1]}, in.x, node.outputs[0]);
+}
+
+void lower(const ops::TopK& op, const ops::Node& node, Steps& steps) {
+  const Tensor& x = node.inputs_of(op).x;
+  const TopKParameters parameters{.count = x.shape().count(),
+                                  .width = static_cast<std::int32_t>(x.shape()[-1]),
+                                  .k = static_cast<std::int32_t>(node.outputs[0].shape()[-1])};
+  const SizedKernel kernel = steps.kernel(File::softmax, "top_k");
+  steps.launch(kernel, kernel.groups_for(parameters.count), parameters, x, node.outputs[0], node.outputs[1]);
 }
 
 void lower(const ops::CrossEntropy& op, const ops::Node& node, Steps& steps) {

@@ -23,7 +23,8 @@ void lower(const ops::AddRows& op, const ops::Node& node, Steps& steps) {
   const AddRowsParameters parameters{.count = count,
                                      .height = table.shape()[0],
                                      .width = table.shape()[1],
-                                     .owners = static_cast<std::int32_t>(parts_for(node.device(), strips, count))};
+                                     .owners = static_cast<std::int32_t>(parts_for(node.device(), strips, count)),
+                                     .skipped = op.skipped};
   steps.launch(kernel, strips * parameters.owners, parameters, in.rows, in.ids, table);
 }
 

@@ -2,70 +2,10 @@
 #include <ingot/tape.hpp>
 #include <tuple>
 
-#include "conformance/ops/fixture.hpp"
-#include "conformance/ops/network_reference.hpp"
+#include "conformance/ops/gradient_fixture.hpp"
 
-// Here, a function that calls ops by their plain names takes Tensors or Arrays.
 namespace ingot::conformance::reference {
 namespace {
-
-/// x where it is a Tensor, and its values where it is an Array.
-template <class Kind>
-Kind like(const Kind& /*kind*/, const Tensor& x) {
-  return Kind{x};
-}
-
-class GradientKernel : public OpFixture {
- protected:
-  /// The loss weights each element of `function(operands)` at random.
-  template <class Function>
-  void expect_gradients(const std::vector<Shape>& shapes, const Function& function) {
-    std::vector<Tensor> operands;
-    operands.reserve(shapes.size());
-    for (const Shape& shape : shapes)
-      operands.push_back(trainable(random.reals(shape), std::to_string(operands.size())));
-    const Tape tape;
-    const Tensor result = function(operands);
-    const Tensor weights = random.reals(result.shape());
-    const Gradients gradients = tape.gradients(sum(result * weights));
-
-    std::vector<Array> point(operands.begin(), operands.end());
-    const Array exact_weights{weights};
-    expect_close(result, roughly(function(point)));
-    const auto loss = [&] { return sum(multiply(function(point), exact_weights))[0]; };
-    expect_equal(gradients.size(), shapes.size());
-    for (std::size_t i = 0; i < shapes.size(); ++i) {
-      const Note note{fmt::format("operand {}", i)};
-      expect_close(gradients.at(std::to_string(i)), roughly(central_differences(point[i], loss)));
-    }
-  }
-
- private:
-  /// No path through these functions and back takes more than 64 roundings, each of a partial sum of about the size of
-  /// the largest result, or of an operand.
-  static Expected roughly(const Array& exact) {
-    double largest = 1;
-    for (const double value : exact.values) largest = std::max(largest, std::abs(value));
-    Expected expected{exact, 0};
-    std::ranges::fill(expected.tolerance.values, 64 * f32_unit * largest);
-    return expected;
-  }
-
-  /// They are within 1e-9.
-  static Array central_differences(Array& operand, const std::function<double()>& loss) {
-    constexpr double step = 0x1p-17;
-    Array slopes{operand.shape};
-    for (std::int64_t i = 0; i < operand.size(); ++i) {
-      const double centre = operand[i];
-      operand[i] = centre + step;
-      const double above = loss();
-      operand[i] = centre - step;
-      slopes[i] = (above - loss()) / (2 * step);
-      operand[i] = centre;
-    }
-    return slopes;
-  }
-};
 
 INGOT_CHECK(GradientKernel, UndoesBroadcasting) {
   for (const std::vector<Shape>& shapes :
@@ -107,6 +47,22 @@ INGOT_CHECK(GradientKernel, FollowsEachFunction) {
   expect_follows(ingot::sqrt, [](double x) { return std::sqrt(x); });
   expect_follows(ingot::tanh, [](double x) { return std::tanh(x); });
   expect_follows(ingot::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); });
+  expect_follows(ingot::softplus, [](double x) { return std::log1p(std::exp(x)); });
+  expect_follows([](const Tensor& x) { return clamp(x, 1.25F, 1.75F); },
+                 [](double x) { return std::clamp(x, 1.25, 1.75); });
+}
+
+INGOT_CHECK(GradientKernel, LeavesOutThePaddingRowOfAnEmbedding) {
+  const Tensor table = trainable(random.reals({3, 2}), "table");
+  const Tape tape;
+  const Tensor rows = ingot::embedding(table, indices({1, 2, 1, 2, 0}), 1);
+  expect_exactly(slice(rows, 0, 0, 1), slice(Array{table}, 0, 1, 2));
+  expect_equal(tape.gradients(sum(rows)).at("table").to_vector(), {1, 1, 0, 0, 2, 2});
+}
+
+INGOT_CHECK(GradientKernel, PassesThroughWhatRopeLeavesUnrotated) {
+  const Tensor rotations = rope_rotations(indices({0, 3, 9}), random.reals({2}));
+  expect_gradients({{3, 2, 7}}, [&](const auto& x) { return rope(x[0], like(x[0], rotations)); });
 }
 
 INGOT_CHECK(GradientKernel, FollowsEachActivation) {

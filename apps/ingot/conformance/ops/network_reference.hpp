@@ -50,13 +50,13 @@ inline Array rope_rotations(const Tensor& positions, const Array& frequencies) {
 }
 
 inline Array rope(const Array& x, const Array& rotations) {
-  const std::int64_t half = x.shape[2] / 2;
+  const std::int64_t half = rotations.shape[2];
   const Array first = slice(x, 2, 0, half);
   const Array second = slice(x, 2, half, 2 * half);
   const Array cosines = slice(rotations, 1, 0, 1);
   const Array sines = slice(rotations, 1, 1, 2);
   return concatenate({subtract(multiply(first, cosines), multiply(second, sines)),
-                      add(multiply(second, cosines), multiply(first, sines))},
+                      add(multiply(second, cosines), multiply(first, sines)), slice(x, 2, 2 * half, x.shape[2])},
                      2);
 }
 

@@ -39,6 +39,9 @@ INGOT_CHECK(PlainOps, FunctionsReachTheirLimits) {
   expect_equal(ingot::exp(far).to_vector(), {0, 0, infinity, infinity});
   expect_equal(ingot::tanh(far).to_vector(), {-1, -1, 1, 1});
   expect_equal(ingot::sigmoid(far).to_vector(), {0, 0, 1, 1});
+  expect_equal(softplus(floats({-1e30F, 200, 1e30F})).to_vector(), {0, 200, 1e30F});
+  expect_equal(clamp(floats({-1e30F, 1, nan, 1e30F}), -std::numeric_limits<float>::infinity(), 2).to_vector(),
+               {-1e30F, 1, nan, 2});
   expect_equal(ingot::log(floats({-1, 0, infinity})).to_vector(), {nan, -infinity, infinity});
   expect_equal(ingot::sqrt(floats({-1, 0, infinity})).to_vector(), {nan, 0, infinity});
 }

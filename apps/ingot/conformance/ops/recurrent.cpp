@@ -65,27 +65,29 @@ Expected defined_delta_rule(const DeltaRuleOperands& operands) {
   const Array values{operands.values};
   const Array decays{operands.decays};
   const Array rates{operands.rates};
-  const std::int64_t heads = keys.shape[2];
+  const std::int64_t tokens = values.shape[1];
+  const std::int64_t heads = values.shape[2];
   const std::int64_t depth = keys.shape[3];
   const std::int64_t columns = values.shape[3];
   Expected expected{values.shape};
   for (std::int64_t line = 0; line < 2 * heads * columns; ++line) {
     std::vector<double> state(depth);
     std::vector<double> bound(depth);
-    for (std::int64_t token = 0; token < sequence_tokens; ++token) {
-      const std::int64_t head = (line / columns / heads * sequence_tokens + token) * heads + line / columns % heads;
+    for (std::int64_t token = 0; token < tokens; ++token) {
+      const std::int64_t head = (line / columns / heads * tokens + token) * heads + line / columns % heads;
+      const std::int64_t key = head / (heads / keys.shape[2]) * depth;
       const std::int64_t place = head * columns + line % columns;
       double error = values[place];
       double size = std::abs(error);
       for (std::int64_t i = 0; i < depth; ++i) {
-        error -= keys[head * depth + i] * (state[i] *= decays[head]);
-        size += std::abs(keys[head * depth + i]) * (bound[i] *= std::abs(decays[head]));
+        error -= keys[key + i] * (state[i] *= decays[head]);
+        size += std::abs(keys[key + i]) * (bound[i] *= std::abs(decays[head]));
       }
       for (std::int64_t i = 0; i < depth; ++i) {
-        expected.value[place] += queries[head * depth + i] * (state[i] += keys[head * depth + i] * rates[head] * error);
-        bound[i] += std::abs(keys[head * depth + i] * rates[head]) * size;
+        expected.value[place] += queries[key + i] * (state[i] += keys[key + i] * rates[head] * error);
+        bound[i] += std::abs(keys[key + i] * rates[head]) * size;
         expected.tolerance[place] +=
-            std::abs(queries[head * depth + i]) * bound[i] * static_cast<double>((token + 2) * (depth + 5)) * f32_unit;
+            std::abs(queries[key + i]) * bound[i] * static_cast<double>((token + 2) * (depth + 5)) * f32_unit;
       }
     }
   }
@@ -93,11 +95,13 @@ Expected defined_delta_rule(const DeltaRuleOperands& operands) {
 }
 
 INGOT_CHECK(RecurrentKernel, AppliesTheDeltaRuleToEachSequenceByItself) {
-  for (const auto& [depth, columns] : cases<std::pair<int, int>>({{1, 1}, {6, 19}, {32, 64}}, {{2, 3}})) {
-    const Shape keys{2, sequence_tokens, 3, depth};
+  for (const auto& [key_heads, depth, columns] :
+       cases<std::array<int, 3>>({{3, 1, 1}, {1, 6, 19}, {3, 32, 64}, {1, 17, 150}}, {{1, 2, 3}})) {
+    const Shape keys{2, sequence_tokens, key_heads, depth};
     const Shape gates{2, sequence_tokens, 3};
-    const DeltaRuleOperands all{random.reals(keys), random.reals(keys, 0.3F), random.reals(keys.with(-1, columns)),
-                                random.reals(gates), random.reals(gates)};
+    const DeltaRuleOperands all{random.reals(keys), random.reals(keys, 0.3F),
+                                random.reals({2, sequence_tokens, 3, columns}), random.reals(gates),
+                                random.reals(gates)};
     const Expected expected = defined_delta_rule(all);
     if (!is_quick()) expect_close(gated_delta_rule(all), expected);
     const Tensor states = nans({TwoCalls::slots, 3, depth, columns});
@@ -108,6 +112,22 @@ INGOT_CHECK(RecurrentKernel, AppliesTheDeltaRuleToEachSequenceByItself) {
     });
     expect_close(reshape(stepwise, all.values.shape()), expected);
   }
+}
+
+INGOT_FULL_CHECK(RecurrentKernel, CarriesTheStateOfTheDeltaRuleFromChunkToChunk) {
+  const Shape keys{2, 70, 1, 4};
+  const Shape gates{2, 70, 2};
+  const DeltaRuleOperands all{random.reals(keys), random.reals(keys, 0.2F), random.reals({2, 70, 2, 3}),
+                              random.reals(gates, 0.05F) + 0.9F, random.reals(gates, 0.2F) + 0.2F};
+  expect_close(gated_delta_rule(all), defined_delta_rule(all));
+}
+
+INGOT_CHECK(RecurrentKernel, ConvolvesPackedSequencesAsEachAlone) {
+  const Tensor x = random.integers({6, 3});
+  const Tensor weight = random.integers({3, 3});
+  const auto alone = [&](int first, int end) { return causal_convolution(slice(x, 0, first, end), weight); };
+  expect_exactly(causal_convolution(x, weight, indices({0, 0, 1, 2, 3, 0})),
+                 Array{concatenate({alone(0, 1), alone(1, 5), alone(5, 6)}, 0)});
 }
 
 using Recurrent = OpFixture;

@@ -181,7 +181,7 @@ using Rope = OpFixture;
 
 INGOT_CHECK(Rope, NamesOperandsThatDoNotFit) {
   const Tensor rotations = rope_rotations(indices({0, 1}), floats({1}));
-  expect_error([&] { rope(random.reals({2, 1, 3}), rotations); }, invalid_argument, {"rope", "[2, 1, 3]"});
+  expect_error([&] { rope(random.reals({2, 1, 1}), rotations); }, invalid_argument, {"rope", "[2, 1, 1]"});
   expect_error([&] { rope(random.reals({3, 1, 2}), rotations); }, invalid_argument, {"rope", "[2, 2, 1]"});
   expect_error([&] { rope_rotations(indices({0}), rotations); }, invalid_argument, {"rope_rotations", "vectors"});
   expect_error([&] { rope_rotations(floats({0}), floats({1})); }, unsupported, {"rope_rotations", "f32 [1]"});

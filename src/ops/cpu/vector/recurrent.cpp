@@ -1,4 +1,7 @@
 // One token's step of a convolution or of the delta rule. A lane is a channel, or a column of the state.
+#include <algorithm>
+
+#include "ops/cpu/tile_table.hpp"
 #include "ops/cpu/vector/rows.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -8,8 +11,6 @@ namespace {
 void convolve(const ConvolutionStep& given) {
   const ConvolutionStep step = given;  // A copy cannot alias the output.
   for_each_vector(step.count, [&step](auto tag, std::int64_t i) HWY_ATTR {
-    constexpr hn::RebindToSigned<decltype(tag)> indices;
-    const auto rows = hn::Mul(hn::Iota(indices, 0), hn::Set(indices, static_cast<std::int32_t>(step.width)));
     auto sum = hn::Zero(tag);
     for (std::int64_t tap = 0; tap < step.width; ++tap) {
       auto input = hn::Zero(tag);
@@ -18,33 +19,59 @@ void convolve(const ConvolutionStep& given) {
       } else if (step.before) {
         input = hn::LoadU(tag, step.before + tap * step.stride + i);
       }
-      sum = hn::MulAdd(input, hn::GatherIndex(tag, step.weight + i * step.width + tap, rows), sum);
+      sum = hn::MulAdd(input, hn::LoadU(tag, step.taps + tap * step.count + i), sum);
       if (tap > 0) hn::StoreU(input, tag, step.after + (tap - 1) * step.stride + i);
     }
     hn::StoreU(sum, tag, step.out + i);
   });
 }
 
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array would lose the target attribute
+/// Each sum waits for its term before, so several vectors of columns go side by side.
+template <int vectors, class Tag>
+HWY_INLINE void step_columns(Tag tag, const DeltaStep& step, std::int64_t first) {
+  constexpr std::int64_t columns = hn::MaxLanes(tag);
+  const float* before = step.before + first;
+  const auto decay = hn::Set(tag, step.decay);
+  hn::Vec<Tag> corrections[vectors];
+  hn::Vec<Tag> results[vectors];
+  INGOT_UNROLLED for (int v = 0; v < vectors; ++v) corrections[v] = results[v] = hn::Zero(tag);
+  for (std::int64_t row = 0; row < step.key_size; ++row) {
+    const auto key = hn::Set(tag, step.key[row]);
+    INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
+      corrections[v] = hn::MulAdd(key, hn::LoadU(tag, before + row * step.value_size + v * columns), corrections[v]);
+    }
+  }
+  INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
+    const auto error = hn::NegMulAdd(corrections[v], decay, hn::LoadU(tag, step.value + first + v * columns));
+    corrections[v] = hn::Mul(error, hn::Set(tag, step.rate));
+  }
+  for (std::int64_t row = step.key_size - 1; row >= 0; --row) {  // The latest rows are still in the nearest cache.
+    const auto key = hn::Set(tag, step.key[row]);
+    const auto query = hn::Set(tag, step.query[row]);
+    INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
+      const std::int64_t place = row * step.value_size + v * columns;
+      const auto element = hn::MulAdd(key, corrections[v], hn::Mul(hn::LoadU(tag, before + place), decay));
+      hn::StoreU(element, tag, step.after + first + place);
+      results[v] = hn::MulAdd(query, element, results[v]);
+    }
+  }
+  INGOT_UNROLLED for (int v = 0; v < vectors; ++v) hn::StoreU(results[v], tag, step.out + first + v * columns);
+}
+// NOLINTEND(modernize-avoid-c-arrays)
+
 void delta_step(const DeltaStep& given) {
-  const DeltaStep step = given;  // A copy cannot alias the output.
-  for_each_vector(step.value_size, [&step](auto tag, std::int64_t column) HWY_ATTR {
-    const auto decayed = [&](std::int64_t row) HWY_ATTR {
-      if (!step.before) return hn::Zero(tag);
-      return hn::Mul(hn::LoadU(tag, step.before + row * step.value_size + column), hn::Set(tag, step.decay));
-    };
-    auto error = hn::LoadU(tag, step.value + column);
-    for (std::int64_t row = 0; row < step.key_size; ++row) {
-      error = hn::NegMulAdd(hn::Set(tag, step.key[row]), decayed(row), error);
-    }
-    const auto correction = hn::Mul(error, hn::Set(tag, step.rate));
-    auto result = hn::Zero(tag);
-    for (std::int64_t row = 0; row < step.key_size; ++row) {
-      const auto element = hn::MulAdd(hn::Set(tag, step.key[row]), correction, decayed(row));
-      hn::StoreU(element, tag, step.after + row * step.value_size + column);
-      result = hn::MulAdd(hn::Set(tag, step.query[row]), element, result);
-    }
-    hn::StoreU(result, tag, step.out + column);
-  });
+  constexpr int vectors = HWY_TARGET == HWY_AVX2 ? 4 : 8;  // Twice as many registers stay in use.
+  DeltaStep step = given;                                  // A copy cannot alias the output.
+  if (!step.before) {
+    std::fill_n(step.after, step.key_size * step.value_size, 0.0F);
+    step.before = step.after;
+  }
+  std::int64_t column = 0;
+  for (; column + vectors * width <= step.value_size; column += vectors * width)
+    step_columns<vectors>(wide, step, column);
+  for_each_vector(step.value_size - column,
+                  [&](auto tag, std::int64_t i) HWY_ATTR { step_columns<1>(tag, step, column + i); });
 }
 
 }  // namespace

@@ -87,6 +87,12 @@ void activate(ops::Activate op, const float* x, const float* factor, float* out,
   }
 }
 
+void add_scaled(const float* x, float factor, float* total, std::int64_t count) {
+  for_each_vector(count, [=](auto tag, std::int64_t i) HWY_ATTR {
+    hn::StoreU(hn::MulAdd(hn::LoadU(tag, x + i), hn::Set(tag, factor), hn::LoadU(tag, total + i)), tag, total + i);
+  });
+}
+
 void norm(ops::Norm op, const float* x, const float* weight, const float* bias, float* out, std::int64_t count) {
   const Spread spread = spread_of(op, x, count);
   for_each_vector(count, [=](auto tag, std::int64_t i) HWY_ATTR {
@@ -143,10 +149,7 @@ void merge_softmax(RunningSoftmax& total, std::span<float> mixed, RunningSoftmax
   if (part.reference > total.reference) raise_reference(total, part.reference, mixed);
   const float weight = hn::GetLane(exponential(single, hn::Set(single, part.reference - total.reference)));
   total.sum += weight * part.sum;
-  for_each_vector(std::ssize(mixed), [=, sums = mixed.data()](auto tag, std::int64_t i) HWY_ATTR {
-    hn::StoreU(hn::MulAdd(hn::LoadU(tag, part_mixed + i), hn::Set(tag, weight), hn::LoadU(tag, sums + i)), tag,
-               sums + i);
-  });
+  add_scaled(part_mixed, weight, mixed.data(), std::ssize(mixed));
 }
 
 // A greater score is rare, so whole runs are passed over by one comparison, which a NaN fails too.
@@ -189,6 +192,7 @@ Kernels load_kernels() {
           .integers = integer_kernels(),
           .encode_group = encode_group,
           .activate = activate,
+          .add_scaled = add_scaled,
           .norm = norm,
           .rotate = rotate,
           .softmax_step = softmax_step,

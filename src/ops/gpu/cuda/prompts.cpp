@@ -137,7 +137,7 @@ class TensorAttention final : public Tuning {
     if (!node.is<ops::Attention>() || node.inputs_of<ops::Attention>().cache.type() != bf16) return false;
     const AttentionParameters sizes = attention_sizes(node);
     return sizes.head_size == head_size_ && sizes.tokens > most_vector_rows && sizes.capacity <= most_for_32_bits &&
-           is_recent(node.device());
+           sizes.has_sinks == 0 && is_recent(node.device());
   }
 
   std::string load(Device device) const override { return load_file(device, tensor_attention_kernels(), bf16); }

@@ -2,8 +2,8 @@
 // zeros. Queries and results are [tokens, cache heads, sharing, head size], new keys and values [tokens, cache heads,
 // head size], and positions [tokens]. `pages` and `starts` are those of PageTables.
 //
-// Where the keys are split, the parts are [queries, splits, PART_HEADER + head size]: the greatest score, the sum of
-// the weights, and the weighted values.
+// Where the keys are split, or there are sinks, the parts are [queries, splits, PART_HEADER + head size]: the greatest
+// score, the sum of the weights, and the weighted values.
 #include "common.h"
 #include "stored.h"
 
@@ -75,20 +75,20 @@ INGOT_FUNCTION Run run_from(AttentionParameters p, INGOT_DEVICE_PTR(const int32_
   return run;
 }
 
-/// Where a query's weighted values go: into its result or, with several splits, into a part.
+/// Where a query's weighted values go: into its result or into a part.
 INGOT_FUNCTION INGOT_DEVICE_PTR(float)
     result_of(AttentionParameters p, INGOT_DEVICE_PTR(float) out, int64_t query, int64_t split) {
-  const int32_t header = p.splits > 1 ? PART_HEADER : 0;
+  const int32_t header = p.has_parts ? PART_HEADER : 0;
   return out + (query * p.splits + split) * (header + p.head_size) + header;
 }
 
 INGOT_FUNCTION void write_header(AttentionParameters p, INGOT_DEVICE_PTR(float) result, float maximum, float total) {
-  if (p.splits == 1) return;
+  if (!p.has_parts) return;
   result[-PART_HEADER] = maximum;
   result[1 - PART_HEADER] = total;
 }
 
 /// What the weighted values are multiplied by.
 INGOT_FUNCTION float result_factor(AttentionParameters p, float total) {
-  return p.splits > 1 || total == 0 ? 1.0F : 1.0F / total;
+  return p.has_parts || total == 0 ? 1.0F : 1.0F / total;
 }

@@ -71,11 +71,15 @@ typedef struct {
 #define FUNCTION_SQRT 2
 #define FUNCTION_TANH 3
 #define FUNCTION_SIGMOID 4
+#define FUNCTION_SOFTPLUS 5
+#define FUNCTION_CLAMP 6
 
 typedef struct {
   int64_t first_group;
   int64_t count;
   int32_t kind;
+  float low;
+  float high;
 } FunctionParameters;
 
 #define ACTIVATION_NONE 0
@@ -105,6 +109,7 @@ typedef struct {
   int64_t tokens;
   int64_t heads;
   int64_t pairs;
+  int64_t head_size;
 } RopeParameters;
 
 typedef struct {
@@ -122,6 +127,13 @@ typedef struct {
   int32_t ignored_label;
   uint32_t check;
 } SoftmaxParameters;
+
+typedef struct {
+  int64_t first_group;
+  int64_t count;
+  int32_t width;
+  int32_t k;
+} TopKParameters;
 
 #define SQUARE 32
 
@@ -145,6 +157,8 @@ typedef struct {
   int32_t drop_threshold;
   float kept_scale;
   float scale;
+  int32_t causal;
+  int32_t is_packed;
   int32_t to_keys;  ///< Of a gradient: whether it is that of the keys and values, or of the queries.
 } BatchAttentionParameters;
 
@@ -154,6 +168,7 @@ typedef struct {
   int64_t height;
   int64_t width;
   int32_t owners;
+  int32_t skipped;
 } AddRowsParameters;
 
 typedef struct {
@@ -190,7 +205,9 @@ typedef struct {
   int64_t first_group;
   int64_t rows;
   int64_t width;
-  QuantizedLayout layout;  ///< Of a quantized table.
+  QuantizedLayout layout;  ///< This and the next two are those of a quantized table, which may be a stack.
+  int64_t matrix_rows;
+  int64_t matrix_stride;
   uint32_t check;
 } EmbeddingParameters;
 
@@ -234,6 +251,27 @@ typedef struct {
   float epsilon;
 } LinearParameters;
 
+// multiply_experts: the pairs of a group.
+#define EXPERT_BAND 8
+
+typedef struct {
+  int64_t first_group;
+  int64_t pairs;
+  int64_t experts;
+  int64_t first_expert;
+  int64_t chosen;
+  int64_t a_sharing;  ///< The neighbouring pairs that have one row of the first operand.
+  int64_t b_sharing;
+  int64_t depth;
+  int64_t columns;
+  int64_t matrix_stride;  ///< This and the next two are in elements of the stack.
+  int64_t row_stride;
+  int64_t depth_stride;
+  QuantizedLayout layout;  ///< All zeros unless the stack is quantized.
+  int32_t has_bias;
+  int32_t activation;
+} ExpertParameters;
+
 #define QUERY_LANES 8
 #define KEY_TILE 32
 #define PAGE_TOKENS 64
@@ -257,6 +295,8 @@ typedef struct {
   int64_t table_size;  ///< The entries of the page tables; 0 without them.
   float scale;
   uint32_t check;
+  int32_t has_parts;  ///< With several splits, or with sinks.
+  int32_t has_sinks;
   int32_t rotates_queries;  ///< For attend_token, as is the next.
   int32_t rotates_keys;
 } AttentionParameters;
@@ -265,6 +305,7 @@ typedef struct {
   int64_t first_group;
   int64_t tokens;
   int64_t heads;
+  int64_t sharing;  ///< Heads of the values to one of the keys.
   int64_t depth;
   int64_t columns;
   int64_t slots;

@@ -105,3 +105,33 @@ INGOT_FUNCTION void transform_eight(INGOT_PRIVATE_PTR(float) values, int32_t str
 INGOT_FUNCTION float4 four_at(INGOT_PRIVATE_PTR(const float) values) {
   return four_of(values[0], values[1], values[2], values[3]);
 }
+
+#define GROUP_FOURS (GROUP_WEIGHTS / 4)
+
+/// Those past the end of the row are zeros.
+INGOT_FUNCTION void restore_group(INGOT_PRIVATE_PTR(float) weights, INGOT_DEVICE_PTR(const Stored) matrix,
+                                  QuantizedLayout layout, int64_t row, int64_t group) {
+  const int64_t panel = layout.first_panel + row / PANEL_ROWS * layout.panel_words;
+  INGOT_DEVICE_PTR(const uint32_t) words =
+      words_of(matrix) + panel + layout.first_line + group * layout.group_words + row % PANEL_ROWS;
+  INGOT_UNROLL for (int32_t octet = 0; octet < OCTETS; ++octet) {
+    Octet bytes = {words[first_word(layout.code, octet)], 0U};
+    if (layout.code == CODE_Q4) {
+      bytes = decode_q4(bytes);
+    } else {
+      bytes.second = words[second_word(layout.code, octet)];
+      if (layout.code == CODE_Q5) bytes = decode_q5(bytes, octet);
+    }
+    INGOT_UNROLL for (int32_t i = 0; i < OCTET; ++i) weights[octet * OCTET + i] = level_of(bytes, i, layout.zero);
+    transform_eight(weights + octet * OCTET, 1);
+  }
+  INGOT_UNROLL for (int32_t i = 0; i < OCTET; ++i) transform_eight(weights + i, OCTET);
+  const float scale = widen(matrix[2 * panel + group * PANEL_ROWS + row % PANEL_ROWS]);
+  INGOT_UNROLL for (int32_t f = 0; f < GROUP_FOURS; ++f) {
+    const uint4 four = load_uint4(words_of(matrix) + group * GROUP_WEIGHTS + 4 * f);
+    const uint32_t columns[4] = {four.x, four.y, four.z, four.w};
+    INGOT_UNROLL for (int32_t i = 0; i < 4; ++i) {
+      weights[4 * f + i] = fma(scale * weights[4 * f + i], low_bf16(columns[i]), high_bf16(columns[i]));
+    }
+  }
+}
