@@ -81,6 +81,7 @@ AddedTokenFinder::AddedTokenFinder(const AddedTokens& tokens, const Normalizer& 
   for (const auto& [content, token] : tokens.by_content()) {
     if (token.normalized) tokens_.emplace_back(token).content = normalizer.normalize(content);
   }
+  std::erase_if(tokens_, [](const AddedToken& token) { return token.content.empty(); });
   index();
 }
 

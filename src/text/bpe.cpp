@@ -13,9 +13,6 @@ namespace {
 
 const Json& checked_model(const TokenizerFile& file) {
   const Json& model = file.settings.at("model");
-  // The oldest files, GPT-2's among them, give no type.
-  const auto type = field_or<std::string>(model, "type", model.contains("merges") ? "BPE" : "without a type or merges");
-  if (type != "BPE") fail(ErrorCode::unsupported, "the model {} is not supported", type);
   if (!model.at("vocab").is_object() || !model.at("merges").is_array()) {
     fail(ErrorCode::bad_file, "model.vocab must be an object and model.merges an array");
   }

@@ -14,7 +14,7 @@
 
 namespace ingot::text {
 
-/// The "model" of tokenizer.json: spells a word letter by letter, then merges neighbours, earliest rule first.
+/// Spells a word letter by letter, then merges neighbours, earliest rule first.
 class Bpe {
  public:
   /// Memory that one thread reuses from word to word.

@@ -1,6 +1,7 @@
 #include "text/decoder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 #include <string>
@@ -23,9 +24,19 @@ std::string fallback_byte_or_same(std::string spelling) {
   return spelling;
 }
 
-// Either ByteLevel alone, or some of these in this order. In another, a token's text would depend on its neighbours.
+// Without the space that WordPiece puts before each word, for those that English writes without one.
+std::string joined_word(const std::string& word) {
+  const bool clings = std::ranges::any_of(std::array{".", "?", "!", ",", "n't", "'m", "'s", "'ve", "'re"},
+                                          [&](const char* start) { return word.starts_with(start); });
+  return clings ? word : ' ' + word;
+}
+
+// Either ByteLevel or WordPiece alone, or some of these in this order. In another, a token's text would depend on its
+// neighbours.
 struct DecoderSteps {
   bool byte_level = false;
+  std::optional<std::string> piece_prefix;  // WordPiece.
+  bool joins_words = false;
   std::optional<Replacement> replacement;  // Replace or Metaspace.
   bool drops_first_marks = false;          // Metaspace drops every mark in the first token.
   bool byte_fallback = false;
@@ -33,6 +44,10 @@ struct DecoderSteps {
 
   std::string bytes(std::string spelling, bool is_first) const {
     if (byte_level) return byte_level_bytes(spelling);
+    if (piece_prefix && !is_first && !spelling.empty()) {
+      if (spelling.starts_with(*piece_prefix)) return spelling.substr(piece_prefix->size());
+      return joins_words ? joined_word(spelling) : ' ' + spelling;
+    }
     if (replacement) {
       spelling =
           is_first && drops_first_marks ? Replacement{replacement->pattern, ""}(spelling) : (*replacement)(spelling);
@@ -61,7 +76,10 @@ DecoderSteps read_decoder_steps(const Json& settings) {
 
   DecoderSteps steps;
   steps.byte_level = take("ByteLevel") != nullptr;
-  if (!steps.byte_level) {
+  if (const Json* pieces = steps.byte_level ? nullptr : take("WordPiece")) {
+    steps.piece_prefix = field_or<std::string>(*pieces, "prefix", "##");
+    steps.joins_words = field_or(*pieces, "cleanup", true);
+  } else if (!steps.byte_level) {
     if (const Json* replace = take("Replace")) {
       steps.replacement = read_replacement(*replace);
     } else if (const Json* step = take("Metaspace")) {
@@ -101,9 +119,10 @@ Decoder::Decoder(const Json& settings, const Vocabulary& vocabulary, const Added
     std::string spelling{token ? token->content : vocabulary.spelling(id)};
     if (token && token->normalized) spelling = normalizer.normalize(spelling);
     bytes_.push_back(steps.bytes(spelling, false));
-    if (steps.drops_first_marks || !steps.stripped.empty()) first_bytes_.push_back(steps.bytes(spelling, true));
+    if (steps.piece_prefix || steps.drops_first_marks || !steps.stripped.empty())
+      first_bytes_.push_back(steps.bytes(spelling, true));
     special_.push_back(token != nullptr && token->special);
-    longest_token_ = std::max(longest_token_, bytes_[id].size());
+    longest_token_ = std::max({longest_token_, bytes_[id].size(), first_bytes(id).size()});
     ++id;
   }
 }

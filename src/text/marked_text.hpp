@@ -28,4 +28,9 @@ struct Marked {
 using MarkedText = Marked<std::string>;
 using MarkedView = Marked<std::string_view>;
 
+/// Marks what has been appended to `result` since the last call as made from `source`.
+inline void mark_as(MarkedText& result, MarkedView source) {
+  if (!source.marks.empty()) result.marks.resize(result.text.size(), source.mark());
+}
+
 }  // namespace ingot::text

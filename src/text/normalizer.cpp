@@ -9,6 +9,7 @@
 #include <span>
 
 #include "io/utf8.hpp"
+#include "text/character_map.hpp"
 #include "text/json_fields.hpp"
 #include "text/replacement.hpp"
 #include "text/unicode_versions.hpp"
@@ -18,8 +19,7 @@ namespace {
 
 using CodePoints = std::vector<utf8proc_int32_t>;
 
-bool is_never_normalized(char32_t character) {
-  const std::span ranges{never_normalized};
+bool is_among(std::span<const CodePointRange> ranges, char32_t character) {
   const auto range = std::ranges::lower_bound(ranges, character, {}, &CodePointRange::last);
   return range != ranges.end() && range->first <= character;
 }
@@ -39,12 +39,6 @@ void order_marks(CodePoints& characters) {
     }
     run = end;
   }
-}
-
-// Marks what has been appended to `result` since the last call as made from `source`.
-void mark_as(MarkedText& result, MarkedView source) {
-  if (source.marks.empty()) return;
-  result.marks.resize(result.text.size(), source.mark());
 }
 
 // NFC, NFD, NFKC or NFKD. It works on clusters, the shortest runs of characters that no neighbour affects.
@@ -71,7 +65,7 @@ class UnicodeForm {
         // No ASCII character joins what is before it, but a mark may join it.
         end_cluster(offset);
         cluster.push_back(character);
-      } else if (is_never_normalized(character)) {
+      } else if (is_among(never_normalized, character)) {
         end_cluster(offset);
         cluster.push_back(character);
         end_cluster(source.text.size() - rest.size());
@@ -133,10 +127,83 @@ struct Prepend {
   }
 };
 
+/// A step that has `append` write what each character becomes.
+struct ByCharacter {
+  void (*append)(std::string& text, char32_t character);
+
+  MarkedText operator()(MarkedView source) const {
+    MarkedText result;
+    result.text.reserve(source.text.size());
+    for (std::string_view rest = source.text; !rest.empty();) {
+      const std::size_t offset = source.text.size() - rest.size();
+      append(result.text, take_code_point(rest));
+      mark_as(result, source.part(offset, 1));
+    }
+    return result;
+  }
+};
+
+utf8proc_category_t category_of(char32_t character) {
+  return utf8proc_category(static_cast<utf8proc_int32_t>(character));
+}
+
+void append_unless_control(std::string& text, char32_t character) {
+  const utf8proc_category_t category = category_of(character);
+  const bool is_separator = category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
+  if (is_separator || character == '\t' || character == '\n' || character == '\r') {
+    text += ' ';
+  } else if ((category < UTF8PROC_CATEGORY_CC && character != 0xFFFD) || is_among(later_controls, character)) {
+    append_code_point(text, character);
+  }
+}
+
+void append_ideograph_as_word(std::string& text, char32_t character) {
+  constexpr auto ideographs = std::to_array<CodePointRange>({{0x3400, 0x4DBF},
+                                                             {0x4E00, 0x9FFF},
+                                                             {0xF900, 0xFAFF},
+                                                             {0x20000, 0x2A6DF},
+                                                             {0x2A700, 0x2B81F},
+                                                             {0x2B920, 0x2CEAF},
+                                                             {0x2F800, 0x2FA1F}});
+  const std::string_view gap = is_among(ideographs, character) ? " " : "";
+  append_code_point(text += gap, character);
+  text += gap;
+}
+
+void append_unless_accent(std::string& text, char32_t character) {
+  const bool is_accent = category_of(character) == UTF8PROC_CATEGORY_MN;
+  if (is_accent == is_among(changed_accents, character)) append_code_point(text, character);
+}
+
+void append_lower_case(std::string& text, char32_t character) {
+  if (character == 0x130) {  // The one letter that becomes two characters.
+    text += "i\u0307";
+  } else if (character == 0xA7CB || character == 0xA7DC) {  // Unicode 16 gave these old letters capitals.
+    append_code_point(text, character == 0xA7CB ? 0x264 : 0x19B);
+  } else {
+    append_code_point(text, utf8proc_tolower(static_cast<utf8proc_int32_t>(character)));
+  }
+}
+
+std::vector<std::function<MarkedText(MarkedView)>> read_bert_steps(const Json& step) {
+  const bool lowers = field_or(step, "lowercase", true);
+  std::vector<std::function<MarkedText(MarkedView)>> steps;
+  if (field_or(step, "clean_text", true)) steps.emplace_back(ByCharacter{append_unless_control});
+  if (field_or(step, "handle_chinese_chars", true)) steps.emplace_back(ByCharacter{append_ideograph_as_word});
+  if (field_or(step, "strip_accents", lowers)) {
+    steps.emplace_back(UnicodeForm{UTF8PROC_DECOMPOSE});
+    steps.emplace_back(ByCharacter{append_unless_accent});
+  }
+  if (lowers) steps.emplace_back(ByCharacter{append_lower_case});
+  return steps;
+}
+
 std::function<MarkedText(MarkedView)> read_step(const Json& step) {
   const std::string type = type_of(step);
   if (type == "Replace") return Replace{read_replacement(step)};
   if (type == "Prepend") return Prepend{read_insertion(step, "prepend")};
+  if (type == "Precompiled") return CharacterMap{step.at("precompiled_charsmap").get_ref<const std::string&>()};
+  if (type == "Lowercase") return ByCharacter{append_lower_case};
   if (type == "NFC") return UnicodeForm{UTF8PROC_COMPOSE};
   if (type == "NFD") return UnicodeForm{UTF8PROC_DECOMPOSE};
   if (type == "NFKC") return UnicodeForm{UTF8PROC_COMPOSE | UTF8PROC_COMPAT};
@@ -149,15 +216,26 @@ std::function<MarkedText(MarkedView)> read_step(const Json& step) {
 Normalizer::Normalizer(const Json& settings) {
   const std::vector<Json> steps = flatten_sequences(settings, "normalizers");
   // Each could multiply the text's length.
-  if (count_steps(steps, "Replace") > 1) fail(ErrorCode::unsupported, "a second Replace normalizer is not supported");
-  for (const Json& step : steps) steps_.emplace_back(read_step(step));
+  for (const char* type : {"BertNormalizer", "Precompiled", "Replace"}) {
+    if (count_steps(steps, type) > 1) fail(ErrorCode::unsupported, "a second {} normalizer is not supported", type);
+  }
+  for (const Json& step : steps) {
+    if (type_of(step) == "BertNormalizer") {
+      std::ranges::move(read_bert_steps(step), std::back_inserter(steps_));
+    } else {
+      steps_.emplace_back(read_step(step));
+    }
+  }
 }
 
 MarkedText Normalizer::normalize(MarkedView text) const {
-  if (text.text.empty()) return {};
   MarkedText normalized{std::string{text.text}, std::string{text.marks}};
-  for (const auto& step : steps_) normalized = step(normalized.part(0));
+  for (const auto& step : steps_) {
+    if (!normalized.text.empty()) normalized = step(normalized.part(0));
+  }
   return normalized;
 }
+
+std::string lower_case(std::string_view text) { return ByCharacter{append_lower_case}({text, {}}).text; }
 
 }  // namespace ingot::text

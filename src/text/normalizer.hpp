@@ -15,12 +15,15 @@ class Normalizer {
  public:
   explicit Normalizer(const io::Json& settings);
 
-  /// What is made from a plain byte is plain. Text that is not empty stays so.
+  /// What is made from a plain byte is plain.
   MarkedText normalize(MarkedView text) const;
   std::string normalize(std::string_view text) const { return normalize(MarkedView{text, {}}).text; }
 
  private:
   std::vector<std::function<MarkedText(MarkedView)>> steps_;
 };
+
+/// Of valid UTF-8.
+std::string lower_case(std::string_view text);
 
 }  // namespace ingot::text

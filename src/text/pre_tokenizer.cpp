@@ -93,6 +93,11 @@ Split read_punctuation(const Json& step) {
   return {mark, read_behavior(field_or<std::string>(step, "behavior", "Isolated"))};
 }
 
+Split at_white_space() {
+  return {Pattern{R"([\t-\r \x{85}\x{A0}\x{1680}\x{2000}-\x{200A}\x{2028}\x{2029}\x{202F}\x{205F}\x{3000}]+)"},
+          Behavior::removed};
+}
+
 /// After ByteLevel, a step sees the bytes as the vocabulary spells them.
 struct SplitSpelling {
   Split split;
@@ -109,6 +114,7 @@ std::optional<Split> read_splitting_step(const Json& step) {
   if (type == "Split") return read_split(step);
   if (type == "Digits") return read_digits(step);
   if (type == "Punctuation") return read_punctuation(step);
+  if (type == "WhitespaceSplit") return at_white_space();
   return std::nullopt;
 }
 
@@ -128,6 +134,9 @@ PreTokenizer::PreTokenizer(const Json& settings, const TokenizerConfig& config) 
       byte_level ? steps_.emplace_back(SplitSpelling{*split}) : steps_.emplace_back(*split);
     } else if (byte_level) {
       fail(ErrorCode::unsupported, "the pre-tokenizer {} after ByteLevel is not supported", type);
+    } else if (type == "BertPreTokenizer") {
+      steps_.emplace_back(at_white_space());
+      steps_.emplace_back(read_punctuation(Json::object()));
     } else if (type == "Metaspace") {
       add_metaspace(step);
     } else if (type == "ByteLevel") {

@@ -16,7 +16,7 @@ namespace {
 void refuse_other_formats(const std::filesystem::path& folder) {
   std::error_code ignored;
   if (std::filesystem::exists(folder / "tokenizer.json", ignored)) return;
-  for (const char* name : {"tokenizer.model", "vocab.json", "tekken.json"}) {
+  for (const char* name : {"tokenizer.model", "sentencepiece.bpe.model", "vocab.json", "vocab.txt", "tekken.json"}) {
     if (!std::filesystem::exists(folder / name, ignored)) continue;
     fail(ErrorCode::unsupported,
          "{}: has {}, but only tokenizer.json is supported. Python's transformers writes it: "
@@ -50,9 +50,9 @@ std::string plain_marks(std::span<const TextRange> ranges, std::size_t text_size
 
 }  // namespace
 
-Tokenizer::State::State(const io::Json& settings, const text::TokenizerConfig& config, text::Bpe bpe,
+Tokenizer::State::State(const io::Json& settings, const text::TokenizerConfig& config, text::TokenModel token_model,
                         text::AddedTokens added)
-    : model{std::move(bpe)},
+    : model{std::move(token_model)},
       added_tokens{std::move(added)},
       normalizer{text::optional_field(settings, "normalizer")},
       raw_finder{added_tokens},
@@ -61,6 +61,9 @@ Tokenizer::State::State(const io::Json& settings, const text::TokenizerConfig& c
       decoder{text::optional_field(settings, "decoder"), model.vocabulary(), added_tokens, normalizer},
       post_processor{text::read_post_processor(text::optional_field(settings, "post_processor"), decoder.size())},
       splits_special_tokens{config.splits_special_tokens()} {
+  for (const auto& [content, token] : added_tokens.by_content()) {
+    if (token.special) model.exclude(token.id);  // Or a user's text could make it after all.
+  }
   for (const char* role : {"bos_token", "eos_token", "eot_token", "eom_token"}) {
     if (const std::string spelling = config.spelling_of(role); !spelling.empty()) named_tokens[role] = spelling;
   }
@@ -89,7 +92,7 @@ std::vector<TokenId> Tokenizer::State::encode(std::string_view text, const Encod
 std::vector<TokenId> Tokenizer::State::encode_marked(text::MarkedView source, bool find_special,
                                                      std::vector<text::Cut>* cuts) const {
   std::vector<TokenId> tokens;
-  text::Bpe::Workspace workspace;
+  text::TokenModel::Workspace workspace;
   raw_finder.encode(source, find_special, tokens, [&](text::MarkedView raw) {
     const auto start = static_cast<std::size_t>(raw.text.data() - source.text.data());
     const text::MarkedText normalized = normalizer.normalize(raw);
@@ -115,15 +118,17 @@ Tokenizer Tokenizer::load(const std::filesystem::path& folder, const std::filesy
   const text::TokenizerConfig config{{.own = folder, .beneath = home, .model = model},
                                      text::naming_file(path, [&] { return text::is_byte_level(file.settings); })};
 
-  auto bpe = text::naming_file(path, [&] {
-    config.overrule(file.settings, file.ids.size());
-    return text::Bpe{file, text::is_byte_level(file.settings)};
+  auto token_model = text::naming_file(path, [&] {
+    config.overrule(file);
+    return text::TokenModel{file, text::is_byte_level(file.settings)};
   });
-  auto added = text::naming_file(
-      path, [&] { return read_added_tokens(text::optional_field(file.settings, "added_tokens"), bpe.vocabulary()); });
-  config.add_tokens(added, bpe.vocabulary());
-  return Tokenizer{text::naming_file(
-      path, [&] { return std::make_shared<const State>(file.settings, config, std::move(bpe), std::move(added)); })};
+  auto added = text::naming_file(path, [&] {
+    return read_added_tokens(text::optional_field(file.settings, "added_tokens"), token_model.vocabulary());
+  });
+  config.add_tokens(added, token_model.vocabulary());
+  return Tokenizer{text::naming_file(path, [&] {
+    return std::make_shared<const State>(file.settings, config, std::move(token_model), std::move(added));
+  })};
 }
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text, const EncodeOptions& options) const {

@@ -12,6 +12,10 @@ namespace {
 constexpr std::string_view qwen_pattern =
     R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
+constexpr std::string_view qwen3_5_pattern =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*)"
+    R"(|\s*[\r\n]+|\s+(?!\S)|\s+)";
+
 constexpr std::string_view tekken_pattern =
     R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)"
     R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)"
@@ -48,13 +52,34 @@ void use_gemma_steps(Json& steps) {
   steps["decoder"] = sentencepiece_decoder();
 }
 
-void use_qwen_steps(Json& steps, const ClassSettings& settings) {
+void use_qwen_steps(Json& steps, const ClassSettings& settings, std::string_view pattern) {
   const Json byte_level{
       {"type", "ByteLevel"}, {"add_prefix_space", settings.add_prefix_space.value_or(false)}, {"use_regex", false}};
   steps["normalizer"] = {{"type", "NFC"}};
   steps["pre_tokenizer"] = {{"type", "Sequence"},
-                            {"pretokenizers", Json::array({isolating_step(qwen_pattern), byte_level})}};
+                            {"pretokenizers", Json::array({isolating_step(pattern), byte_level})}};
   steps["decoder"] = {{"type", "ByteLevel"}};
+}
+
+void use_bert_steps(Json& steps, const ClassSettings& settings, const Json& unknown_spelling) {
+  steps["normalizer"] = {{"type", "BertNormalizer"},
+                         {"handle_chinese_chars", settings.bert.at("tokenize_chinese_chars")},
+                         {"strip_accents", settings.bert.at("strip_accents")},
+                         {"lowercase", settings.bert.at("do_lower_case")}};
+  steps["pre_tokenizer"] = {{"type", "BertPreTokenizer"}};
+  steps["decoder"] = {{"type", "WordPiece"}};
+  steps["model"] = {{"type", "WordPiece"}, {"vocab", Json::object()}, {"unk_token", unknown_spelling}};
+}
+
+void use_xlm_roberta_steps(Json& steps, const ClassSettings& settings) {
+  const std::vector<Json> normalizers = flatten_sequences(optional_field(steps, "normalizer"), "normalizers");
+  const auto table = std::ranges::find(normalizers, "Precompiled", type_of);
+  const Json metaspace{
+      {"type", "Metaspace"}, {"replacement", "▁"}, {"add_prefix_space", settings.add_prefix_space.value_or(true)}};
+  steps["normalizer"] = table == normalizers.end() ? Json{} : *table;
+  steps["pre_tokenizer"] = {{"type", "Sequence"}, {"pretokenizers", {{{"type", "WhitespaceSplit"}}, metaspace}}};
+  steps["decoder"] = metaspace;
+  steps["model"] = {{"type", "Unigram"}, {"vocab", Json::array()}, {"unk_id", 3U}};
 }
 
 }  // namespace
@@ -65,14 +90,26 @@ TokenizerClass choose_class(const ClassSettings& settings, bool byte_level) {
   const std::string& name = settings.class_name;
   // For these model types `transformers` disregards the class that the folder names.
   if (type == "qwen2") return qwen2;
-  if (is_one_of(type, {"mistral", "mistral3", "ministral", "ministral3", "mixtral", "phi3", "phimoe"})) return generic;
+  if (is_one_of(type, {"qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text"})) return qwen3_5;
+  if (is_one_of(type, {"granite", "granitemoe", "mistral", "mistral3", "ministral", "ministral3", "mixtral", "phi3",
+                       "phimoe"})) {
+    return generic;
+  }
   if (is_one_of(name, {"PreTrainedTokenizer", "TokenizersBackend"})) return generic;
 
   const bool is_qwen = is_one_of(type, {"qwen2_moe", "qwen3", "qwen3_moe"});
   const bool is_gemma = is_one_of(type, {"gemma", "gemma2", "gemma3", "gemma3_text"});
-  if (is_qwen || is_gemma || is_one_of(type, {"", "llama", "gpt2"})) {
-    if (name == "Qwen2Tokenizer" || (name.empty() && is_qwen)) return qwen2;
-    if (name == "GemmaTokenizer" || (name.empty() && is_gemma)) return gemma;
+  if (is_qwen || is_gemma ||
+      is_one_of(type, {"", "bert", "gemma4", "gemma4_text", "gpt2", "gpt_oss", "lfm2", "llama", "qwen3_5_text",
+                       "smollm3", "xlm-roberta"})) {
+    const auto is_class = [&](std::string_view own, bool is_usual) {
+      return name == own || (name.empty() && is_usual);
+    };
+    if (is_class("Qwen2Tokenizer", is_qwen)) return qwen2;
+    if (is_class("Qwen3_5Tokenizer", type == "qwen3_5_text")) return qwen3_5;
+    if (is_class("GemmaTokenizer", is_gemma)) return gemma;
+    if (is_class("BertTokenizer", type == "bert")) return bert;
+    if (is_class("XLMRobertaTokenizer", type == "xlm-roberta")) return xlm_roberta;
     if (name == "LlamaTokenizer" && !byte_level) return llama;
   }
   if (byte_level || name.empty()) return generic;
@@ -89,26 +126,53 @@ Json default_special_tokens(TokenizerClass chosen) {
               {"eos_token", "<eos>"},
               {"pad_token", "<pad>"},
               {"mask_token", "<mask>"}};
+    case TokenizerClass::bert:
+      return {{"unk_token", "[UNK]"},
+              {"sep_token", "[SEP]"},
+              {"pad_token", "[PAD]"},
+              {"cls_token", "[CLS]"},
+              {"mask_token", "[MASK]"}};
+    case TokenizerClass::xlm_roberta:
+      return {{"unk_token", "<unk>"},
+              {"bos_token", "<s>"},
+              {"eos_token", "</s>"},
+              {"pad_token", "<pad>"},
+              {"mask_token", "<mask>"}};
     case TokenizerClass::qwen2:
+    case TokenizerClass::qwen3_5:
       return {{"unk_token", "<|endoftext|>"}, {"eos_token", "<|endoftext|>"}, {"pad_token", "<|endoftext|>"}};
     default: return Json::object();
   }
 }
 
-void replace_steps(Json& steps, TokenizerClass chosen, const ClassSettings& settings, const Json& unknown_token) {
+void replace_steps(Json& steps, TokenizerClass chosen, const ClassSettings& settings,
+                   const std::function<Json(std::string_view)>& token_of) {
   using enum TokenizerClass;
   if (chosen == generic) return;
+  if (chosen == bert) {
+    use_bert_steps(steps, settings, token_of("unk_token")[0]);
+    steps["post_processor"] = {
+        {"type", "BertProcessing"}, {"cls", token_of("cls_token")}, {"sep", token_of("sep_token")}};
+    return;
+  }
+  if (chosen == xlm_roberta) {
+    use_xlm_roberta_steps(steps, settings);
+    steps["post_processor"] = {
+        {"type", "RobertaProcessing"}, {"cls", token_of("bos_token")}, {"sep", token_of("eos_token")}};
+    return;
+  }
+  const bool is_qwen = chosen == qwen2 || chosen == qwen3_5;
   if (chosen == llama) use_llama_steps(steps, settings);
   if (chosen == gemma) use_gemma_steps(steps);
-  if (chosen == qwen2) use_qwen_steps(steps, settings);
+  if (is_qwen) use_qwen_steps(steps, settings, chosen == qwen2 ? qwen_pattern : qwen3_5_pattern);
 
   Json& model = steps.at("model");
   for (const char* option :
        {"dropout", "continuing_subword_prefix", "end_of_word_suffix", "ignore_merges", "unk_token"}) {
     model.erase(option);
   }
-  model["byte_fallback"] = model["fuse_unk"] = chosen != qwen2;
-  if (chosen == gemma) model["unk_token"] = unknown_token.is_object() ? unknown_token.at("content") : unknown_token;
+  model["byte_fallback"] = model["fuse_unk"] = !is_qwen;
+  if (chosen == gemma) model["unk_token"] = token_of("unk_token")[0];
 }
 
 void fix_mistral_pattern(Json& steps) {

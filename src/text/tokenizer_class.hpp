@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -13,11 +14,13 @@ struct ClassSettings {
   std::string model_type;
   std::optional<bool> add_prefix_space;
   bool legacy = false;
+  io::Json bert;                   ///< The options of its normalizer, under their names in tokenizer_config.json.
   bool fix_mistral_regex = false;  ///< Asked for, and config.json is of the kind for which it is heeded.
 };
 
-/// All but `generic` take only the vocabulary, the merges and the post-processor from tokenizer.json.
-enum class TokenizerClass { generic, llama, gemma, qwen2 };
+/// All but `generic` take only the vocabulary, the merges and, unless they are an encoder's, the post-processor
+/// from tokenizer.json.
+enum class TokenizerClass { generic, llama, gemma, qwen2, qwen3_5, bert, xlm_roberta };
 
 /// Throws Error (unsupported) where `transformers` may pick a class whose steps are not known here.
 TokenizerClass choose_class(const ClassSettings& settings, bool byte_level);
@@ -26,8 +29,9 @@ TokenizerClass choose_class(const ClassSettings& settings, bool byte_level);
 io::Json default_special_tokens(TokenizerClass chosen);
 
 /// Puts the class's own normalizer, pre-tokenizer, decoder and model options into those of tokenizer.json.
+/// `token_of` gives [spelling, id] for a role such as "unk_token".
 void replace_steps(io::Json& steps, TokenizerClass chosen, const ClassSettings& settings,
-                   const io::Json& unknown_token);
+                   const std::function<io::Json(std::string_view role)>& token_of);
 
 /// Puts in the pattern that some of Mistral's byte-level files were published without.
 void fix_mistral_pattern(io::Json& steps);

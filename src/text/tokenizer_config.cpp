@@ -90,6 +90,9 @@ ClassSettings read_class_settings(const Json& settings, const std::filesystem::p
   });
   naming_file(path, [&] {
     result.class_name = field_or(settings, "tokenizer_class", result.class_name);
+    for (const char* key : {"do_lower_case", "strip_accents", "tokenize_chinese_chars"}) {
+      result.bert[key] = optional_field(settings, key);
+    }
     result.legacy = field_or(settings, "legacy", false);
     result.fix_mistral_regex = field_or(settings, "fix_mistral_regex", false) && result.fix_mistral_regex;
     if (const Json& value = optional_field(settings, "add_prefix_space"); !value.is_null()) {
@@ -132,12 +135,19 @@ std::filesystem::path TokenizerConfig::path_of(std::string_view name) const {
   return (io::is_listed(folders_.own / name) ? folders_.own : folders_.beneath) / name;
 }
 
-void TokenizerConfig::overrule(Json& steps, std::size_t vocabulary_size) const {
-  replace_steps(steps, class_, class_settings_, optional_field(settings_, "unk_token"));
+void TokenizerConfig::overrule(TokenizerFile& file) const {
+  Json& steps = file.settings;
+  replace_steps(steps, class_, class_settings_, [&](std::string_view role) -> Json {
+    const std::string spelling = spelling_of(role);
+    for (std::size_t i = 0; i < file.ids.size(); ++i) {
+      if (file.spellings[i] == spelling) return {spelling, static_cast<unsigned>(file.ids[i])};
+    }
+    return {spelling, nullptr};
+  });
   // A class with its own steps takes the added tokens from one file only.
   if (class_ != TokenizerClass::generic && settings_.contains("added_tokens_decoder")) steps.erase("added_tokens");
   constexpr std::size_t largest_unfixed_vocabulary = 100'000;
-  if (class_settings_.fix_mistral_regex && vocabulary_size > largest_unfixed_vocabulary) fix_mistral_pattern(steps);
+  if (class_settings_.fix_mistral_regex && file.ids.size() > largest_unfixed_vocabulary) fix_mistral_pattern(steps);
 }
 
 void TokenizerConfig::add_tokens(AddedTokens& tokens, const Vocabulary& vocabulary) const {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
 
 #include "io/json.hpp"
 #include "text/added_tokens.hpp"
 #include "text/tokenizer_class.hpp"
+#include "text/tokenizer_file.hpp"
 #include "text/vocabulary.hpp"
 
 namespace ingot::text {
@@ -25,7 +25,7 @@ class TokenizerConfig {
   TokenizerConfig(Folders folders, bool byte_level);
 
   /// Changes the settings of tokenizer.json to those that `AutoTokenizer` would use.
-  void overrule(io::Json& steps, std::size_t vocabulary_size) const;
+  void overrule(TokenizerFile& file) const;
 
   /// Adds the tokens that these files name.
   void add_tokens(AddedTokens& tokens, const Vocabulary& vocabulary) const;

@@ -26,6 +26,9 @@ class Reader final : public Json::json_sax_t {
   bool string(string_t& value) override {
     if (place_ == Place::merge_pair) {
       file_.merges.push_back(value);
+    } else if (place_ == Place::piece) {
+      file_.ids.push_back(read_token_id(file_.ids.size()));
+      file_.spellings.push_back(value);
     } else if (place_ == Place::merges) {
       add_merge_line(value);
     } else {
@@ -43,12 +46,22 @@ class Reader final : public Json::json_sax_t {
   bool end_object() override { return close(); }
 
   bool start_array(std::size_t /*size*/) override {
-    if (place_ != Place::merges) return open(Json::array(), "merges", Place::merges);
-    place_ = Place::merge_pair;
+    if (place_ != Place::merges && place_ != Place::pieces) {
+      return key_ == "vocab" ? open(Json::array(), "vocab", Place::pieces)
+                             : open(Json::array(), "merges", Place::merges);
+    }
+    place_ = place_ == Place::merges ? Place::merge_pair : Place::piece;
     return true;
   }
 
   bool end_array() override {
+    if (place_ == Place::piece) {
+      if (file_.ids.size() != ++piece_count_ || file_.scores.size() != piece_count_) {
+        fail(ErrorCode::bad_file, "entry number {} of model.vocab is not a token and its score", piece_count_);
+      }
+      place_ = Place::pieces;
+      return true;
+    }
     if (place_ != Place::merge_pair) return close();
     end_merge();
     place_ = Place::merges;
@@ -60,7 +73,7 @@ class Reader final : public Json::json_sax_t {
   }
 
  private:
-  enum class Place { settings, vocabulary, merges, merge_pair };
+  enum class Place { settings, vocabulary, pieces, piece, merges, merge_pair };
 
   struct Container {
     Json* value;
@@ -71,6 +84,8 @@ class Reader final : public Json::json_sax_t {
     if (place_ == Place::vocabulary) {
       file_.ids.push_back(read_token_id(value));
       file_.spellings.push_back(key_);
+    } else if (place_ == Place::piece && value.is_number()) {
+      file_.scores.push_back(value);
     } else {
       add_setting(std::move(value));
     }
@@ -80,7 +95,7 @@ class Reader final : public Json::json_sax_t {
   Json& add_setting(Json value) {
     if (place_ != Place::settings) {
       fail(ErrorCode::bad_file, "unexpected {} in model.{}", value.type_name(),
-           place_ == Place::vocabulary ? "vocab" : "merges");
+           place_ < Place::merges ? "vocab" : "merges");
     }
     if (open_.empty()) return file_.settings = std::move(value);
     Json& parent = *open_.back().value;
@@ -125,6 +140,7 @@ class Reader final : public Json::json_sax_t {
   std::vector<Container> open_;
   Place place_ = Place::settings;
   std::string key_;
+  std::size_t piece_count_ = 0;
   std::size_t merge_count_ = 0;
 };
 

@@ -15,9 +15,10 @@ struct TokenizerFile {
   explicit TokenizerFile(const std::filesystem::path& path);
 
   io::Json settings;     ///< All but the entries of model.vocab and model.merges.
-  StringList spellings;  ///< The keys of model.vocab.
+  StringList spellings;  ///< Of model.vocab.
   std::vector<TokenId> ids;
-  StringList merges;  ///< Left and right of each merge, in turn.
+  std::vector<double> scores;  ///< Only if that is a list of pairs, as for Unigram.
+  StringList merges;           ///< Left and right of each merge, in turn.
 };
 
 }  // namespace ingot::text

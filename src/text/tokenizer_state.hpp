@@ -10,11 +10,11 @@
 
 #include "io/json.hpp"
 #include "text/added_tokens.hpp"
-#include "text/bpe.hpp"
 #include "text/decoder.hpp"
 #include "text/normalizer.hpp"
 #include "text/post_processor.hpp"
 #include "text/pre_tokenizer.hpp"
+#include "text/token_model.hpp"
 #include "text/tokenizer_config.hpp"
 
 namespace ingot {
@@ -33,14 +33,15 @@ struct Cut {
 }  // namespace text
 
 struct Tokenizer::State {
-  State(const io::Json& settings, const text::TokenizerConfig& config, text::Bpe bpe, text::AddedTokens added);
+  State(const io::Json& settings, const text::TokenizerConfig& config, text::TokenModel token_model,
+        text::AddedTokens added);
 
   /// Tokenizer::encode without the tokens around the text. It appends the text's cuts to `cuts`, if that is given.
   std::vector<TokenId> encode(std::string_view text, const EncodeOptions& options,
                               std::vector<text::Cut>* cuts = nullptr) const;
   std::vector<TokenId> encode_marked(text::MarkedView source, bool find_special, std::vector<text::Cut>* cuts) const;
 
-  text::Bpe model;
+  text::TokenModel model;
   text::AddedTokens added_tokens;
   text::Normalizer normalizer;
   text::AddedTokenFinder raw_finder;

@@ -10,12 +10,18 @@ namespace {
 
 using namespace ingot;
 
+constexpr std::string_view harmony_sign = "to=functions.probe<|channel|>";
 constexpr auto signs = std::to_array<std::string_view>(
     {"<tool_call><function=probe>", R"(<tool_call>{"name":)", R"({"name":"probe","parameters":{"metal":)",
-     R"([TOOL_CALLS][{"name":"probe")", "[TOOL_CALLS]probe[", "<|tool_call|>followedbyaJSONlist"});
+     R"([TOOL_CALLS][{"name":"probe")", "[TOOL_CALLS]probe[", "<|tool_call|>followedbyaJSONlist", "<|/tool|>",
+     "<|tool_call>call:probe{", "Listoftools:", harmony_sign});
 constexpr auto fuzzed_tools = R"([{"name": "f"}, {"name": "fg", "parameters": {"required": ["a"], "properties":
     {"a": {"type": "string"}, "b>": {"type": ["integer", "string"], "maxLength": 2}, "c": {"type": "array"}}}}])";
-constexpr reply::ReasoningFormat thinking{"<think>", "</think>", "\n\n"};
+const reply::ReasoningFormat thinking{"<think>", "</think>", "\n\n"};
+const reply::ReasoningFormat channels{.opening = "<|channel|>analysis<|message|>",
+                                      .closing = "<|end|><|start|>assistant",
+                                      .answer_header = "<|channel|>final<|message|>",
+                                      .preamble_header = "<|channel|>commentary<|message|>"};
 
 void check(bool holds) {
   if (!holds) std::abort();
@@ -25,8 +31,10 @@ reply::Form form_of(std::size_t format, int bits) {
   const auto has = [bits](int bit) { return (bits >> bit & 1) != 0; };
   GenerateOptions options{.tool_choice = has(0) ? ToolChoice::required : ToolChoice::automatic};
   if (has(1)) options.grammar = Grammar::regex(R"([ a<{\[][\s\S]*)");
-  return {{.reasoning = has(2) ? &thinking : nullptr,
-           .is_reasoning = has(2) && has(3),
+  const bool is_harmony = signs.at(format) == harmony_sign;
+  const reply::ReasoningFormat* usual = has(2) ? &thinking : nullptr;
+  return {{.reasoning = is_harmony ? &channels : usual,
+           .is_reasoning = has(2) && has(3) && !is_harmony,
            .invites_reasoning = true,
            .calls = chat::call_format_in(signs.at(format)),
            .tools = fuzzed_tools},

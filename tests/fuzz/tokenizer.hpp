@@ -43,8 +43,30 @@ inline const io::Json& tokenizer_seeds() {
                         {"type": "Split", "pattern": {"Regex": "\\p{L}+|\\s*"}, "behavior": "Isolated", "invert": false},
                         {"type": "ByteLevel", "add_prefix_space": true, "use_regex": true}]},
       "model": {"vocab": {"a": 0, "b": 1, "Ġ": 2, "ab": 3, "Ã": 4}, "merges": [["a", "b"]]},
-      "decoder": {"type": "ByteLevel"}}}],
-    "spare": [null, "", -1, 1.5, 4000, [], {}, "LlamaTokenizer", "GemmaTokenizer", "qwen2", "mistral", "always", "never",
+      "decoder": {"type": "ByteLevel"}}},
+    {"config.json": {"model_type": "bert"},
+     "tokenizer_config.json": {"tokenizer_class": "TokenizersBackend", "do_lower_case": true},
+     "tokenizer.json": {
+      "added_tokens": [{"id": 0, "content": "<s>", "special": true, "normalized": true}],
+      "normalizer": {"type": "BertNormalizer", "clean_text": true, "strip_accents": true, "lowercase": true},
+      "pre_tokenizer": {"type": "BertPreTokenizer"},
+      "model": {"type": "WordPiece", "unk_token": "?", "continuing_subword_prefix": "##", "max_input_chars_per_word": 9,
+                "vocab": {"<s>": 0, "?": 1, "a": 2, "##b": 3, "##a": 4, "##": 5}},
+      "post_processor": {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["?", 1]},
+      "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": true}}},
+    {"config.json": {"model_type": "xlm-roberta"},
+     "tokenizer_config.json": {"tokenizer_class": "TokenizersBackend"},
+     "tokenizer.json": {
+      "added_tokens": [{"id": 0, "content": "<s>", "special": true}],
+      "normalizer": {"type": "Precompiled", "precompiled_charsmap": "DAAAAACAAQBhDQAAAAAAgGLDqQA="},
+      "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"},
+                        {"type": "Metaspace", "replacement": "▁"}]},
+      "model": {"type": "Unigram", "unk_id": 1, "byte_fallback": false,
+                "vocab": [["<s>", 0.0], ["?", 0.0], ["▁", -1.5], ["b", -2.0], ["▁b", -2.5], ["é", -3.0]]},
+      "post_processor": {"type": "RobertaProcessing", "cls": ["<s>", 0], "sep": ["?", 1]},
+      "decoder": {"type": "Metaspace", "replacement": "▁"}}}],
+    "spare": [null, "", -1, 1.5, 4000, [], {}, "LlamaTokenizer", "GemmaTokenizer", "BertTokenizer",
+              "XLMRobertaTokenizer", "Lowercase", "qwen2", "mistral", "always", "never",
               "Removed", "Contiguous", "MergedWithNext", "MergedWithPrevious", "NFD", "\u0301", "\u1161"]})");
   return seeds;
 }
@@ -67,7 +89,7 @@ inline io::Json edited_seed(std::string_view& input) {
     return byte % limit;
   };
   const io::Json& seeds = tokenizer_seeds();
-  io::Json files = seeds.at("folders").at(take(2));
+  io::Json files = seeds.at("folders").at(take(seeds.at("folders").size()));
   for (std::size_t edits = take(4); edits > 0; --edits) {
     std::vector<io::Json::json_pointer> places;
     list_places(files, io::Json::json_pointer{}, places);
@@ -75,7 +97,7 @@ inline io::Json edited_seed(std::string_view& input) {
     if (const std::size_t kind = take(3); kind == 0) {
       target = seeds.at("spare").at(take(seeds.at("spare").size()));
     } else if (kind == 1) {
-      const io::Json& source = seeds.at("folders").at(take(2));
+      const io::Json& source = seeds.at("folders").at(take(seeds.at("folders").size()));
       places.clear();
       list_places(source, io::Json::json_pointer{}, places);
       target = source.at(places[take(places.size())]);

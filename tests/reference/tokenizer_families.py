@@ -1,9 +1,10 @@
-"""Writes tiny tokenizers of the Qwen, Mistral and Gemma kinds, and what `AutoTokenizer` gives for their variants."""
+"""Writes tiny tokenizers of five families' kinds, and what `AutoTokenizer` gives for their variants."""
 
 import json
 import tempfile
 from pathlib import Path
 
+from encoder_tokenizers import bert, encoder_variants, xlm_roberta
 from tokenizer_ids import DATA, LLAMA3_PATTERN, Json, byte_level, compact, edited, split, token, write_cases
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from transformers import AutoTokenizer
@@ -25,6 +26,7 @@ TEXTS = [
     *TRAINING_TEXTS,
     "▁in cafe\u0301\t깰🔥 ÿÿ~ÿa",
     "a \U00031350a \U00010d50\U00010d70 \U0001e4ebb k\u0cf3Wh",  # Letters and a mark of Unicode 15 and 16.
+    "ÉCOLE İ ΑΣ 鉄鋼, un\u00adre\u200bad\x07able\u3000ﬁre ①Ａ e\u0301 " + "in" * 51 + " [MASK] [SEP]x <mask> tin\r\n",
     "<s>in</s> the <s> [INST]tin<unk><0x41>",
     "<bos>in<start_of_turn> the\n\n<b><mask>",
     "<|im_start|>in <think> <|im_end|> <|endoftext|>",
@@ -150,6 +152,7 @@ def variants() -> dict[str, tuple[str, Json]]:
         "QwenClassMakesANamedTokenSpecial": ("qwen", config(pad_token="<think>")),
         "Qwen2TypeOverrulesTheClass": ("qwen", tekken | model("qwen2") | config(tokenizer_class="LlamaTokenizerFast")),
         "LlamaClassOnAByteLevelFile": ("qwen", tekken | model("llama") | config(tokenizer_class="LlamaTokenizerFast")),
+        "Qwen3_5": ("qwen", model("qwen3_5") | config(tokenizer_class="Qwen3_5Tokenizer")),
         "Tekken": ("qwen", tekken | generic | model("mistral")),
         "LettersOfEachCase": ("qwen", generic | steps(split(r"\p{Lu}\p{Ll}|[\p{Lm}\p{Lo}]|\p{M}", "Removed"))),
         "Mistral": ("mistral", model("mistral")),
@@ -183,7 +186,7 @@ def variants() -> dict[str, tuple[str, Json]]:
         "Gemma": ("gemma", model("gemma3_text")),
         "GemmaFileAlone": ("gemma", generic),
         "GemmaTypeGivesTheClass": ("gemma", older | lacking_byte | model("gemma3_text") | config(tokenizer_class=None)),
-    }
+    } | encoder_variants()
 
 
 def write_folder(path: Path, folder: Folder) -> None:
@@ -205,7 +208,7 @@ def reference(name: str, family: str, folder: Folder, edits: Json) -> Json:
 
 
 def main() -> None:
-    folders = {"qwen": qwen(), "mistral": mistral(), "gemma": gemma()}
+    folders = {"qwen": qwen(), "mistral": mistral(), "gemma": gemma(), "bert": bert(), "xlm": xlm_roberta()}
     for family, folder in folders.items():
         write_folder(DATA / family, folder)
     cases = [reference(name, family, folders[family], edits) for name, (family, edits) in variants().items()]

@@ -98,14 +98,14 @@ TEST(Load, NamesWhatItDoesNotImplement) {
                      {R"({"/model/dropout": 0.1})", "dropout"},
                      {R"({"/model/continuing_subword_prefix": "##"})", "continuing_subword_prefix"},
                      {R"({"/model/end_of_word_suffix": "</w>"})", "end_of_word_suffix"},
-                     {R"({"/normalizer": {"type": "Sequence", "normalizers": [{"type": "Lowercase"}]}})", "Lowercase"},
+                     {R"({"/normalizer": {"type": "Sequence", "normalizers": [{"type": "Nmt"}]}})", "Nmt"},
                      {R"({"/pre_tokenizer/type": "Whitespace"})", "Whitespace"},
                      {R"({"/pre_tokenizer": {"type": "Sequence", "pretokenizers": [
                             {"type": "ByteLevel", "add_prefix_space": false}, {"type": "Metaspace"}]}})",
                       "Metaspace after ByteLevel"},
-                     {R"({"/post_processor": {"type": "RobertaProcessing"}})", "RobertaProcessing"},
+                     {R"({"/post_processor": {"type": "Wrapping"}})", "Wrapping"},
                      {R"({"/post_processor": {"type": "TemplateProcessing", "single": []}})", "text 0 times"},
-                     {R"({"/decoder/type": "WordPiece"})", "WordPiece"},
+                     {R"({"/decoder/type": "CTC"})", "CTC"},
                      {R"({"/decoder": null})", "0 decoders"},
                  });
 }

@@ -55,6 +55,24 @@ Value described(const Value& tool) {
   return Value{std::move(whole)};
 }
 
+std::string spelled_call(const Value& name, const Value& arguments, grammar::Notation notation) {
+  if (notation != grammar::Notation::python || !arguments.is(Kind::dict)) {
+    return fmt::format(R"({{"name": {}, "arguments": {}}})", to_json(name).view(), to_json(arguments).view());
+  }
+  std::string keywords;
+  for (const auto& [key, value] : arguments.as_dict()) {
+    keywords += fmt::format("{}{}={}", keywords.empty() ? "" : ", ", key.as_bytes(), to_json(value).view());
+  }
+  return fmt::format("{}({})", name.as_bytes(), keywords);
+}
+
+void put_tools_in_message(std::vector<Message>& messages, const std::string& tools) {
+  if (messages.empty() || messages.front().role != "system") messages.insert(messages.begin(), Message{"system", ""});
+  Dict fields = object_in(messages.front().fields).value_or(Dict{});
+  fields.set("tools", Value::string(tools));
+  messages.front().fields = to_json(Value{fields}).view();
+}
+
 class MessageAdapter {
  public:
   explicit MessageAdapter(const Probes& probes) : probes_{&probes} {}
@@ -99,6 +117,7 @@ class MessageAdapter {
       if (const auto renamed = ids_.find(id->as_bytes()); renamed != ids_.end())
         fields.set("tool_call_id", renamed->second);
     }
+    rename_reasoning(message, fields);
     const Value* calls = fields.find("tool_calls");
     if (!calls || !calls->is(Kind::list)) return;
     const bool has_calls = calls->as_list().size() > 0;
@@ -108,6 +127,14 @@ class MessageAdapter {
     } else if (!has_calls || (text && spell_calls(message, adapt_calls(calls->as_list(), {})))) {
       fields = without_key(fields, "tool_calls");
     }
+  }
+
+  /// Some templates call it `thinking`, and one refuses that beside both words and calls.
+  void rename_reasoning(const Message& message, Dict& fields) const {
+    const Value* reasoning = fields.find("reasoning_content");
+    if (!reasoning || !reasoning->is(Kind::string) || fields.find("thinking")) return;
+    if (!probes_->mentions("message.thinking") || (!message.content.empty() && fields.find("tool_calls"))) return;
+    fields.set("thinking", Value{*reasoning});
   }
 
   List adapt_calls(const List& calls, CallForm form) {
@@ -158,8 +185,7 @@ class MessageAdapter {
       const Value* arguments = function ? function->as_dict().find("arguments") : nullptr;
       if (!name || !arguments) return false;
       add_markup(i == 0 ? format->spelling.first : format->spelling.next);
-      spelled.content +=
-          fmt::format(R"({{"name": {}, "arguments": {}}})", to_json(*name).view(), to_json(*arguments).view());
+      spelled.content += spelled_call(*name, *arguments, format->notation);
     }
     add_markup(format->spelling.last);
     message = std::move(spelled);
@@ -180,11 +206,15 @@ class MessageAdapter {
 }  // namespace
 
 std::optional<std::vector<Message>> adapt_messages(std::span<const Message> messages, const Probes& probes) {
-  if (std::ranges::all_of(messages, &std::string::empty, &Message::fields)) return adapt_roles(messages, probes);
+  const bool moves_tools = !probes.tools().empty() && probes.takes_tools_in_message();
+  if (!moves_tools && std::ranges::all_of(messages, &std::string::empty, &Message::fields))
+    return adapt_roles(messages, probes);
   MessageAdapter adapter{probes};
   std::vector<Message> adapted;
   for (const Message& message : messages) adapted.push_back(adapter.adapt(message));
-  return adapt_roles(adapted, probes).value_or(std::move(adapted));
+  if (std::optional<std::vector<Message>> recast = adapt_roles(adapted, probes)) adapted = *std::move(recast);
+  if (moves_tools) put_tools_in_message(adapted, probes.tools());
+  return adapted;
 }
 
 std::string adapt_tools(const std::string& tools, const Probes& probes) {

@@ -17,7 +17,7 @@ const std::vector<CallFormat>& call_formats() {
        .after_arguments = "</function>(~</tool_call>)?",
        .before_name = "<function=",
        .tags = {"<parameter=", ">\n", "\n</parameter>", "</function>"}},
-      // Qwen2.5, Qwen3, Hermes and Granite 4.
+      // Qwen2.5, Qwen3, Hermes, SmolLM3 and Granite 4.
       {.sign = R"(<tool_call>{"name":)",
        .openings = {"<tool_call>"},
        .markers = {"<tool_call>", "</tool_call>"},
@@ -66,6 +66,41 @@ const std::vector<CallFormat>& call_formats() {
        .last = R"(~\])",
        .before_name = R"("name":")",
        .spelling = {"<|tool_call|>[", ", ", "]"}},
+      // Phi-4-mini, whose template shows only where the tools go.
+      {.sign = "<|/tool|>",
+       .openings = {"<|tool_call|>"},
+       .markers = {"<|tool_call|>", "<|/tool_call|>"},
+       .first = R"(<\|tool_call\|>~\[~\{~"name":~")",
+       .next = R"(,~\{~"name":~")",
+       .before_arguments = R"(",~"arguments":~)",
+       .after_arguments = R"(~\})",
+       .last = R"(~\](<\|/tool_call\|>)?)",
+       .before_name = R"("name":")",
+       .spelling = {"<|tool_call|>[", ", ", "]<|/tool_call|>"}},
+      // Gemma 4.
+      {.sign = "<|tool_call>call:probe{",
+       .openings = {"<|tool_call>"},
+       .markers = {"<|tool_call>", "<tool_call|>", grammar::gemma_quote},
+       .first = R"(<\|tool_call>call:)",
+       .next = R"(<\|tool_call>call:)",
+       .after_arguments = R"(<tool_call\|>)",
+       .before_name = "call:",
+       .notation = grammar::Notation::gemma},
+      // Harmony, of gpt-oss, in which a call is a message to the tool. That ends the turn.
+      {.sign = "to=functions.probe<|channel|>",
+       .openings = {"<|end|>"},
+       .first = R"((<\|channel\|>(commentary|analysis))? to=functions\.)",
+       .before_arguments = R"((<\|channel\|>(commentary|analysis))?( ?<\|constrain\|> ?json| json)?<\|message\|>)",
+       .before_name = "to=functions."},
+      // LFM2, some of whose templates leave the calls out.
+      {.sign = "Listoftools:",
+       .openings = {"<|tool_call_start|>"},
+       .markers = {"<|tool_call_start|>", "<|tool_call_end|>"},
+       .first = R"(<\|tool_call_start\|>~\[)",
+       .next = ", ?",
+       .last = R"(\]~<\|tool_call_end\|>)",
+       .notation = grammar::Notation::python,
+       .spelling = {"<|tool_call_start|>[", ", ", "]<|tool_call_end|>"}},
   };
   return formats;
 }

@@ -3,6 +3,8 @@
 #include <string_view>
 #include <vector>
 
+#include "text/grammar/notation.hpp"
+
 namespace ingot::chat {
 
 /// How a family of models writes its calls of tools:
@@ -24,9 +26,11 @@ struct CallFormat {
   std::string_view before_arguments{};
   std::string_view after_arguments{};
   std::string_view last{};
-  std::string_view before_name{};  ///< What `first` and `next` end with, without blanks.
+  std::string_view before_name{};  ///< What `first` and `next` end with, without blanks; in Python, `[` or `,`.
 
-  /// If these are empty, the arguments are a JSON object. Else they stand one by one, and strings have no quotes.
+  grammar::Notation notation = grammar::Notation::json;
+
+  /// If these are empty, the arguments are an object. Else they stand one by one, and strings have no quotes.
   struct Tags {
     std::string_view before_name{};
     std::string_view after_name{};
@@ -34,7 +38,8 @@ struct CallFormat {
     std::string_view last{};
   } tags{};
 
-  /// For a template that leaves a message's calls out: what surrounds each `{"name": ..., "arguments": ...}`.
+  /// For a template that leaves a message's calls out: what surrounds each `{"name": ..., "arguments": ...}`, or each
+  /// call of Python.
   struct Spelling {
     std::string_view first{};
     std::string_view next{};

@@ -20,7 +20,25 @@ bool has_text(std::string_view text, std::string_view part) { return text.find(p
 
 }  // namespace
 
-const CallFormat* Probes::call_format() const { return call_format_in(round_trip(call_form({}).value_or(CallForm{}))); }
+const CallFormat* Probes::call_format() const {
+  return call_format_in(takes_tools_in_message() ? "<|/tool|>" : round_trip(call_form({}).value_or(CallForm{})));
+}
+
+bool Probes::takes_tools_in_message() const {
+  return mentions("<|/tool|>") && has_text(render(std::array{Message{"system", "", R"({"tools": "[7]"})"}}), "[7]");
+}
+
+std::string Probes::generation_prompt() const {
+  Messages question;
+  question.push({"user", "Why?"});
+  const auto text = [&](bool has_prompt) {
+    return renderer_->try_to_render(question, {.add_generation_prompt = has_prompt, .variables = options_->variables})
+        .value_or("");
+  };
+  const std::string whole = text(true);
+  const std::string history = text(false);
+  return {std::ranges::mismatch(whole, history).in1, whole.end()};
+}
 
 std::optional<CallForm> Probes::call_form(CallForm wanted) const {
   for (const bool has_text_arguments : {false, true}) {

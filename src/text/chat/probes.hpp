@@ -21,7 +21,7 @@ struct CallForm {
 /// Learns what a template expects by rendering small conversations.
 class Probes {
  public:
-  /// Both must outlive it. Of the options it takes only the variables.
+  /// Both must outlive it. It renders with no option but the variables.
   Probes(const Renderer& renderer, const ChatTemplateOptions& options) : renderer_{&renderer}, options_{&options} {}
 
   /// Null if it is none that Ingot knows.
@@ -30,11 +30,19 @@ class Probes {
   /// The form nearest to `wanted` whose calls the template writes, if it writes any.
   std::optional<CallForm> call_form(CallForm wanted) const;
 
+  /// Whether it has the tools as a text in the system message, and not as a variable.
+  bool takes_tools_in_message() const;
+
+  /// What the template appends to a conversation to have the assistant go on.
+  std::string generation_prompt() const;
+
   bool takes_parts() const;
   bool takes_roles(std::initializer_list<const char*> roles) const;
   bool takes_user_after_tool() const;
   bool takes_tool_without_description() const;
   bool mentions(std::string_view word) const { return renderer_->mentions(word); }
+
+  const std::string& tools() const { return options_->tools; }
 
   /// Whether the options give this variable as false.
   bool turns_off(std::string_view variable) const;

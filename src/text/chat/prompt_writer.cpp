@@ -30,7 +30,7 @@ const std::vector<TokenId>& PromptWriter::tokens(std::span<const Message> messag
   update(messages);
 
   const Text text = renderer_.render(values_, options, &loops_);
-  if (options != options_) renderer_.require_tools_in(text, values_, options);
+  if (options != options_ && !probes().takes_tools_in_message()) renderer_.require_tools_in(text, values_, options);
   options_ = options;
   options.continue_final_message = false;
   for (; checked_ < messages.size(); ++checked_) require_written(checked_, options);

@@ -6,12 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "text/grammar/notation.hpp"
+
 // A tool's arguments, from the JSON Schema of its parameters. These throw as Grammar::json_schema does.
 namespace ingot::grammar {
 
 /// The objects that obey the schema, with no blank before or after. One that lists no property admits only `{}`,
 /// unless it asks for others.
-Grammar arguments_object(std::string_view schema);
+Grammar arguments_object(std::string_view schema, Notation notation = Notation::json);
 
 /// For a call format that writes the arguments one by one, and strings without quotes or escapes.
 struct Argument {

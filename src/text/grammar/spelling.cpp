@@ -110,6 +110,11 @@ Rule spell(const CharSet& characters, Spelling spelling) {
   rule.states[0].reads_any_plain = is_broad;
   if (spelling == Spelling::utf8) {
     add_utf8(rule, characters);
+  } else if (spelling == Spelling::single_quoted) {
+    rule.states[0].reads_any_plain = false;  // The quote is among those.
+    add_utf8(rule, characters & ~CharSet{{0, '\t' - 1}, {'\n' + 1, 0x1F}, {'\'', '\''}, {'\\', '\\'}});
+    if (characters.contains('\'')) add_path(rule, {CharSet::of('\\'), CharSet::of('\'')});
+    add_escapes(rule, characters, is_broad);
   } else {
     add_utf8(rule, characters & ~CharSet{{0, 0x1F}, {'"', '"'}, {'\\', '\\'}});
     add_escapes(rule, characters, is_broad);

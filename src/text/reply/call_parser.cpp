@@ -1,7 +1,5 @@
 #include "text/reply/call_parser.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <random>
 #include <utility>
@@ -38,39 +36,32 @@ void CallParser::push(std::string_view text, std::vector<ToolCallPiece>& pieces)
 
 void CallParser::read(char c) {
   switch (place_) {
-    case Place::before_name:
-      if (reaches(form_->calls->before_name, c)) go_to(Place::name);
-      break;
+    case Place::before_name: read_before_name(c); break;
     case Place::name: read_name(c); break;
-    case Place::before_object:
-      if (c != '{') break;
-      go_to(Place::object);
-      [[fallthrough]];
-    case Place::object: read_object(c); break;
+    case Place::object:
+      if (object_.read(c, calls_.back().arguments)) end_call();
+      break;
     case Place::between_tags: read_between_tags(c); break;
     case Place::argument_name: read_argument_name(c); break;
     case Place::value: read_value(c); break;
   }
 }
 
+void CallParser::read_before_name(char c) {
+  const bool is_in_list = form_->calls->notation == grammar::Notation::python;
+  if (is_in_list ? c == '[' || c == ',' : reaches(form_->calls->before_name, c)) go_to(Place::name);
+}
+
 void CallParser::read_name(char c) {
+  if (held_.empty() && c == ' ') return;
   if (is_name_character(c)) {
     held_ += c;
     return;
   }
   const bool has_tags = !form_->calls->tags.before_name.empty();
   calls_.push_back({fresh_call_id(), held_, has_tags ? "{" : ""});
-  go_to(has_tags ? Place::between_tags : Place::before_object);
-}
-
-void CallParser::read_object(char c) {
-  calls_.back().arguments += c;
-  if (std::exchange(is_escaped_, false)) return;
-  is_escaped_ = c == '\\';
-  if (c == '"') is_in_string_ = !is_in_string_;
-  if (is_in_string_) return;
-  if (c == '{') ++depth_;
-  if (c == '}' && --depth_ == 0) end_call();
+  go_to(has_tags ? Place::between_tags : Place::object);
+  if (!has_tags) read(c);
 }
 
 void CallParser::read_between_tags(char c) {
@@ -93,7 +84,7 @@ void CallParser::read_argument_name(char c) {
     if (argument != tool->arguments.end()) argument_ = &*argument;
   }
   call.arguments += call.arguments == "{" ? "\"" : ", \"";
-  write_escaped(held_);
+  append_escaped(call.arguments, held_);
   call.arguments += streams_value() ? "\": \"" : "\": ";
   go_to(Place::value);
 }
@@ -106,21 +97,21 @@ void CallParser::read_value(char c) {
   if (!held_.ends_with(terminator)) {
     if (!streams_value()) return;
     const std::size_t certain = find_marker(held_, terminator).offset;
-    write_escaped(std::string_view{held_}.substr(0, certain));
+    append_escaped(arguments, std::string_view{held_}.substr(0, certain));
     held_.erase(0, certain);
     return;
   }
   held_.resize(held_.size() - terminator.size());
   const std::optional<Grammar> other = argument_ ? argument_->other_value : std::nullopt;
   std::string_view json = held_;
-  for (const auto& [python, word] : python_words) {
+  for (const auto& [python, word] : grammar::python_words) {
     if (held_ == python) json = word;
   }
   if (other && (!argument_->bare_string || other->matches(json))) {
     arguments += json;
   } else {
     if (other) arguments += '"';
-    write_escaped(held_);
+    append_escaped(arguments, held_);
     arguments += '"';
   }
   go_to(Place::between_tags);
@@ -129,19 +120,6 @@ void CallParser::read_value(char c) {
 bool CallParser::reaches(std::string_view marker, char c) {
   if (blank_characters.find(c) == std::string_view::npos) held_ += c;
   return held_.ends_with(marker);
-}
-
-void CallParser::write_escaped(std::string_view text) {
-  std::string& arguments = calls_.back().arguments;
-  for (const char c : text) {
-    if (const std::size_t index = std::string_view{"\"\\\n\r\t"}.find(c); index != std::string_view::npos) {
-      arguments += {'\\', "\"\\nrt"[index]};
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      arguments += fmt::format("\\u{:04x}", int{c});
-    } else {
-      arguments += c;
-    }
-  }
 }
 
 void CallParser::go_to(Place place) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "text/reply/object_reader.hpp"
 #include "text/reply/reply_form.hpp"
 
 namespace ingot::reply {
@@ -14,7 +15,8 @@ namespace ingot::reply {
 class CallParser {
  public:
   /// The form must outlive it.
-  explicit CallParser(const Form& form) : form_{&form} {}
+  explicit CallParser(const Form& form)
+      : form_{&form}, object_{form.calls ? form.calls->notation : grammar::Notation::json} {}
 
   /// Appends to `pieces` what the text, of whole characters, adds to each call.
   void push(std::string_view text, std::vector<ToolCallPiece>& pieces);
@@ -22,11 +24,11 @@ class CallParser {
   const std::vector<ToolCall>& calls() const { return calls_; }
 
  private:
-  enum class Place { before_name, name, before_object, object, between_tags, argument_name, value };
+  enum class Place { before_name, name, object, between_tags, argument_name, value };
 
   void read(char c);
+  void read_before_name(char c);
   void read_name(char c);
-  void read_object(char c);
   void read_between_tags(char c);
   void read_argument_name(char c);
   void read_value(char c);
@@ -34,7 +36,6 @@ class CallParser {
   /// Collects what is not blank, and returns whether that now ends with `marker`.
   bool reaches(std::string_view marker, char c);
   bool streams_value() const { return argument_ == nullptr || !argument_->other_value; }
-  void write_escaped(std::string_view text);
   void go_to(Place place);
   void end_call();
 
@@ -42,12 +43,7 @@ class CallParser {
   std::vector<ToolCall> calls_;
   Place place_ = Place::before_name;
   std::string held_;
-
-  // Within an object.
-  int depth_ = 0;
-  bool is_in_string_ = false;
-  bool is_escaped_ = false;
-
+  ObjectReader object_;
   const grammar::Argument* argument_ = nullptr;
 };
 

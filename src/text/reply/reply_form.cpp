@@ -1,7 +1,6 @@
 #include "text/reply/reply_form.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -11,23 +10,33 @@
 namespace ingot::reply {
 namespace {
 
-constexpr auto reasoning_formats = std::to_array<ReasoningFormat>({
-    {"<think>", "</think>", "\n\n"},
-    {"[THINK]", "[/THINK]", ""},
-});
+const std::vector<ReasoningFormat>& reasoning_formats() {
+  static const std::vector<ReasoningFormat> formats{
+      {"<think>", "</think>", "\n\n", {"<think>", "</think>"}},
+      {"[THINK]", "[/THINK]", "", {"[THINK]", "[/THINK]"}},
+      {"<|channel>thought", "<channel|>", "", {"<|channel>", "<channel|>"}},  // Gemma 4.
+      {.opening = "<|channel|>analysis<|message|>",                           // Harmony.
+       .closing = "<|end|><|start|>assistant",
+       .markers = {"<|channel|>", "<|constrain|>", "<|end|>", "<|message|>", "<|start|>"},
+       .answer_header = "<|channel|>final<|message|>",
+       .preamble_header = "<|channel|>commentary<|message|>",
+       .end_of_call = "<|call|>"},
+  };
+  return formats;
+}
 
 /// A template that has opened or closed the reasoning has done so within this many tokens of the end.
 constexpr std::size_t prompt_end_tokens = 16;
 
 bool is_mentioned(const ReasoningFormat& format, const chat::Probes& probes) {
-  return probes.mentions(format.opening) || probes.mentions(format.closing);
+  return probes.mentions(format.opening) || (format.answer_header.empty() && probes.mentions(format.closing));
 }
 
 const ReasoningFormat* reasoning_format_of(const chat::Probes& probes, const Tokenizer& tokenizer) {
-  for (const ReasoningFormat& format : reasoning_formats) {
+  for (const ReasoningFormat& format : reasoning_formats()) {
     if (is_mentioned(format, probes)) return &format;
   }
-  for (const ReasoningFormat& format : reasoning_formats) {
+  for (const ReasoningFormat& format : reasoning_formats()) {
     if (tokenizer.find(format.closing)) return &format;
   }
   return nullptr;
@@ -61,6 +70,14 @@ Setting Setting::of(const chat::Probes& probes, const Tokenizer& tokenizer, std:
   const ReasoningFormat* format = reasoning_format_of(probes, tokenizer);
   if (!format) return setting;
   setting.invites_reasoning = is_mentioned(*format, probes) && !probes.turns_off("enable_thinking");
+  if (!format->answer_header.empty()) {
+    const bool is_within_answer =
+        !tokenizer.decode(prompt.last(std::min(prompt.size(), prompt_end_tokens))).ends_with("assistant") ||
+        !begun.empty();
+    if (is_within_answer) setting.calls = nullptr;
+    if (!is_within_answer) setting.reasoning = format;
+    return setting;
+  }
 
   if (const std::size_t closing = begun.find(format->closing); closing != std::string_view::npos) {
     setting.begun_text = without_leading_blanks(begun.substr(closing + format->closing.size()));
@@ -76,6 +93,7 @@ Setting Setting::of(const chat::Probes& probes, const Tokenizer& tokenizer, std:
 
 Form::Form(const Setting& setting, const GenerateOptions& options)
     : reasoning{setting.reasoning},
+      headers{reasoning != nullptr && !reasoning->answer_header.empty() ? reasoning : nullptr},
       is_reasoning{setting.is_reasoning},
       text{options.grammar},
       calls{setting.calls},
@@ -88,11 +106,14 @@ Form::Form(const Setting& setting, const GenerateOptions& options)
   }
   if (needs_call) text.reset();
   if (text) begun_text = setting.begun_text;
-  if (reasoning && !is_reasoning && !has_free_text()) {
+  if (reasoning && !is_reasoning && (!has_free_text() || headers)) {
     // A grammar that has the markers itself gets what it asks for.
     if (!setting.invites_reasoning || (text && grammar::can_start_with(*text, reasoning->opening))) reasoning = nullptr;
   }
-  if (!options.split_reply && has_free_text() && options.tool_choice == ToolChoice::automatic) calls = nullptr;
+  if (!options.split_reply && has_free_text() && options.tool_choice == ToolChoice::automatic) {
+    calls = nullptr;
+    headers = nullptr;
+  }
 
   const grammar::JointBudget budget;
   if (calls) choose_tools(setting, options);
@@ -113,7 +134,9 @@ void Form::choose_tools(const Setting& setting, const GenerateOptions& options) 
 std::vector<TokenId> Form::marker_tokens(const Tokenizer& tokenizer) const {
   std::vector<std::string_view> markers;
   if (!tools.empty()) markers = calls->markers;
-  if (reasoning) markers.insert(markers.end(), {reasoning->opening, reasoning->closing});
+  if (const ReasoningFormat* format = reasoning ? reasoning : headers) {
+    markers.insert(markers.end(), format->markers.begin(), format->markers.end());
+  }
   std::vector<TokenId> tokens;
   for (const std::string_view marker : markers) {
     if (const auto token = tokenizer.find(marker); token && tokenizer.is_special(*token)) tokens.push_back(*token);

@@ -20,7 +20,13 @@ inline constexpr std::string_view blank_characters = " \t\r\n";
 struct ReasoningFormat {
   std::string_view opening;
   std::string_view closing;
-  std::string_view gap;  ///< Between that and the text.
+  std::string_view gap;                     ///< Between that and the text.
+  std::vector<std::string_view> markers{};  ///< Those that a tokenizer may have as special tokens.
+
+  /// If these are set, each part of a reply is a message with a header, and the closing leads from one to the next.
+  std::string_view answer_header{};
+  std::string_view preamble_header{};  ///< Of a text that calls follow.
+  std::string_view end_of_call{};
 };
 
 /// What a chat template and a prompt say about the reply. As it is made, it stands for a text with no template.
@@ -50,6 +56,7 @@ struct Form {
   bool has_free_text() const { return !text && !needs_call; }
 
   const ReasoningFormat* reasoning;
+  const ReasoningFormat* headers;  ///< Null unless the parts have headers, which they have even with no reasoning.
   bool is_reasoning;
   std::optional<Grammar> text;
   const chat::CallFormat* calls;

@@ -26,7 +26,7 @@ Grammar piece(std::string_view pattern) {
 
 Grammar with_python_words(const Grammar& value) {
   std::vector<Grammar> spellings{value};
-  for (const auto& [python, json] : python_words) {
+  for (const auto& [python, json] : grammar::python_words) {
     if (value.matches(json)) spellings.push_back(literal(python));
   }
   return one_of(std::move(spellings));
@@ -78,20 +78,37 @@ Grammar free_text_and_calls(const Form& form, const std::optional<Grammar>& call
 /// `rest_without` gives what follows any reasoning, for markers that it must not be taken for.
 Grammar with_reasoning(const Form& form, const std::function<Grammar(std::vector<std::string>)>& rest_without) {
   if (!form.reasoning) return rest_without({});
-  const auto [opening, closing, gap] = *form.reasoning;
+  const std::string_view opening = form.reasoning->opening;
+  const std::string_view closing = form.reasoning->closing;
   const bool is_free = form.has_free_text();
-  Grammar reasoned = sequence({grammar::text_through(closing), literal(is_free ? "" : gap), rest_without({})});
+  Grammar reasoned =
+      sequence({grammar::text_through(closing), literal(is_free ? "" : form.reasoning->gap), rest_without({})});
   if (is_free) reasoned = one_of({reasoned, grammar::text_without({std::string{closing}})});
   if (form.is_reasoning) return reasoned;
   return one_of({sequence({blanks(is_free ? most_blanks : 0), literal(opening), reasoned}),
                  rest_without({std::string{opening}})});
 }
 
+/// A reply whose parts are messages with headers.
+Grammar messages_of(const Form& form, const std::optional<Grammar>& calls) {
+  const ReasoningFormat& format = *form.headers;
+  const Grammar words = grammar::text_without({format.markers.begin(), format.markers.end()});
+  const auto followed = [&](std::string_view header) {
+    return sequence({literal(header), words, literal(format.closing)});
+  };
+  std::vector<Grammar> endings;
+  if (!form.needs_call) endings.push_back(sequence({literal(format.answer_header), form.text.value_or(words)}));
+  if (calls)
+    endings.push_back(form.has_free_text() ? sequence({maybe(followed(format.preamble_header)), *calls}) : *calls);
+  return sequence({form.reasoning ? maybe(followed(format.opening)) : literal(""), one_of(std::move(endings))});
+}
+
 }  // namespace
 
 std::vector<Grammar> grammars_of(const Form& form) {
-  if (!form.text && !form.calls) return {};
+  if (!form.text && !form.calls && !form.headers) return {};
   const std::optional<Grammar> calls = form.tools.empty() ? std::nullopt : std::optional{calls_of(form)};
+  if (form.headers) return {messages_of(form, calls)};
   if (form.has_free_text()) {
     return {with_reasoning(form, [&](auto others) { return free_text_and_calls(form, calls, std::move(others)); })};
   }

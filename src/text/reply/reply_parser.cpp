@@ -33,7 +33,12 @@ void ReplyParser::take_parts(Token& token) {
 }
 
 Message ReplyParser::message(Message text) const {
+  const auto quoted = [](std::string_view words) { return std::string{to_json(chat::Value::string(words)).view()}; };
   if (calls().empty() || !calls().back().is_complete) {
+    if (form_->headers) {  // Its template writes those itself.
+      if (!reasoning_.empty()) text.fields = fmt::format(R"({{"reasoning_content": {}}})", quoted(reasoning_));
+      return text;
+    }
     Message whole{text.role, lead_ + text.content};
     for (std::size_t i = 0; i < 2 && !lead_.empty() && form_->reasoning; ++i) {
       const std::string_view marker = i == 0 ? form_->reasoning->opening : form_->reasoning->closing;
@@ -44,7 +49,6 @@ Message ReplyParser::message(Message text) const {
       whole.special_tokens.push_back({lead_.size() + begin, lead_.size() + end});
     return whole;
   }
-  const auto quoted = [](std::string_view words) { return std::string{to_json(chat::Value::string(words)).view()}; };
   std::string list;
   for (const ToolCall& call : calls()) {
     list += fmt::format(R"({}{{"id": "{}", "type": "function", "function": {{"name": "{}", "arguments": {}}}}})",
@@ -89,14 +93,25 @@ bool ReplyParser::read_reasoning() {
 
 // Under a grammar the gap is exact, since the text itself may have to start with a blank.
 bool ReplyParser::read_gap() {
-  const std::size_t size =
-      form_->has_free_text() ? held_.find_first_not_of(blank_characters) : form_->reasoning->gap.size();
+  const std::size_t size = form_->has_free_text() && !form_->headers ? held_.find_first_not_of(blank_characters)
+                                                                     : form_->reasoning->gap.size();
   if (size > held_.size()) return false;
   held_.erase(0, size);
   return go_to(Place::before_text);
 }
 
+bool ReplyParser::read_header() {
+  for (const std::string_view header : {form_->headers->answer_header, form_->headers->preamble_header}) {
+    if (header.starts_with(held_) && header != held_) return false;
+    if (!held_.starts_with(header)) continue;
+    held_.erase(0, header.size());
+    return go_to(Place::text);
+  }
+  return go_to(Place::calls);
+}
+
 bool ReplyParser::read_before_text() {
+  if (form_->headers) return read_header();
   if (form_->tools.empty()) return go_to(Place::text);
   if (form_->needs_call) return go_to(Place::calls);
   Opening found = Opening::none;

@@ -46,6 +46,7 @@ class ReplyParser {
   bool read_reasoning();
   bool read_gap();
   bool read_before_text();
+  bool read_header();
   bool read_text();
 
   /// Whether the held text has one of these, or may yet have, after any blanks that the form allows.

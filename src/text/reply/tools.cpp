@@ -16,7 +16,7 @@ constexpr std::size_t max_name_bytes = 128;
 
 void Tool::read_schema(const chat::CallFormat& format) try {
   if (format.tags.before_name.empty()) {
-    object = grammar::arguments_object(schema);
+    object = grammar::arguments_object(schema, format.notation);
     return;
   }
   arguments = grammar::arguments_of(schema, format.tags.after_value);

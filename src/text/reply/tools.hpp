@@ -1,12 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <ingot/grammar.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "text/chat/call_format.hpp"
@@ -15,10 +13,6 @@
 namespace ingot::reply {
 
 inline constexpr std::size_t max_tools = 512;
-
-/// Templates that write arguments one by one print these values as Python does, and so their models do too.
-inline constexpr auto python_words = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"True", "true"}, {"False", "false"}, {"None", "null"}});
 
 struct Tool {
   /// Fills in what the arguments may be in this format. Throws Error, with the tool's name: invalid_argument, or

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "text/normalizer.hpp"
+
 namespace ingot::grammar {
 namespace {
 
@@ -76,7 +78,7 @@ void SchemaCompiler::define_values() {
     const auto& [schemas, rule] = *undefined_.front();
     Rules alternatives;
     if (schemas.empty()) {
-      alternatives.push_back(builder_.use(JsonSyntax::any_value()));
+      alternatives.push_back(builder_.use(JsonSyntax::any_value(json_.notation())));
     } else {
       for (const Conjunction& all : cases_of(schemas)) alternatives.push_back(value(all));
     }
@@ -88,7 +90,7 @@ const Rule* SchemaCompiler::value(const Conjunction& all) {
   Rules alternatives;
   if ((all.types & type::scalar) != 0) alternatives.push_back(scalars(all));
   if ((all.types & type::array) != 0) alternatives.push_back(array(all));
-  if ((all.types & type::object) != 0) alternatives.push_back(object(all, true));
+  if ((all.types & type::object) != 0) alternatives.push_back(object(all, /*is_arguments=*/false));
   return builder_.choice(alternatives);
 }
 
@@ -100,7 +102,7 @@ const Rule* SchemaCompiler::scalars(const Conjunction& all) {
     if (scalar.type != type::string && all.admits(scalar, Reading::narrow, budget_)) texts.push_back(scalar.text);
   }
   Rules alternatives;
-  if (!texts.empty()) alternatives.push_back(builder_.bytes(Automaton::of(texts, budget_)));
+  if (!texts.empty()) alternatives.push_back(json_.scalars(texts));
   if ((all.types & type::string) != 0) alternatives.push_back(json_.string(strings(all)));
   if ((all.types & type::number) != 0 && !listed) {
     const Numbers numbers = all.numbers();
@@ -172,7 +174,7 @@ Rule SchemaCompiler::distinct_items(const Conjunction& all, const std::string& p
   drop_repeats(values);
   Rules elements;
   for (const auto& [kind, text] : values) {
-    elements.push_back(kind == type::string ? json_.string({Automaton::of({text}, budget_)}) : builder_.literal(text));
+    elements.push_back(kind == type::string ? json_.string({Automaton::of({text}, budget_)}) : json_.scalars({text}));
   }
   if (elements.size() <= max_values_in_any_order) return list_in_any_order(elements);
   return list_in_order(elements, std::vector(elements.size(), false), budget_);
@@ -194,6 +196,9 @@ std::vector<SchemaCompiler::Property> SchemaCompiler::properties(const Conjuncti
   const std::vector<std::string> forbidden = all.names(&Schema::forbidden, budget_);
   names.insert(names.end(), required.begin(), required.end());
   drop_repeats(names);
+  if (json_.notation() == Notation::gemma) {
+    std::ranges::sort(names, {}, [](const std::string& name) { return std::pair{text::lower_case(name), name}; });
+  }
 
   const Cases allowed = name_cases(all);
   std::vector<Property> result;
@@ -212,7 +217,7 @@ std::vector<SchemaCompiler::Property> SchemaCompiler::properties(const Conjuncti
 }
 
 // Null if there can be none. They never have one of the `names`.
-const Rule* SchemaCompiler::other_members(const Conjunction& all, std::vector<std::string> names) {
+const Rule* SchemaCompiler::other_members(const Conjunction& all, std::vector<std::string> names, bool is_arguments) {
   std::vector<NameClass> classes{{Automaton::any_text()}};
   for (const Schema* part : all.parts) apply_to_names(*part, classes, budget_);
   std::erase_if(classes, [](const NameClass& other) { return std::ranges::any_of(other.schemas, admits_nothing); });
@@ -225,19 +230,20 @@ const Rule* SchemaCompiler::other_members(const Conjunction& all, std::vector<st
     const Strings allowed = strings(way);
     const Automaton free = intersection(allowed.texts, unlisted, budget_);
     for (const NameClass& other : classes) {
-      members.push_back(json_.member({intersection(free, other.names, budget_), allowed.length}, value(other.schemas)));
+      members.push_back(
+          json_.member({intersection(free, other.names, budget_), allowed.length}, value(other.schemas), is_arguments));
     }
   }
   return builder_.choice(members);
 }
 
-const Rule* SchemaCompiler::object(const Conjunction& all, bool is_open) {
+const Rule* SchemaCompiler::object(const Conjunction& all, bool is_arguments) {
   std::vector<std::string> names;
   Rules members;
   std::vector<bool> is_required;
   for (const Property& property : properties(all)) {
     names.push_back(property.name);
-    members.push_back(json_.member({Automaton::of({property.name}, budget_)}, value(property.schemas)));
+    members.push_back(json_.member({Automaton::of({property.name}, budget_)}, value(property.schemas), is_arguments));
     is_required.push_back(property.is_required);
   }
   Rule list = list_in_order(members, is_required, budget_);
@@ -248,9 +254,9 @@ const Rule* SchemaCompiler::object(const Conjunction& all, bool is_open) {
   };
   const auto lists_some = [](const Schema* part) { return !part->property_order.empty(); };
   const bool has_others = std::ranges::any_of(all.parts, asks_for_others) || list.count.min > names.size() ||
-                          (is_open && std::ranges::none_of(all.parts, lists_some));
-  const Rule* other = has_others ? other_members(all, names) : nullptr;
-  if (!other) return json_.object(list);
+                          (!is_arguments && std::ranges::none_of(all.parts, lists_some));
+  const Rule* other = has_others ? other_members(all, names, is_arguments) : nullptr;
+  if (!other) return json_.object(list, is_arguments);
 
   // Unlisted names can repeat, so only one of them is sure to count.
   if (list.count.min > names.size() + 1 && !list.count.empty()) {
@@ -263,7 +269,7 @@ const Rule* SchemaCompiler::object(const Conjunction& all, bool is_open) {
   for (std::uint32_t state = 0; state < rest + (may_repeat ? 1 : 0); ++state) {
     if (list.states[state].accepts) list.states[state].edges.push_back({other, rest});
   }
-  return json_.object(list);
+  return json_.object(list, is_arguments);
 }
 
 }  // namespace ingot::grammar

@@ -22,9 +22,11 @@ class SchemaCompiler {
     Schemas schemas{};
   };
 
-  explicit SchemaCompiler(std::string_view schema) : document_{schema, builder_.budget()} {}
+  explicit SchemaCompiler(std::string_view schema, Notation notation = Notation::json)
+      : document_{schema, builder_.budget()}, json_{builder_, notation} {}
 
   Builder& builder() { return builder_; }
+  JsonSyntax& syntax() { return json_; }
   const Schema* root() const { return document_.root; }
   Cases cases_of(const Schemas& schemas) { return logic_.cases_of(schemas); }
 
@@ -32,8 +34,8 @@ class SchemaCompiler {
   const Rule* value(Schemas schemas);
   const Rule* value(const Conjunction& all);
 
-  /// `is_open` says whether one that lists no property, and asks for none, may have any.
-  const Rule* object(const Conjunction& all, bool is_open);
+  /// A tool's arguments are empty if they list no property and ask for none. Any other object may then have any.
+  const Rule* object(const Conjunction& all, bool is_arguments);
   void define_values();
 
   Strings strings(const Conjunction& all);
@@ -45,14 +47,14 @@ class SchemaCompiler {
   const Rule* scalars(const Conjunction& all);
   const Rule* array(const Conjunction& all);
   Rule distinct_items(const Conjunction& all, const std::string& place);
-  const Rule* other_members(const Conjunction& all, std::vector<std::string> names);
+  const Rule* other_members(const Conjunction& all, std::vector<std::string> names, bool is_arguments);
   Cases name_cases(const Conjunction& all);
 
   Builder builder_;
   Budget& budget_ = builder_.budget();
   SchemaDocument document_;
   Logic logic_{document_};
-  JsonSyntax json_{builder_};
+  JsonSyntax json_;
   std::map<Schemas, Rule*> values_;
   std::deque<decltype(values_)::iterator> undefined_;  // A queue, so that a deep schema takes no stack.
   std::map<std::string, Strings> formats_;

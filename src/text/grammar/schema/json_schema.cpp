@@ -27,19 +27,11 @@ Cases object_cases(SchemaCompiler& compiler) {
 // Appends a rule for the bare strings, and one for the other values.
 void add_argument(SchemaCompiler& compiler, const Schemas& schemas, std::string_view terminator, Rules& roots) {
   Builder& builder = compiler.builder();
-  const Automaton ending = Automaton::of({std::string{terminator}}, builder.budget());
-  const Automaton ended_once = through_first(ending, builder.budget());
-  const auto extra = static_cast<std::uint32_t>(ending.states.size() - 1);
   Rules strings;
   Rules others;
   for (Conjunction& all : compiler.cases_of(schemas)) {
-    if ((all.types & type::string) != 0) {
-      const auto [texts, length] = compiler.strings(all);
-      const Automaton ended =
-          intersection(concatenation(texts, ending, builder.budget()), ended_once, builder.budget());
-      const Count total{length.min == 0 ? 0 : length.min + extra, std::min(length.max + extra, Count::unbounded)};
-      strings.push_back(builder.text(ended, Spelling::utf8, total));
-    }
+    if ((all.types & type::string) != 0)
+      strings.push_back(compiler.syntax().bare_string(compiler.strings(all), terminator));
     all.types &= ~type::string;
     others.push_back(compiler.value(all));
   }
@@ -48,10 +40,10 @@ void add_argument(SchemaCompiler& compiler, const Schemas& schemas, std::string_
 
 }  // namespace
 
-Grammar arguments_object(std::string_view schema) {
-  SchemaCompiler compiler{schema};
+Grammar arguments_object(std::string_view schema, Notation notation) {
+  SchemaCompiler compiler{schema, notation};
   Rules objects;
-  for (const Conjunction& all : object_cases(compiler)) objects.push_back(compiler.object(all, false));
+  for (const Conjunction& all : object_cases(compiler)) objects.push_back(compiler.object(all, /*is_arguments=*/true));
   compiler.define_values();
   return compiler.builder().finish(compiler.builder().choice(objects), schema_origin);
 }
