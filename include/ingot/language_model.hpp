@@ -59,6 +59,10 @@ class LanguageModel {
   /// The same checks and counts, with no weight read and no buffer allocated. config.json alone is enough.
   static ModelInfo inspect(const std::filesystem::path& folder, const LoadOptions& options = {});
 
+  /// The same, and then throws Error (out_of_memory), with the format that would fit, if the device has no room for the
+  /// weights. Call it before they are downloaded.
+  static void require_memory(const std::filesystem::path& folder, const LoadOptions& options = {});
+
   const ModelInfo& info() const noexcept;
   Device device() const noexcept;
 

@@ -14,7 +14,8 @@ struct LinearOptions {
   std::int64_t in = 0;
   std::int64_t out = 0;
   bool bias = true;
-  bool transposed = false;  ///< See MatrixOptions.
+  bool transposed = false;  ///< This and the next are those of MatrixOptions.
+  int least_bits = 0;
 };
 
 class Linear {
@@ -36,24 +37,28 @@ class Linear {
 struct EmbeddingOptions {
   std::int64_t rows = 0;
   std::int64_t width = 0;
+  std::optional<std::int32_t> padding{};  ///< See `embedding`.
+  bool is_vocabulary = false;             ///< Only such a table is quantized.
 };
 
-/// A table such as that of positions. It is never quantized; a vocabulary belongs in a TokenEmbedding.
+/// A table such as that of positions. A vocabulary that also gives logits belongs in a TokenEmbedding.
 class Embedding {
  public:
   Embedding(const Parameters& parameters, const EmbeddingOptions& options);
 
   /// i32 [...] to [..., width].
-  Tensor operator()(const Tensor& ids) const { return embedding(table_, ids); }
+  Tensor operator()(const Tensor& ids) const { return embedding(table_, ids, padding_); }
 
  private:
   Tensor table_;
+  std::optional<std::int32_t> padding_;
 };
 
 struct TokenEmbeddingOptions {
   std::int64_t vocabulary = 0;
   std::int64_t width = 0;
-  bool tied = false;  ///< One matrix serves both ends, unless the checkpoint has two that differ.
+  bool tied = false;                      ///< One matrix serves both ends, unless the checkpoint has two that differ.
+  std::optional<std::int32_t> padding{};  ///< See `embedding`.
 };
 
 /// The two ends of a language model: from token ids to hidden states, and from those to logits.
@@ -61,12 +66,13 @@ class TokenEmbedding {
  public:
   TokenEmbedding(const Parameters& input, const Parameters& head, const TokenEmbeddingOptions& options);
 
-  Tensor operator()(const Tensor& tokens) const { return embedding(input_, tokens); }
+  Tensor operator()(const Tensor& tokens) const { return embedding(input_, tokens, padding_); }
   Tensor logits(const Tensor& hidden) const { return linear(hidden, head_); }
 
  private:
   Tensor input_;
   Tensor head_;
+  std::optional<std::int32_t> padding_;
 };
 
 struct NormOptions {

@@ -31,7 +31,8 @@ struct ParameterOptions {
   /// or the folder of a LoRA adapter that `peft` or Ingot saved, which is frozen too.
   std::optional<LoraOptions> lora{};
   std::optional<std::filesystem::path> adapter{};
-  Monitor monitor{};  ///< Stage "load", as parameters are asked for: what it refers to must last until then.
+  Monitor monitor{};       ///< Stage "load", as parameters are asked for: what it refers to must last until then.
+  bool needs_head = true;  ///< If not, a TokenEmbedding takes no matrix for logits, and the checkpoint needs none.
 };
 
 /// A new parameter's values: uniform around `mean`, with this standard deviation.
@@ -81,6 +82,13 @@ class Parameters {
   /// The weight of `linear` or the table of `embedding`, and for no other op. Frozen, it is packed and [out, in].
   /// Otherwise it is as stored.
   Tensor matrix(std::string_view name, std::int64_t out, std::int64_t in, const MatrixOptions& options = {}) const;
+
+  /// The same for the stack of `expert_linear`, which is stored as one tensor of `count` matrices.
+  Tensor stack(std::string_view name, std::int64_t count, std::int64_t out, std::int64_t in,
+               const MatrixOptions& options = {}) const;
+
+  /// What PyTorch calls a buffer: an f32 tensor that never trains, and is saved as it is.
+  Tensor constant(std::string_view name, const Shape& shape, const Initial& initial = {}) const;
 
   /// Says that a tensor which the checkpoint may have is not needed. A name that ends in a dot sets a whole scope
   /// aside, such as an encoder of images: a trained model is saved with those tensors as they were.

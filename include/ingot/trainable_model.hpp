@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace ingot {
 
@@ -22,9 +23,13 @@ struct TrainableModelOptions {
 
 struct PassOptions {
   Tensor seeds{};  ///< With u64 [sequences] the pass is a step of training, which has dropout.
+  /// If there are any, a row of the tokens is several sequences with no padding, which do not see each other. These are
+  /// their lengths, in order, through all rows.
+  std::vector<std::int64_t> lengths{};
+  Tensor token_types{};  ///< Like the tokens: see Context.
 };
 
-/// A language model of any known family, with weights that an optimizer can change. Copies share them.
+/// A model of any known family, with weights that an optimizer can change. Copies share them.
 class TrainableModel {
  public:
   /// A folder with config.json and no weights of any format gives new ones. Throws as LanguageModel::load does.
@@ -39,7 +44,8 @@ class TrainableModel {
   /// Those that train, under their names in the files.
   const NamedTensors& weights() const noexcept;
 
-  /// i32 [sequences, length] to [sequences, length, vocabulary].
+  /// i32 [sequences, length] to [sequences, length, vocabulary]. An encoder gives its hidden states instead or, if it
+  /// classifies sequences, scores, of which those of a sequence's first token count.
   /// Throws Error (context_full) for a length past the model's context.
   Tensor logits(const Tensor& tokens, const PassOptions& options = {}) const;
 

@@ -26,7 +26,8 @@ StepLimits limits_for(const models::LoadedModel& model, std::int64_t sequences, 
           .rows = rows,
           .logit_rows = std::min(rows, std::max(sequences, usual_logit_rows)),
           .sizes_per_doubling = is_cpu ? 4 : 1,
-          .most_padding = is_cpu ? 8 : 256};
+          .most_padding = is_cpu ? 8 : 256,
+          .short_length = model.layout.short_length};
 }
 
 /// Leaves a fifth of the free memory, and room for the steps themselves.
@@ -115,7 +116,8 @@ void Core::reserve(SequenceState& sequence, std::int64_t size) {
     table_words += pool_.groups()[group].pages_for(size);
   }
   pool_.reserve(sequence, size);
-  for (auto* words : {&step_.tokens, &step_.positions, &step_.sources, &step_.targets, &step_.logit_rows})
+  for (auto* words :
+       {&step_.tokens, &step_.positions, &step_.lengths, &step_.sources, &step_.targets, &step_.logit_rows})
     words->reserve(1);
   step_.lists.reserve(table_words + INGOT_CHANGE_WORDS * size);
   runner_.prepare({});
@@ -136,6 +138,7 @@ void Core::describe(const Chunk& chunk) {
     }
     step_.tokens.push_back(sequence.tokens[position]);
     step_.positions.push_back(static_cast<std::int32_t>(position));
+    step_.lengths.push_back(static_cast<std::int32_t>(sequence.size()));
   }
 }
 

@@ -83,13 +83,16 @@ Generator::Generator(const LanguageModel& model, SequenceState& sequence, const 
   chooser_.reserve(reserved_tokens());
   result_.tokens.reserve(reserved_tokens());
   sequence.prompt_size = sequence.size();
+  sequence.history_size =
+      kind.opening_tokens > 0 ? std::max<std::int64_t>(0, sequence.size() - kind.opening_tokens) : 0;
   sequence.first_logits = options.prompt_logprobs ? 0 : sequence.size() - 1;
   sequence.generator = this;
 }
 
 void Generator::prepare_text(const LanguageModel& model, bool continues) {
   const reply::Form& form = *form_;
-  const bool splits = options_->split_reply && options_->decode && (form.reasoning != nullptr || !form.tools.empty());
+  const bool splits = options_->split_reply && options_->decode &&
+                      (form.reasoning != nullptr || form.headers != nullptr || !form.tools.empty());
   if (!form.grammars.empty() || splits) markers_ = form.marker_tokens(model.tokenizer());
   if (!form.grammars.empty()) {
     constraint_.emplace(form, model.tokenizer(), grammar::MatcherOptions{end_tokens_, markers_, continues},

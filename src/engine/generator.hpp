@@ -25,6 +25,7 @@ struct TextKind {
   bool continues = true;
   std::optional<TokenId> end_of_turn;       ///< One more of the model's end tokens.
   std::shared_ptr<const reply::Form> form;  ///< For the same options. Null for a text with no template.
+  std::int64_t opening_tokens = 0;  ///< Those at the prompt's end that open the reply, which the history may not keep.
 };
 
 /// Throws Error (invalid_argument) for an id outside the vocabulary.

@@ -22,12 +22,6 @@ void measure_sequence(const models::LoadedModel& model, ModelInfo& info) {
   info.workspace_bytes = dry_run.bytes() - info.cache_bytes;
 }
 
-template <class T>
-const T& value_or_throw(const std::variant<T, Error>& part) {
-  if (const auto* reason = std::get_if<Error>(&part)) throw Error{*reason};
-  return std::get<T>(part);
-}
-
 }  // namespace
 
 void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
@@ -36,8 +30,13 @@ void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
 }
 
 LanguageModel LanguageModel::load(const std::filesystem::path& folder, const LoadOptions& options) {
-  return LanguageModel{
-      std::make_shared<const State>(models::Loader{folder, options, options.random_weights, measure_sequence}.load())};
+  models::Loader loader{folder, options, options.random_weights, measure_sequence};
+  if (!loader.is_causal()) {
+    fail(ErrorCode::unsupported,
+         "{}: a model of the type {} writes no text; it is an encoder, which embeds or reranks texts", folder.string(),
+         loader.info().model_type);
+  }
+  return LanguageModel{std::make_shared<const State>(std::move(loader).load())};
 }
 
 ModelInfo LanguageModel::inspect(const std::filesystem::path& folder, const LoadOptions& options) {
@@ -45,14 +44,19 @@ ModelInfo LanguageModel::inspect(const std::filesystem::path& folder, const Load
   return models::Loader{folder, options, is_random, measure_sequence}.info();
 }
 
+void LanguageModel::require_memory(const std::filesystem::path& folder, const LoadOptions& options) {
+  const bool is_random = options.random_weights || !io::has_checkpoint(folder);
+  models::Loader{folder, options, is_random, measure_sequence}.require_memory();
+}
+
 const ModelInfo& LanguageModel::info() const noexcept { return state_->info; }
 
 Device LanguageModel::device() const noexcept { return state_->device; }
 
-const Tokenizer& LanguageModel::tokenizer() const { return value_or_throw(state_->tokenizer); }
+const Tokenizer& LanguageModel::tokenizer() const { return models::value_or_throw(state_->tokenizer); }
 
 const std::optional<ChatTemplate>& LanguageModel::chat_template() const {
-  return value_or_throw(state_->chat_template);
+  return models::value_or_throw(state_->chat_template);
 }
 
 Generation LanguageModel::generate(std::string_view prompt, const GenerateOptions& options,

@@ -7,8 +7,8 @@ namespace ingot::engine {
 PrefixTree::PrefixTree(std::size_t entries_per_block)
     : entries_per_block_{entries_per_block}, blocks_{{.holders = 1}}, entries_(entries_per_block, no_page) {}
 
-BlockId PrefixTree::add(BlockId parent, std::string_view scope) {
-  std::string own_scope{parent == root ? scope : ""};
+BlockId PrefixTree::add(BlockId parent, const Scope& scope) {
+  Scope own_scope = parent == root ? scope : Scope{};
   if (first_unused_ == no_block) {
     entries_.resize((blocks_.size() + 1) * entries_per_block_, no_page);
     blocks_.emplace_back();

@@ -7,7 +7,6 @@
 #include <ingot/tokenizer.hpp>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "engine/page_list.hpp"
@@ -15,6 +14,14 @@
 namespace ingot::engine {
 
 inline constexpr std::int64_t page_tokens = KvCache::page_tokens;
+
+/// Sequences share state only within one of these.
+struct Scope {
+  std::string name;
+  bool is_long = false;  ///< Past StateLayout::short_length.
+
+  bool operator==(const Scope&) const = default;
+};
 
 /// The tokens whose state the pool has. A block is up to a page of them, and its ancestors are all that came before.
 /// It has a row of entries, which name the pages with that state. Tokens are compared, never hashed.
@@ -29,7 +36,7 @@ class PrefixTree {
     std::int32_t holders = 0;  ///< Sequences, children and pages. It goes with the last of them.
     bool is_open = false;      ///< A sequence is appending to it.
     std::int64_t size = 0;
-    std::string scope{};  ///< Of a child of the root: that of the sequences which may find it.
+    Scope scope{};  ///< Of a child of the root: that of the sequences which may find it.
     std::array<TokenId, page_tokens> tokens{};
   };
 
@@ -42,7 +49,7 @@ class PrefixTree {
   PageId entry(BlockId block, std::size_t index) const { return entries_[block * entries_per_block_ + index]; }
 
   /// An empty, open block, which the caller holds.
-  BlockId add(BlockId parent, std::string_view scope);
+  BlockId add(BlockId parent, const Scope& scope);
 
   void hold(BlockId block) { ++blocks_[block].holders; }
   void release(BlockId block);
@@ -52,7 +59,7 @@ class PrefixTree {
   /// Calls `visit(block, first, common)` for each block, from position `first` on, whose ancestors have the same tokens
   /// as `tokens`, and which has `common` more of them. Its descendants are passed over if that returns false.
   template <class Visit>
-  void for_each_match(std::string_view scope, std::span<const TokenId> tokens, const Visit& visit) const {
+  void for_each_match(const Scope& scope, std::span<const TokenId> tokens, const Visit& visit) const {
     std::int64_t first = 0;
     for (BlockId id = blocks_[root].first_child; id != no_block;) {
       const Block& block = blocks_[id];

@@ -64,10 +64,16 @@ engine::TextKind engine::kind_of_reply(const chat::PromptWriter& writer, const T
   const bool continues = writer.options().continue_final_message.value_or(false);
   const std::string_view begun = continues ? std::string_view{writer.messages().back().content} : "";
   const auto setting = reply::Setting::of(writer.probes(), tokenizer, writer.options().tools, prompt, begun);
+  if (setting.reasoning && !setting.reasoning->end_of_call.empty()) {
+    end_of_turn = tokenizer.find(setting.reasoning->end_of_call);  // What ends a message there does not end the turn.
+  }
   return {.is_reply = true,
           .continues = continues,
           .end_of_turn = end_of_turn,
-          .form = std::make_shared<const reply::Form>(setting, options)};
+          .form = std::make_shared<const reply::Form>(setting, options),
+          .opening_tokens = continues ? 0
+                                      : std::ssize(tokenizer.encode(writer.probes().generation_prompt(),
+                                                                    {.add_special_tokens = false}))};
 }
 
 ChatTemplate engine::template_of(const LanguageModel& model) {

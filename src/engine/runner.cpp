@@ -134,7 +134,9 @@ Tensor Runner::forward(std::int64_t rows, bool one_token_each) const {
   for (std::size_t group = 0; group < model_->layout.groups.size(); ++group) {
     stored.tables.push_back({inputs_.lists(), inputs_.array(Array::starts, rows, group), one_token_each});
   }
-  detail::Access::State<Context> state{.positions = inputs_.array(Array::positions, rows), .stored = &stored};
+  detail::Access::State<Context> state{.positions = inputs_.array(Array::positions, rows),
+                                       .lengths = inputs_.array(Array::lengths, rows),
+                                       .stored = &stored};
   auto context = detail::Access::make<Context>(state);
   return written_into(hidden_, model_->model->forward(inputs_.array(Array::tokens, rows), context), rows, "forward");
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace ingot::engine {
 namespace {
@@ -13,6 +14,11 @@ bool is_replying(const SequenceState* sequence) { return sequence->unread() == 1
 
 }  // namespace
 
+void Scheduler::add(SequenceState& sequence) {
+  match_length(sequence);
+  waiting_.push_back(&sequence);
+}
+
 void Scheduler::remove(SequenceState& sequence) {
   pool_->detach(sequence);
   std::erase(running_, &sequence);
@@ -21,6 +27,7 @@ void Scheduler::remove(SequenceState& sequence) {
 
 std::span<const Chunk> Scheduler::schedule() {
   chunks_.clear();
+  for (SequenceState* sequence : running_) match_length(*sequence);
   const std::int64_t set_aside_before = times_set_aside_;
   continue_running();
   if (times_set_aside_ == set_aside_before || chunks_.empty()) start_waiting();
@@ -40,6 +47,12 @@ bool Scheduler::run_fewer() {
 }
 
 std::int64_t Scheduler::replies() const { return std::ranges::count_if(running_, is_replying); }
+
+/// A sequence that has passed the model's short length, either way, starts again.
+void Scheduler::match_length(SequenceState& sequence) {
+  const bool is_long = limits_.short_length && sequence.size() > *limits_.short_length;
+  if (std::exchange(sequence.scope.is_long, is_long) != is_long) pool_->detach(sequence);
+}
 
 void Scheduler::continue_running() {
   const std::int64_t replies = this->replies();

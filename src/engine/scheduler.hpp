@@ -29,7 +29,7 @@ class Scheduler {
   }
 
   /// The sequence must stay in place until it is removed.
-  void add(SequenceState& sequence) { waiting_.push_back(&sequence); }
+  void add(SequenceState& sequence);
   void remove(SequenceState& sequence);
 
   /// Starts a sequence that has no tokens yet, and so has nothing to wait for.
@@ -52,6 +52,7 @@ class Scheduler {
   std::int64_t times_set_aside() const { return times_set_aside_; }
 
  private:
+  void match_length(SequenceState& sequence);
   void continue_running();
   void start_waiting();
   bool awaits_prefix(const SequenceState& sequence) const;

@@ -61,8 +61,8 @@ void Sequence::State::rewind(std::int64_t size) {
 void Sequence::State::read(std::int64_t end, const AppendOptions& options) {
   const std::int64_t start = sequence.stored;
   for (;;) {
-    options.monitor.report(
-        {"prompt", static_cast<std::uint64_t>(sequence.stored - start), static_cast<std::uint64_t>(end - start)});
+    const std::int64_t done = std::max<std::int64_t>(0, sequence.stored - start);  // It may have started again.
+    options.monitor.report({"prompt", static_cast<std::uint64_t>(done), static_cast<std::uint64_t>(end - start)});
     if (sequence.stored == end) return;
     logit_row.reset();
     logits_are_read = false;
@@ -92,7 +92,7 @@ Generation Sequence::State::generate(std::span<const TokenId> tokens, const Gene
     if (on_token) on_token(*token);
     if (token->stop) generator.stop();
     options.monitor.report({"generate", count, static_cast<std::uint64_t>(generator.limit())});
-    if (!generator.is_done()) core.step();
+    for (const std::int64_t end = sequence.size(); !generator.is_done() && sequence.stored < end;) core.step();
   }
   if (sequence.size() > context) sequence.tokens.pop_back();
   if (message) *message = generator.message();

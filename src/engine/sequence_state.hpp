@@ -2,10 +2,9 @@
 
 #include <cstdint>
 #include <ingot/tokenizer.hpp>
-#include <string>
 #include <vector>
 
-#include "engine/page_list.hpp"
+#include "engine/prefix_tree.hpp"
 
 namespace ingot::engine {
 
@@ -20,9 +19,10 @@ struct SequenceState {
   std::int64_t stored = 0;        ///< How many of them the pool has the state of.
   std::int64_t first_logits = 0;  ///< From this position on, logits are wanted and have yet to be computed.
   std::int64_t prompt_size = 0;
-  std::int64_t cached = -1;  ///< How many tokens the pool had when the sequence first started; -1 until then.
+  std::int64_t history_size = 0;  ///< Of the part of a chat's prompt that the next turn's is likely to start with.
+  std::int64_t cached = -1;       ///< How many tokens the pool had when the sequence first started; -1 until then.
   Generator* generator = nullptr;
-  std::string scope;  ///< It shares state only with sequences that have the same.
+  Scope scope;
 
   // The rest is the pool's.
 

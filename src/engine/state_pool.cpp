@@ -4,6 +4,14 @@
 #include <utility>
 
 namespace ingot::engine {
+namespace {
+
+/// Whether a later sequence may well part from this one after so many tokens.
+bool is_fork(const SequenceState& sequence, std::int64_t size) {
+  return size == sequence.fork || size == sequence.history_size;
+}
+
+}  // namespace
 
 StatePool::StatePool(std::vector<PoolGroup> groups)
     : groups_{std::move(groups)},
@@ -53,7 +61,7 @@ void StatePool::start_from(SequenceState& sequence, Match match, bool is_alone) 
   if (has_states_ && match.size > 0) {
     sequence.state = tree_.entry(match.block, snapshot_entry(match.size));
     pages_[states_].hold(sequence.state);
-    if (match.size == sequence.fork) pages_[states_].favour(sequence.state);
+    if (is_fork(sequence, match.size)) pages_[states_].favour(sequence.state);
     if (match.size == sequence.prompt_size - 1) pages_[states_].hold(sequence.prompt_state = sequence.state);
   }
 
@@ -250,8 +258,8 @@ void StatePool::release_pages(const SequenceState& sequence, std::size_t group, 
   const PoolGroup& kind = groups_[group];
   for (std::int64_t i = first; i < end; ++i) {
     const PageId page = tree_.entry(sequence.blocks[i], group);
-    if (kind.window && i >= kind.first_page(sequence.fork) && i * page_tokens < sequence.fork)
-      pages_[group].favour(page);
+    const auto is_seen_from = [&](std::int64_t fork) { return i >= kind.first_page(fork) && i * page_tokens < fork; };
+    if (kind.window && (is_seen_from(sequence.fork) || is_seen_from(sequence.history_size))) pages_[group].favour(page);
     pages_[group].release(page);
   }
 }
@@ -260,7 +268,8 @@ void StatePool::release_state(PageId& state) {
   if (state != no_page) pages_[states_].release(std::exchange(state, no_page));
 }
 
-/// A snapshot costs no copy: the tokens after it write another page. One within the step is left out if none is free.
+/// A snapshot costs no copy: the tokens after it write another page. One within the step is left out if none is free,
+/// or none but that for the end of the history.
 void StatePool::plan_states(SequenceState& sequence, std::int64_t count, Step& step) {
   PageList& states = pages_[states_];
   PageId source = sequence.state;
@@ -270,10 +279,10 @@ void StatePool::plan_states(SequenceState& sequence, std::int64_t count, Step& s
   for (std::int64_t end = sequence.stored + 1; end <= sequence.stored + count; ++end) {
     step.sources.push_back(std::exchange(source, target));
     step.targets.push_back(target);
-    const bool wants_snapshot = end % page_tokens == 0 || end == sequence.prompt_size - 1 || end == sequence.fork;
+    const bool wants_snapshot = end % page_tokens == 0 || end == sequence.prompt_size - 1 || is_fork(sequence, end);
     if (end == sequence.stored + count) {
       sequence.stretches.push_back({end, target, wants_snapshot});
-    } else if (wants_snapshot && states.available() > 0) {
+    } else if (wants_snapshot && states.available() > (end < sequence.history_size ? 1 : 0)) {
       sequence.stretches.push_back({end, std::exchange(target, take_page(states_)), true});
     }
   }
@@ -290,7 +299,7 @@ void StatePool::commit_states(SequenceState& sequence) {
       release_state(sequence.prompt_state);
       states.hold(sequence.prompt_state = page);
     }
-    if (end == sequence.fork) states.favour(page);
+    if (is_fork(sequence, end)) states.favour(page);
     states.release(page);
   }
 }

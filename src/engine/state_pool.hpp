@@ -15,7 +15,7 @@ namespace ingot::engine {
 /// Sequences share the full pages of a common prefix, and copy one that they share only in part. A window lets go of
 /// the pages behind it. Recurrent state is kept as snapshots, which never change: at the end of each page, before a
 /// prompt's last token, and where a sequence stopped. What a window or a recurrence needs at a fork, where a sequence
-/// parts from an earlier one, is kept longest.
+/// parts from an earlier one or where a chat's history ends, is kept longest.
 class StatePool {
  public:
   explicit StatePool(std::vector<PoolGroup> groups);

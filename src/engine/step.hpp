@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/arithmetic.hpp"
@@ -23,6 +24,8 @@ struct StepLimits {
   // There are Programs for only a few numbers of rows, so a step is padded to the next of them.
   std::int64_t sizes_per_doubling = 1;
   std::int64_t most_padding = 0;  ///< Rather than pad more, a step leaves some of a prompt to the next.
+
+  std::optional<std::int64_t> short_length{};  ///< See StateLayout.
 
   std::int64_t size_below(std::int64_t count) const { return count / size_step(count) * size_step(count); }
   std::int64_t padded_rows(std::int64_t count) const { return std::min(round_up(count, size_step(count)), rows); }
@@ -45,7 +48,7 @@ struct PageCopy {
 struct Step {
   /// Leaves the memory in place, so that the next step allocates nothing.
   void clear() {
-    for (auto* words : {&tokens, &positions, &sources, &targets, &logit_rows, &lists}) words->clear();
+    for (auto* words : {&tokens, &positions, &lengths, &sources, &targets, &logit_rows, &lists}) words->clear();
     for (std::vector<std::int32_t>& of_group : starts) of_group.clear();
     sampling.clear();
     one_token_each = true;
@@ -54,6 +57,7 @@ struct Step {
   // For each row.
   std::vector<std::int32_t> tokens;
   std::vector<std::int32_t> positions;
+  std::vector<std::int32_t> lengths;              ///< Of its sequence.
   std::vector<std::vector<std::int32_t>> starts;  ///< For each group, where the row's page table starts in `lists`.
   std::vector<std::int32_t> sources;              ///< This and the next are StateSlots, if the model has such state.
   std::vector<std::int32_t> targets;

@@ -31,6 +31,7 @@ class StepInputs {
     tokens,
     positions,         ///< 0 for padding, so that a model can look them up.
     stored_positions,  ///< Negative for padding.
+    lengths,
     sources,
     targets,
     logit_rows,

@@ -29,6 +29,12 @@ Config Config::section(std::string_view key) const {
 
 bool Config::empty() const { return state_->object.empty(); }
 
+std::vector<std::string> Config::keys() const {
+  std::vector<std::string> names;
+  for (const auto& member : state_->object.items()) names.push_back(member.key());
+  return names;
+}
+
 std::int64_t Config::size(std::string_view key, std::optional<std::int64_t> fallback) const {
   return state_->get(key, fallback, fmt::format("an integer from 1 to {}", max_size),
                      [](const Json& value) { return is_integer(value) && value >= 1 && value <= max_size; });
@@ -56,6 +62,12 @@ std::vector<std::int64_t> Config::integers(std::string_view key) const {
     return value.is_array() && std::ranges::all_of(value.get_ref<const Json::array_t&>(), is_integer);
   };
   return state_->get(key, std::optional{std::vector<std::int64_t>{}}, "an integer or a list of them", is_list);
+}
+
+std::vector<double> Config::numbers(std::string_view key) const {
+  return state_->get(key, std::optional{std::vector<double>{}}, "a list of numbers", [](const Json& value) {
+    return value.is_array() && std::ranges::all_of(value.get_ref<const Json::array_t&>(), &Json::is_number);
+  });
 }
 
 std::vector<std::string> Config::texts(std::string_view key) const {

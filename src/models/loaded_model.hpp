@@ -16,7 +16,8 @@ struct LanguageModel::State {
   ModelInfo info;
   Device device;
   nn::StateLayout layout;
-  std::int64_t width = 0;  ///< Of a hidden state.
+  std::int64_t width = 0;    ///< Of a hidden state.
+  std::int64_t outputs = 0;  ///< Of the head, for each row.
   models::GenerationConfig generation;
   std::unique_ptr<const Model> model;
   std::variant<Tokenizer, Error> tokenizer = Error{ErrorCode::unsupported, "a dry run has no tokenizer"};
@@ -26,6 +27,12 @@ struct LanguageModel::State {
 namespace models {
 
 using LoadedModel = detail::Access::State<LanguageModel>;
+
+template <class T>
+const T& value_or_throw(const std::variant<T, Error>& part) {
+  if (const auto* reason = std::get_if<Error>(&part)) throw Error{*reason};
+  return std::get<T>(part);
+}
 
 inline const LoadedModel& loaded(const LanguageModel& model) { return *detail::Access::state(model); }
 

@@ -1,5 +1,6 @@
 #include "models/loader.hpp"
 
+#include <ingot/bytes.hpp>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -25,12 +26,26 @@ std::variant<T, Error> value_or_reason(const Load& load) {
   }
 }
 
-std::vector<Tensor> take_matrices(ops::Recording& recording) {
-  std::vector<Tensor> matrices;
+/// Of the matrices that one token is multiplied by.
+struct TokenCost {
+  std::int64_t weights = 0;
+  std::uint64_t bytes = 0;
+};
+
+TokenCost take_cost(ops::Recording& recording) {
+  TokenCost cost;
+  const auto add = [&cost](const Tensor& matrices, std::int64_t used, std::int64_t all) {
+    cost.weights += matrices.shape().count() / all * used;
+    cost.bytes += tensor::storage_of(matrices).bytes() / all * used;
+  };
   for (const ops::Node& node : recording.take_nodes()) {
-    if (node.is<ops::Linear>()) matrices.push_back(ops::product_of(node, 0).weights);
+    if (node.is<ops::Linear>()) add(ops::product_of(node, 0).weights, 1, 1);
+    if (node.is<ops::ExpertProduct>()) {
+      const auto in = node.inputs_of<ops::ExpertProduct>();
+      add(in.stack, in.ids.shape().count(), in.stack.shape()[0]);
+    }
   }
-  return matrices;
+  return cost;
 }
 
 }  // namespace
@@ -40,6 +55,7 @@ Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, 
     : options_{&options},
       folder_{folder, options.adapter.has_value()},
       is_stored_{!random_weights},
+      needs_head_{measure != nullptr},
       loaded_{.device = options.device ? *options.device : Device::current(),
               .generation = GenerationConfig::read(folder, folder_.config(), options.adapter)} {
   ModelInfo& info = loaded_.info;
@@ -48,7 +64,7 @@ Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, 
   if (options.adapter && is_stored_ && !options.any_base) require_base_of_adapter(*options.adapter, folder);
 
   const tensor::DryRun dry_run;
-  ModelFolder::Built built = build();
+  ModelFolder::Built built = build(info.weights);
   info.weight_bytes = dry_run.bytes();
   for (const auto& [name, tensor] : built.parameters.tensors()) info.parameters += tensor.shape().count();
   const ModelSizes sizes = built.model->sizes();
@@ -60,7 +76,7 @@ Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, 
   loaded_.model = std::move(built.model);
   folder_.blaming_config([&] {
     trace_pass();
-    measure(loaded_, info);
+    if (measure && is_causal()) measure(loaded_, info);
   });
   loaded_.model.reset();
 }
@@ -73,14 +89,30 @@ LoadedModel Loader::load() && {
   });
   if (const auto* tokenizer = std::get_if<Tokenizer>(&loaded_.tokenizer)) loaded_.generation.add_tokens_of(*tokenizer);
   loaded_.chat_template = value_or_reason<std::optional<ChatTemplate>>([&] { return load_template(folder, options); });
-  runtime::require_free_memory(loaded_.device, loaded_.info.weight_bytes, "the model");
-  loaded_.model = build().model;
+  require_memory();
+  loaded_.model = build(loaded_.info.weights).model;
   return std::move(loaded_);
 }
 
-ModelFolder::Built Loader::build() const {
-  return folder_.build(is_stored_, loaded_.device,
-                       {.frozen = loaded_.info.weights, .adapter = options_->adapter, .monitor = options_->monitor});
+void Loader::require_memory() const try {
+  runtime::require_free_memory(loaded_.device, loaded_.info.weight_bytes, "the model");
+} catch (const Error& shortage) {
+  std::uint64_t bytes = 0;
+  for (const Weights format : {Weights::bf16, Weights::q8, Weights::q4}) {
+    const tensor::DryRun dry_run;
+    const ModelFolder::Built built = build(format);
+    bytes = dry_run.bytes();
+    if (bytes + loaded_.info.workspace_bytes > loaded_.device.free_memory()) continue;
+    fail(shortage.code(), "{}; with weights in {} it needs {}, and would fit", shortage.what(), to_string(format),
+         format_bytes(bytes));
+  }
+  fail(shortage.code(), "{}; even with weights in q4 it needs {}", shortage.what(), format_bytes(bytes));
+}
+
+ModelFolder::Built Loader::build(Weights format) const {
+  return folder_.build(
+      is_stored_, loaded_.device,
+      {.frozen = format, .adapter = options_->adapter, .monitor = options_->monitor, .needs_head = needs_head_});
 }
 
 void Loader::trace_pass() {
@@ -88,7 +120,7 @@ void Loader::trace_pass() {
   const DeviceScope scope{loaded_.device};
   const Tensor index = Tensor::empty({1}, ElementType::i32);
   nn::StateDeclarations declarations{tensor::element_type_for(info.weights), info.context};
-  detail::Access::State<Context> state{.positions = index, .declared = &declarations};
+  detail::Access::State<Context> state{.positions = index, .lengths = index, .declared = &declarations};
   auto context = detail::Access::make<Context>(state);
   ops::Recording recording{loaded_.device};
 
@@ -96,12 +128,10 @@ void Loader::trace_pass() {
   require(hidden.shape().rank() == 2 && hidden.shape()[0] == 1, "forward: it returned {} for 1 token", hidden);
   loaded_.layout = declarations.layout();
   loaded_.width = hidden.shape()[1];
-  for (const Tensor& matrix : take_matrices(recording)) {
-    info.token_operations += 2 * matrix.shape().count();
-    info.token_bytes += tensor::storage_of(matrix).bytes();
-  }
-  loaded_.model->head(hidden);
-  for (const Tensor& matrix : take_matrices(recording)) info.token_bytes += tensor::storage_of(matrix).bytes();
+  const TokenCost of_layers = take_cost(recording);
+  loaded_.outputs = loaded_.model->head(hidden).shape()[-1];
+  info.token_operations = 2 * of_layers.weights;
+  info.token_bytes = of_layers.bytes + take_cost(recording).bytes;
 }
 
 }  // namespace ingot::models

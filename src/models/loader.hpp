@@ -14,15 +14,21 @@ class Loader {
   /// Called within the dry run, to fill in the figures of the cache and the workspace.
   using Measure = std::function<void(const LoadedModel& model, ModelInfo& info)>;
 
-  /// Makes the dry run. The options must outlive it.
+  /// Makes the dry run. The options must outlive it. With no `measure` the model is wanted for its hidden states, and
+  /// not for the next token.
   Loader(const std::filesystem::path& folder, const LoadOptions& options, bool random_weights, const Measure& measure);
 
   const ModelInfo& info() const { return loaded_.info; }
+  const Config& config() const { return folder_.config(); }
+  bool is_causal() const { return loaded_.layout.is_causal; }
+
+  /// Throws Error (out_of_memory), with the format that would fit, if the device has no room for the weights.
+  void require_memory() const;
 
   LoadedModel load() &&;
 
  private:
-  ModelFolder::Built build() const;
+  ModelFolder::Built build(Weights format) const;
 
   /// Records a pass of one token, which declares the state and shows the matrices that a token is multiplied by.
   void trace_pass();
@@ -30,6 +36,7 @@ class Loader {
   const LoadOptions* options_;
   ModelFolder folder_;
   bool is_stored_;
+  bool needs_head_;
   LoadedModel loaded_;
 };
 

@@ -1,2 +1,2 @@
-target_sources(ingot PRIVATE adapter_config.cpp adapters.cpp attention.cpp context.cpp finite_weights.cpp
+target_sources(ingot PRIVATE adapter_config.cpp adapters.cpp attention.cpp context.cpp experts.cpp finite_weights.cpp
                              initial_values.cpp layers.cpp optimizers.cpp parameters.cpp rope.cpp state_layout.cpp)

@@ -1,3 +1,4 @@
+#include <array>
 #include <ingot/attention.hpp>
 
 #include "base/fail.hpp"
@@ -16,38 +17,67 @@ SelfAttentionOptions completed(SelfAttentionOptions options) {
   return options;
 }
 
-Linear into_heads(const Parameters& parameters, const SelfAttentionOptions& options, std::int64_t heads) {
-  return {parameters, {options.width, Shape{heads, options.head_size}.count(), options.bias}};
+/// Of the queries with their gates, the keys and the values.
+std::array<std::int64_t, 3> projected_widths(const SelfAttentionOptions& options) {
+  const std::int64_t keys = Shape{options.kv_heads, options.head_size}.count();
+  return {Shape{options.heads, options.gated ? 2 : 1, options.head_size}.count(), keys, keys};
+}
+
+std::vector<Linear> input_products(const Parameters& parameters, const SelfAttentionOptions& options) {
+  const auto product = [&](std::string_view name, std::int64_t out) {
+    return Linear{parameters.scope(name), {options.width, out, options.bias}};
+  };
+  const auto [queries, keys, values] = projected_widths(options);
+  if (options.joined) return {product("qkv_proj", queries + keys + values)};
+  return {product("q_proj", queries), product("k_proj", keys), product("v_proj", values)};
+}
+
+Tensor growth_at(const Tensor& positions, const QueryGrowth& growth) {
+  // The half keeps a quotient that a GPU rounds down from falling short of a whole number.
+  const Tensor quotients = (convert(positions, ElementType::f32) + 0.5F) / static_cast<float>(growth.period);
+  const Tensor periods = convert(convert(quotients, ElementType::i32), ElementType::f32);
+  return reshape(1 + static_cast<float>(growth.beta) * log(1 + periods), {positions.shape()[0], 1, 1});
 }
 
 }  // namespace
 
 SelfAttention::SelfAttention(const Parameters& parameters, const SelfAttentionOptions& options)
     : options_{completed(options)},
-      query_{into_heads(parameters.scope("q_proj"), options_, options_.heads)},
-      key_{into_heads(parameters.scope("k_proj"), options_, options_.kv_heads)},
-      value_{into_heads(parameters.scope("v_proj"), options_, options_.kv_heads)},
-      output_{parameters.scope("o_proj"),
+      inputs_{input_products(parameters, options_)},
+      output_{parameters.scope(options.names.output),
               {options_.heads * options_.head_size, options_.width, options_.output_bias.value_or(options_.bias)}} {
   if (options_.head_norm) {
-    query_norm_.emplace(parameters.scope("q_norm"), *options_.head_norm);
-    key_norm_.emplace(parameters.scope("k_norm"), *options_.head_norm);
+    query_norm_.emplace(parameters.scope(options.names.query_norm), *options_.head_norm);
+    key_norm_.emplace(parameters.scope(options.names.key_norm), *options_.head_norm);
   }
+  if (options_.sinks) options_.attention.sinks = parameters.tensor("sinks", {options_.heads});
 }
 
 Tensor SelfAttention::operator()(const Tensor& x, Context& context, const Tensor& rotations) const {
   const std::int64_t tokens = x.shape()[0];
-  Tensor queries = reshape(query_(x), {tokens, options_.heads, options_.head_size});
-  Tensor keys = reshape(key_(x), {tokens, options_.kv_heads, options_.head_size});
-  const Tensor values = reshape(value_(x), keys.shape());
+  const std::int64_t size = options_.head_size;
+  const std::vector<Tensor> projected = project(x);
+  Tensor queries = reshape(projected[0], {tokens, options_.heads, options_.gated ? 2 * size : size});
+  const Tensor gates = options_.gated ? slice(queries, 2, size, 2 * size) : Tensor{};
+  if (gates) queries = slice(queries, 2, 0, size);
+  Tensor keys = reshape(projected[1], {tokens, options_.kv_heads, size});
   if (query_norm_) queries = (*query_norm_)(queries);
   if (key_norm_) keys = (*key_norm_)(keys);
+  if (options_.query_growth) queries = queries * growth_at(context.positions(), *options_.query_growth);
   if (rotations) {
     queries = rope(queries, rotations);
     keys = rope(keys, rotations);
   }
-  const Tensor mixed = context.attend(queries, keys, values, options_.attention);
-  return output_(reshape(mixed, {tokens, options_.heads * options_.head_size}));
+  const Tensor mixed = context.attend(queries, keys, reshape(projected[2], keys.shape()), options_.attention);
+  return output_(reshape(gates ? mixed * sigmoid(gates) : mixed, {tokens, options_.heads * size}));
+}
+
+std::vector<Tensor> SelfAttention::project(const Tensor& x) const {
+  if (!options_.joined) return {inputs_[0](x), inputs_[1](x), inputs_[2](x)};
+  const auto [queries, keys, values] = projected_widths(options_);
+  const Tensor all = inputs_[0](x);
+  return {slice(all, 1, 0, queries), slice(all, 1, queries, queries + keys),
+          slice(all, 1, queries + keys, queries + keys + values)};
 }
 
 }  // namespace ingot

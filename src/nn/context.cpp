@@ -34,6 +34,16 @@ std::size_t next_layer(ContextState& state, bool is_recurrent) {
 
 const Tensor& Context::positions() const noexcept { return state_->positions; }
 
+Tensor Context::token_types() const {
+  return state_->token_types ? state_->token_types
+                             : Tensor::zeros(positions().shape(), ElementType::i32, positions().device());
+}
+
+Tensor Context::is_longer_than(std::int64_t tokens) {
+  if (state_->declared) state_->declared->add_length_limit(tokens);
+  return clamp(convert(state_->lengths, ElementType::f32) - static_cast<float>(tokens), 0, 1);
+}
+
 std::int64_t Context::sequences() const noexcept { return state_->sequences; }
 
 bool Context::training() const noexcept { return static_cast<bool>(state_->seeds); }
@@ -56,8 +66,9 @@ Tensor Context::attend(const Tensor& queries, const Tensor& keys, const Tensor& 
   }
   const std::int64_t count = state_->sequences;
   const Tensor mixed = attention(in_sequences(queries, count), in_sequences(keys, count), in_sequences(values, count),
+                                 state_->is_packed ? PackedSequences{positions(), state_->lengths} : PackedSequences{},
                                  options, state_->seeds, first_attention_salt + state_->next_call++);
-  if (state_->declared) state_->declared->add_cache(keys, values, options.window);
+  if (state_->declared) state_->declared->add_cache(keys, values, options);
   return reshape(mixed, queries.shape());
 }
 
@@ -67,7 +78,8 @@ Tensor Context::convolve(const Tensor& x, const Tensor& weight) {
   if (const nn::StoredState* stored = state_->stored; stored && has_state) {
     return causal_convolution(x, weight, stored->layers[next_layer(*state_, /*is_recurrent=*/true)], stored->slots);
   }
-  const Tensor result = causal_convolution(in_sequences(x, state_->sequences), weight);
+  const Tensor result =
+      causal_convolution(in_sequences(x, state_->sequences), weight, state_->is_packed ? positions() : Tensor{});
   if (state_->declared && has_state) state_->declared->add_recurrent({1, weight.shape()[1] - 1, x.shape()[1]});
   return reshape(result, x.shape());
 }
@@ -79,8 +91,12 @@ Tensor Context::recur(const DeltaRuleOperands& operands) {
     return gated_delta_rule(operands, stored->layers[next_layer(*state_, /*is_recurrent=*/true)], stored->slots);
   }
   const auto cut = [this](const Tensor& x) { return in_sequences(x, state_->sequences); };
+  Tensor decays = operands.decays;
+  if (state_->is_packed) {  // The first token of a sequence forgets all before it.
+    decays = decays * reshape(clamp(convert(positions(), ElementType::f32), 0, 1), {values[0], 1});
+  }
   const Tensor result = gated_delta_rule(
-      {cut(operands.queries), cut(operands.keys), cut(operands.values), cut(operands.decays), cut(operands.rates)});
+      {cut(operands.queries), cut(operands.keys), cut(operands.values), cut(decays), cut(operands.rates)});
   if (state_->declared) state_->declared->add_recurrent({1, values[1], operands.keys.shape()[2], values[2]});
   return reshape(result, values);
 }

@@ -24,7 +24,10 @@ struct StoredState {
 
 struct Context::State {
   Tensor positions;
-  const nn::StoredState* stored = nullptr;    ///< Null if the tokens are whole sequences of one length.
+  Tensor lengths;                             ///< Of each token's sequence.
+  Tensor token_types;                         ///< May be null.
+  bool is_packed = false;                     ///< The tokens are whole sequences of any lengths.
+  const nn::StoredState* stored = nullptr;    ///< Null if the tokens are whole sequences.
   nn::StateDeclarations* declared = nullptr;  ///< If it is set, it hears of each call.
   std::int64_t sequences = 1;
   Tensor seeds;  ///< One for each sequence, in a step of training.

@@ -20,9 +20,15 @@ Linear mlp_part(const Parameters& parameters, const MlpOptions& options, std::in
   return {parameters, {.in = in, .out = out, .bias = options.bias, .transposed = options.transposed}};
 }
 
+/// The first BERT's files have TensorFlow's names for the parameters of a norm.
+std::string_view stored_name(const Parameters& parameters, std::string_view name, std::string_view older) {
+  return parameters.contains(older) ? older : name;
+}
+
 /// A norm's weight, and what each pass adds to it. A frozen weight gets that at once.
 std::pair<Tensor, Tensor> norm_weight(const Parameters& parameters, const NormOptions& options) {
-  const Tensor weight = parameters.tensor("weight", {options.width}, {.mean = options.adds_one ? 0.0 : 1.0});
+  const Tensor weight = parameters.tensor(stored_name(parameters, "weight", "gamma"), {options.width},
+                                          {.mean = options.adds_one ? 0.0 : 1.0});
   if (!options.adds_one) return {weight, {}};
   const Tensor one = Tensor::scalar(1, weight.device());
   return weight.name().empty() ? std::pair{weight + one, Tensor{}} : std::pair{weight, one};
@@ -31,7 +37,8 @@ std::pair<Tensor, Tensor> norm_weight(const Parameters& parameters, const NormOp
 }  // namespace
 
 Linear::Linear(const Parameters& parameters, const LinearOptions& options)
-    : weight_{parameters.matrix("weight", options.out, options.in, {.transposed = options.transposed})},
+    : weight_{parameters.matrix("weight", options.out, options.in,
+                                {.transposed = options.transposed, .least_bits = options.least_bits})},
       bias_{options.bias ? parameters.tensor("bias", {options.out}, nn::linear_values(options.in)) : Tensor{}},
       transposed_{options.transposed && !weight_.is_packed()} {
   const nn::Adapter adapter = nn::adapter_for(parameters, options);
@@ -48,21 +55,26 @@ Tensor Linear::operator()(const Tensor& x) const {
 }
 
 Embedding::Embedding(const Parameters& parameters, const EmbeddingOptions& options)
-    : table_{parameters.matrix("weight", options.rows, options.width, lookup_table)} {}
+    : table_{parameters.matrix("weight", options.rows, options.width,
+                               options.is_vocabulary ? vocabulary_table : lookup_table)},
+      padding_{options.padding} {}
 
-TokenEmbedding::TokenEmbedding(const Parameters& input, const Parameters& head, const TokenEmbeddingOptions& options) {
+TokenEmbedding::TokenEmbedding(const Parameters& input, const Parameters& head, const TokenEmbeddingOptions& options)
+    : padding_{options.padding} {
   const auto table = [&options](const Parameters& scope) {
     return scope.matrix("weight", options.vocabulary, options.width, vocabulary_table);
   };
   const bool has_head = head.contains("weight");
   input_ = table(options.tied && has_head && !input.contains("weight") ? head : input);
-  const bool is_shared = options.tied && (!has_head || nn::is_copy("weight", head, input));
+  const bool is_shared =
+      !nn::options_of(head).needs_head || (options.tied && (!has_head || nn::is_copy("weight", head, input)));
   head_ = is_shared ? input_ : table(head);
   if (is_shared) head.skip("weight");
 }
 
 LayerNorm::LayerNorm(const Parameters& parameters, const NormOptions& options)
-    : bias_{parameters.tensor("bias", {options.width})}, epsilon_{static_cast<float>(options.epsilon)} {
+    : bias_{parameters.tensor(stored_name(parameters, "bias", "beta"), {options.width})},
+      epsilon_{static_cast<float>(options.epsilon)} {
   std::tie(weight_, one_) = norm_weight(parameters, options);
 }
 

@@ -11,6 +11,7 @@
 #include "nn/initial_values.hpp"
 #include "nn/stored_parameters.hpp"
 #include "ops/packing.hpp"
+#include "tensor/axes.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot {
@@ -34,6 +35,7 @@ struct Parameters::State {
   std::filesystem::path path;
   std::optional<io::Checkpoint> checkpoint;
   NamedTensors made;
+  NamedTensors constants;
   std::set<std::string, std::less<>> skipped;
   Progress progress{"load"};
   nn::Adapters adapters{device, options};
@@ -54,6 +56,8 @@ struct Parameters::State {
             found->second, to_string(shape));
     return found->second;
   }
+
+  Weights format() const { return options.frozen.value_or(Weights::f32); }
 
   bool is_set_aside(const std::string& name) const {
     for (std::size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
@@ -103,15 +107,34 @@ struct Parameters::State {
                            : new_values(request, request.shape, 0, device));
   }
 
-  Tensor pack_by_rows(const Request& request, Weights format, const PackOptions& packing) {
+  /// Reads the rows from `offset` on, which in a stack are counted through all of its matrices.
+  auto row_reader(const Request& request, std::int64_t offset) {
     const io::StoredTensor* stored = find(request);
-    const auto check = stored ? nn::finite_in(request.format, *stored) : nullptr;
-    const auto read = [&](std::int64_t first, std::int64_t count, Device where) {
-      return stored ? stored->read_rows(first, count, where, check)
-                    : new_values(request, request.shape.with(0, count), first * request.shape[1], where);
+    const Shape matrix{row_count(request.shape), request.shape[-1]};
+    return [=, this, check = stored ? nn::finite_in(request.format, *stored) : nullptr](
+               std::int64_t first, std::int64_t count, Device where) {
+      if (!stored) return new_values(request, matrix.with(0, count), (offset + first) * matrix[1], where);
+      io::StoredTensor rows = *stored;
+      rows.shape = matrix;
+      return rows.read_rows(offset + first, count, where, check);
     };
-    return ops::pack_rows({request.shape, read, [this](const Tensor& rows) { reported(rows); }}, format, packing,
-                          device);
+  }
+
+  /// One matrix of the tensor, which may be a stack.
+  Tensor packed(const Request& request, std::int64_t index, const MatrixOptions& matrix) {
+    const Shape shape{request.shape[-2], request.shape[-1]};
+    const auto read = row_reader(request, index * shape[0]);
+    if (matrix.transposed) return pack(transpose(reported(read(0, shape[0], device))), format(), {matrix.least_bits});
+    return pack_by_rows(shape, read, {matrix.least_bits});
+  }
+
+  Tensor pack_by_rows(const Shape& shape, const decltype(ops::RowSource::read)& read, const PackOptions& packing) {
+    return ops::pack_rows({shape, read, [this](const Tensor& rows) { reported(rows); }}, format(), packing, device);
+  }
+
+  Request matrix_request(std::string name, const Shape& shape, const MatrixOptions& matrix) const {
+    return {std::move(name), matrix.transposed ? shape.with(-2, shape[-1]).with(-1, shape[-2]) : shape,
+            matrix.initial.value_or(nn::linear_values(shape[-1])), ops::packed_format(format(), {matrix.least_bits})};
   }
 };
 
@@ -166,16 +189,25 @@ Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initi
 
 Tensor Parameters::matrix(std::string_view name, std::int64_t out, std::int64_t in,
                           const MatrixOptions& options) const {
-  const Shape stored = options.transposed ? Shape{in, out} : Shape{out, in};
-  const Initial initial = options.initial.value_or(nn::linear_values(in));
-  if (!state_->options.frozen) return tensor(name, stored, initial);
-  const Weights format = *state_->options.frozen;
-  const PackOptions packing{options.least_bits};
-  const Request request{prefix_ + std::string{name}, stored, initial, ops::packed_format(format, packing)};
-  return state_->remember(request.name, {out, in}, [&] {
-    return options.transposed ? pack(transpose(state_->whole(request)), format, packing)
-                              : state_->pack_by_rows(request, format, packing);
+  const Request request = state_->matrix_request(prefix_ + std::string{name}, {out, in}, options);
+  if (!state_->options.frozen) return tensor(name, request.shape, request.initial);
+  return state_->remember(request.name, {out, in}, [&] { return state_->packed(request, 0, options); });
+}
+
+Tensor Parameters::stack(std::string_view name, std::int64_t count, std::int64_t out, std::int64_t in,
+                         const MatrixOptions& options) const {
+  const Shape shape{count, out, in};
+  const Request request = state_->matrix_request(prefix_ + std::string{name}, shape, options);
+  if (!state_->options.frozen) return tensor(name, request.shape, request.initial);
+  return state_->remember(request.name, shape, [&] {
+    return ops::pack_stack(shape, [&](std::int64_t index) { return state_->packed(request, index, options); });
   });
+}
+
+Tensor Parameters::constant(std::string_view name, const Shape& shape, const Initial& initial) const {
+  const Request request{prefix_ + std::string{name}, shape, initial, Weights::f32};
+  skip(name);
+  return state_->constants[request.name] = convert(state_->whole(request), ElementType::f32);
 }
 
 void Parameters::skip(std::string_view name) const { state_->skipped.insert(prefix_ + std::string{name}); }
@@ -202,6 +234,40 @@ std::vector<std::string> Parameters::unused() const {
   return names;
 }
 
+const ParameterOptions& nn::options_of(const Parameters& parameters) {
+  return detail::Access::state(parameters)->options;
+}
+
+Tensor nn::stack_of_parts(const Parameters& scope, const Shape& shape, std::span<const std::string> parts) {
+  auto& state = *detail::Access::state(scope);
+  const std::int64_t height = shape[1] / std::ssize(parts);
+  const auto reader = [&](std::int64_t index, const std::string& part) {
+    const std::string name = fmt::format("{}{}.{}.weight", detail::Access::prefix(scope), index, part);
+    state.skipped.insert(name);
+    return state.row_reader(state.matrix_request(name, {height, shape[2]}, {}), 0);
+  };
+  std::vector<decltype(ops::RowSource::read)> readers;  // All are checked, though a dry run packs only the first.
+  for (std::int64_t index = 0; index < shape[0]; ++index) {
+    for (const std::string& part : parts) readers.emplace_back(reader(index, part));
+  }
+  const auto pack_one = [&](std::int64_t index) {
+    const auto read = [&](std::int64_t first, std::int64_t count, Device where) {
+      std::vector<Tensor> runs;
+      for (std::int64_t row = first; row < first + count; row += runs.back().shape()[0]) {
+        const std::int64_t rows = std::min(first + count - row, height - row % height);
+        runs.push_back(readers[index * std::ssize(parts) + row / height](row % height, rows, where));
+        if (runs.back().type() != runs.front().type()) {
+          for (Tensor& run : runs) run = convert(run, ElementType::f32);
+        }
+      }
+      return runs.size() == 1 ? runs.front() : concatenate(runs, 0);
+    };
+    return state.pack_by_rows({shape[1], shape[2]}, read, {});
+  };
+  return state.remember(detail::Access::prefix(scope) + parts.front(), shape,
+                        [&] { return ops::pack_stack(shape, pack_one); });
+}
+
 bool nn::is_copy(std::string_view name, const Parameters& scope, const Parameters& other) {
   const auto stored_in = [name](const Parameters& place) {
     return detail::Access::state(place)->lookup(detail::Access::prefix(place) + std::string{name});
@@ -219,7 +285,7 @@ void nn::require_adapter_used(const Parameters& parameters) {
 
 NamedTensors nn::read_set_aside(const Parameters& parameters) {
   const auto& state = *detail::Access::state(parameters);
-  NamedTensors tensors;
+  NamedTensors tensors = state.constants;
   if (!state.checkpoint) return tensors;
   for (const auto& [name, stored] : *state.checkpoint) {
     if (state.is_set_aside(name)) tensors.emplace(name, stored.read(Device::cpu()));

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "ops/backend.hpp"
 #include "tensor/state.hpp"
 
 namespace ingot::nn {
 
-void StateDeclarations::add_cache(const Tensor& keys, const Tensor& values, std::optional<std::int64_t> window) {
-  if (window >= context_) window.reset();
+void StateDeclarations::add_cache(const Tensor& keys, const Tensor& values, const AttentionOptions& options) {
+  layout_.is_causal = layout_.is_causal && options.causal;
+  const std::optional<std::int64_t> window = options.window >= context_ ? std::nullopt : options.window;
   const auto is_same = [](const Tensor& a, const Tensor& b) {
     return &tensor::storage_of(a) == &tensor::storage_of(b) && a.shape() == b.shape();
   };
@@ -27,6 +29,12 @@ void StateDeclarations::add_cache(const Tensor& keys, const Tensor& values, std:
 
 void StateDeclarations::add_recurrent(const Shape& state) {
   add_layer({.is_recurrent = true}, state, ElementType::f32, storage_size(ElementType::f32, state.count()));
+}
+
+void StateDeclarations::add_length_limit(std::int64_t tokens) {
+  require(layout_.short_length.value_or(tokens) == tokens, "is_longer_than: a model names {} tokens, and also {}",
+          layout_.short_length.value_or(0), tokens);
+  layout_.short_length = tokens;
 }
 
 void StateDeclarations::add_layer(const StateLayout::Group& kind, const Shape& shape, ElementType type,

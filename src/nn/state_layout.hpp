@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <ingot/tensor.hpp>
+#include <ingot/ops.hpp>
 #include <optional>
 #include <vector>
 
@@ -29,7 +29,9 @@ struct StateLayout {
 
   std::vector<Group> groups;
   std::vector<Layer> layers;
-  std::vector<std::size_t> layer_of_call;  ///< Calls of attention with the same keys and values have one layer.
+  std::vector<std::size_t> layer_of_call;    ///< Calls of attention with the same keys and values have one layer.
+  std::optional<std::int64_t> short_length;  ///< The state of a longer sequence is another, from its first token on.
+  bool is_causal = true;
 };
 
 /// Builds a StateLayout from the calls of a pass.
@@ -38,8 +40,9 @@ class StateDeclarations {
   /// A window of `context` tokens or more counts as none.
   StateDeclarations(ElementType cache_type, std::int64_t context) : cache_type_{cache_type}, context_{context} {}
 
-  void add_cache(const Tensor& keys, const Tensor& values, std::optional<std::int64_t> window);
+  void add_cache(const Tensor& keys, const Tensor& values, const AttentionOptions& options);
   void add_recurrent(const Shape& state);
+  void add_length_limit(std::int64_t tokens);
 
   const StateLayout& layout() const { return layout_; }
 

@@ -4,6 +4,7 @@
 
 #include "base/access.hpp"
 #include "base/fail.hpp"
+#include "io/hub/model_files.hpp"
 #include "models/generation_config.hpp"
 #include "training/data_file.hpp"
 #include "training/document_encoder.hpp"
@@ -13,6 +14,11 @@ namespace ingot::training {
 
 TokenizedData::TokenizedData(const TrainableModel& model, const TrainingOptions& options) : tokens_{options.out} {
   const models::ModelFolder& folder = detail::Access::state(model)->folder;
+  if (hub::is_encoder_type(folder.config().text("model_type"))) {
+    folder.config().refuse("model_type",
+                           "training on text only for models that predict the next token; an encoder takes a loss of "
+                           "your own, through TrainableModel");
+  }
   const Tokenizer tokenizer = Tokenizer::load(folder.path());
   start_tokens_.assign(tokenizer.start_tokens().begin(), tokenizer.start_tokens().end());
   const std::int64_t vocabulary = model.sizes().vocabulary;

@@ -30,11 +30,21 @@ bool has_any_weights(const fs::path& folder) {
          });
 }
 
-/// The files that shape a model's tokens, its chats or where it stops, here or in `transformers`.
+/// The files that shape a model's tokens, its chats, its pooling or where it stops, here or in `transformers`.
 training::SettingsFiles read_text_settings(const fs::path& folder) {
-  std::set<fs::path> names{
-      "chat_template.json", "merges.txt", "preprocessor_config.json", "processor_config.json", "tekken.json",
-      "tokenizer.model",    "vocab.json"};
+  std::set<fs::path> names{"chat_template.json",
+                           "merges.txt",
+                           "preprocessor_config.json",
+                           "processor_config.json",
+                           "tekken.json",
+                           "tokenizer.model",
+                           "vocab.json",
+                           "vocab.txt",
+                           "sentencepiece.bpe.model",
+                           hub::modules_file};
+  if (io::is_listed(folder / hub::modules_file)) {
+    for (const std::string& file : hub::files_of_modules(folder / hub::modules_file)) names.insert(file);
+  }
   names.insert(hub::usual_files.begin(), hub::usual_files.end());
   names.insert(hub::occasional_files.begin(), hub::occasional_files.end());
   const fs::path templates = "additional_chat_templates";
@@ -107,15 +117,30 @@ Tensor TrainableModel::logits(const Tensor& tokens, const PassOptions& options) 
   require(shape.rank() == 2 && shape.count() > 0 && (!seeds || seeds.shape() == Shape{shape[0]}),
           "logits: the tokens are {} and the seeds {}, but they must be [sequences, length] and [sequences]", tokens,
           seeds);
-  if (shape[1] > sizes().context) {
-    fail(ErrorCode::context_full, "a sequence has {} tokens, but the context holds {}", shape[1], sizes().context);
+  require(!options.token_types || options.token_types.shape() == shape,
+          "logits: the token types are {}, for tokens of {}", options.token_types, tokens);
+  std::vector<std::int32_t> positions;
+  std::vector<std::int32_t> lengths;
+  for (const std::int64_t length : options.lengths.empty() ? std::vector(shape[0], shape[1]) : options.lengths) {
+    if (length > sizes().context) {
+      fail(ErrorCode::context_full, "a sequence has {} tokens, but the context holds {}", length, sizes().context);
+    }
+    require(
+        length > 0 && std::ssize(positions) % shape[1] + length <= shape[1] && std::ssize(positions) < shape.count(),
+        "logits: a sequence of {} tokens does not fit the rest of its row of {}", length, tokens);
+    for (std::int32_t position = 0; position < length; ++position) positions.push_back(position);
+    lengths.resize(positions.size(), static_cast<std::int32_t>(length));
   }
-  std::vector<std::int32_t> positions(shape.count());
-  for (std::int64_t i = 0; i < shape.count(); ++i) positions[i] = static_cast<std::int32_t>(i % shape[1]);
+  require(std::ssize(positions) == shape.count(), "logits: the lengths add up to {}, for {}", positions.size(), tokens);
 
   const DeviceScope scope{device()};
   detail::Access::State<Context> state{
-      .positions = Tensor::from(positions, {shape.count()}), .sequences = shape[0], .seeds = seeds};
+      .positions = Tensor::from(positions, {shape.count()}),
+      .lengths = Tensor::from(lengths, {shape.count()}),
+      .token_types = options.token_types ? reshape(options.token_types, {shape.count()}) : Tensor{},
+      .is_packed = !options.lengths.empty(),
+      .sequences = shape[0],
+      .seeds = seeds};
   auto context = detail::Access::make<Context>(state);
   const Model& model = *state_->built.model;
   const Tensor rows = model.head(model.forward(reshape(tokens, {shape.count()}), context));

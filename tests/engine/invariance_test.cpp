@@ -9,6 +9,7 @@
 #include "engine/hybrid.hpp"
 #include "models/devices.hpp"
 #include "support/environment.hpp"
+#include "support/seeded_models.hpp"
 #include "support/threads.hpp"
 
 namespace ingot::test {
@@ -121,6 +122,26 @@ TEST_P(Invariance, HoldsForAnyOrderChunksThreadsCancellationsAndEvictions) {
     }
   }
   EXPECT_TRUE(!is_cpu || (set_aside > 0 && cached > 0)) << set_aside << ' ' << cached;
+}
+
+// These add experts, the delta rule, convolutions, sinks, shared keys, and RoPE that changes past a length. On a GPU
+// the formats take turns.
+TEST_P(Invariance, HoldsForExpertsAndRecurrentLayers) {
+  const auto [weights, device] = GetParam();
+  const bool is_cpu = device == Device::cpu();
+  auto seed = static_cast<std::uint32_t>(weights);
+  std::int64_t cached = 0;
+  for (const char* name :
+       {"granitemoe", "qwen3_5_moe_text", "gpt_oss", "lfm2", "gemma4_text_shared_keys", "phi3_long"}) {
+    if (++seed % 4 != 1 && !is_cpu) continue;
+    SCOPED_TRACE(name);
+    RandomLoad load{LanguageModel::load(SeededFolder{name}.path(), {.weights = weights, .context = 270}), seed,
+                    is_cpu ? 10U : 3U};
+    for (int round = 0; round < (is_cpu ? 2 : 1); ++round) {
+      cached += load.expect_the_results_of_each_alone(/*has_small_pool=*/round == 1).cached_tokens;
+    }
+  }
+  EXPECT_TRUE(!is_cpu || cached > 0);
 }
 
 }  // namespace

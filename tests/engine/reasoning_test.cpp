@@ -44,6 +44,15 @@ TEST(Reasoning, MayMentionACallAndPrecedeOne) {
   EXPECT_THAT(result.tool_calls, testing::SizeIs(1));
 }
 
+TEST(Reasoning, IsInAChannelForGemma) {
+  ScriptedModel scripted{"gemma4"};
+  for (const bool by_character : {false, true}) {
+    const GenerateOptions options =
+        scripted.writing("<|channel>thought\nTin is soft.\n<channel|>Use it.", {}, by_character);
+    EXPECT_EQ(parts_of(scripted.answer(options, {})), Parts("Tin is soft.", "Use it."));
+  }
+}
+
 TEST(Reasoning, IsFreeOfTheTextsGrammar) {
   ScriptedModel scripted{"qwen_json"};
   const GenerateOptions spaced{.grammar = Grammar::regex(" [0-9]+")};

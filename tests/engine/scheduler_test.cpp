@@ -184,7 +184,7 @@ INSTANTIATE_TEST_SUITE_P(, EachKindOfState,
 
 TEST_P(EachKindOfState, OnlyRequestsOfOneScopeShareAPrefixOrWaitForIt) {
   Simulation engine{GetParam(), unpadded(4, 1000)};
-  const auto submit = [&](const char* scope) { engine.submit(counting(0, 129)).scope = scope; };
+  const auto submit = [&](const char* scope) { engine.submit(counting(0, 129)).scope.name = scope; };
   for (const char* scope : {"a", "b", "a"}) submit(scope);
   EXPECT_THAT(engine.step(), ElementsAre(129, 129));
   EXPECT_EQ(engine.run_all(), 1);

@@ -2,6 +2,8 @@
 
 #include <ingot/chat.hpp>
 #include <ingot/engine.hpp>
+#include <regex>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -68,16 +70,21 @@ class ScriptedModel {
 
  private:
   static LanguageModel load(const std::string& format) {
-    const ModelFolder folder{"qwen2", {{"max_position_embeddings", 4096}, {"eos_token_id", nullptr}}};
+    const ModelFolder folder{"qwen2",
+                             {{"max_position_embeddings", 4096}, {"eos_token_id", nullptr}, {"vocab_size", 460}}};
     std::filesystem::remove(folder / "generation_config.json");  // Its end token is the quotation mark.
     std::filesystem::copy(data_path("chat/call_formats") / (format + ".jinja"), folder / "chat_template.jinja");
     Json added = read_json(folder / "tokenizer.json")["added_tokens"];
-    for (const char* marker : {"[TOOL_CALLS]", "[ARGS]", "[CALL_ID]", "[/THINK]", "<|python_tag|>", "<|tool_call|>"}) {
+    std::set<std::string> markers{"[TOOL_CALLS]", "[ARGS]", "[CALL_ID]", "[/THINK]", "<|python_tag|>"};
+    const std::string source = read_file(folder / "chat_template.jinja");
+    const std::regex with_bar{R"(<\|(?!im_)[a-z_/"]+\|?>|<[a-z_]+\|>)"};
+    markers.insert(std::sregex_token_iterator{source.begin(), source.end(), with_bar}, {});
+    for (const std::string& marker : markers) {
       added.push_back({{"id", added.back()["id"].get<int>() + 1}, {"content", marker}, {"special", true}});
     }
     folder.patch("tokenizer.json", {{"added_tokens", added}});
     folder.patch("tokenizer_config.json", {{"added_tokens_decoder", nullptr}});
-    return LanguageModel::load(folder.path(), {.device = Device::cpu()});
+    return LanguageModel::load(folder.path(), {.device = Device::cpu(), .random_weights = true});
   }
 };
 

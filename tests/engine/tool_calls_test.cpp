@@ -11,20 +11,23 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::SizeIs;
 
+const std::string order_json = R"({"zip": "02134", "bars": 7})";
+
 /// What each family's own template writes for the same calls.
 struct FormatCase {
   std::string format;
   std::string one_call;
   std::string two_calls;
+  std::string arguments = order_json;
 
   friend std::ostream& operator<<(std::ostream& out, const FormatCase& named) { return out << named.format; }
 };
 
-const std::string order_json = R"({"zip": "02134", "bars": 7})";
 const std::string order_xml =
     "<tool_call>\n<function=order>\n<parameter=zip>\n02134\n</parameter>\n<parameter=bars>\n7\n</parameter>\n"
     "</function>\n</tool_call>";
 const std::string order_tagged = "<tool_call>\n{\"name\": \"order\", \"arguments\": " + order_json + "}\n</tool_call>";
+const std::string order_gemma = R"(<|tool_call>call:order{bars:7,zip:<|"|>02134<|"|>}<tool_call|>)";
 const std::string order_entry = R"({"name": "order", "arguments": )" + order_json;
 const std::string status_entry = R"({"name": "order.status", "arguments": {})";
 
@@ -37,6 +40,11 @@ const std::vector<FormatCase> format_cases{
     {"mistral_args", "[TOOL_CALLS]order[ARGS]" + order_json,
      "[TOOL_CALLS]order[CALL_ID]abcDEF123[ARGS]" + order_json + "[TOOL_CALLS]order.status[ARGS]{}"},
     {"granite3", "<|tool_call|>[" + order_entry + "}]", "<|tool_call|>[" + order_entry + "}, " + status_entry + "}]"},
+    {"phi4", "<|tool_call|>[" + order_entry + "}]<|/tool_call|>",
+     "<|tool_call|>[" + order_entry + "}, " + status_entry + "}]<|/tool_call|>"},
+    {"gemma4", order_gemma, order_gemma + "<|tool_call>call:order.status{}<tool_call|>", R"({"bars":7,"zip":"02134"})"},
+    {"lfm2", R"(<|tool_call_start|>[order(zip="02134", bars=7)]<|tool_call_end|>)",
+     "<|tool_call_start|>[order(zip='02134', bars=7), order.status()]<|tool_call_end|>"},
 };
 
 auto is_call(const std::string& name, const std::string& arguments) {
@@ -66,13 +74,13 @@ class CallFormats : public testing::TestWithParam<FormatCase> {
 TEST_P(CallFormats, GiveTheSameCallsHoweverTheTextIsCut) {
   for (const bool by_character : {false, true}) {
     const Generation one = scripted.answer(scripted.writing(GetParam().one_call, {}, by_character));
-    EXPECT_THAT(one.tool_calls, ElementsAre(is_call("order", order_json)));
+    EXPECT_THAT(one.tool_calls, ElementsAre(is_call("order", GetParam().arguments)));
     EXPECT_EQ(one.text, "");
     EXPECT_EQ(one.finish_reason, FinishReason::tool_calls);
     if (GetParam().two_calls.empty()) continue;
 
     const Generation two = scripted.answer(scripted.writing("I will.\n\n" + GetParam().two_calls, {}, by_character));
-    ASSERT_THAT(two.tool_calls, ElementsAre(is_call("order", order_json), is_call("order.status", "{}")));
+    ASSERT_THAT(two.tool_calls, ElementsAre(is_call("order", GetParam().arguments), is_call("order.status", "{}")));
     EXPECT_NE(two.tool_calls[0].id, two.tool_calls[1].id);
     EXPECT_EQ(two.text, "I will.");
   }
@@ -138,14 +146,15 @@ TEST_P(CallFormats, ObeyTheirSchemaEvenIfTheTextsGrammarAllowsAnything) {
 
 TEST_P(CallFormats, AreNotCutByAStopString) {
   const Generation result = scripted.answer(scripted.writing(GetParam().one_call, {.stop = {"021", "\n"}}));
-  EXPECT_THAT(result.tool_calls, ElementsAre(is_call("order", order_json)));
+  EXPECT_THAT(result.tool_calls, ElementsAre(is_call("order", GetParam().arguments)));
 }
 
 TEST_P(CallFormats, MarkACallThatWasCutOff) {
   const std::string& call = GetParam().one_call;
+  const std::string begun = GetParam().arguments.substr(0, GetParam().arguments.find("134"));
   const auto count = static_cast<std::int64_t>(call.find("134"));
   const Generation result = scripted.answer(scripted.writing(call, {.max_tokens = count}, /*by_character=*/true));
-  EXPECT_THAT(result.tool_calls, ElementsAre(testing::FieldsAre(testing::_, "order", R"({"zip": "02)", false)));
+  EXPECT_THAT(result.tool_calls, ElementsAre(testing::FieldsAre(testing::_, "order", begun, false)));
   EXPECT_EQ(result.finish_reason, FinishReason::length);
 }
 
@@ -164,6 +173,76 @@ TEST(TaggedArguments, TakeTheirTypesFromTheSchema) {
   const std::string odd = " \"é\\\t\x01\n</param\n";
   EXPECT_EQ(arguments_for(odd, "12"), (Json{{"zip", odd}, {"bars", 7}, {"note", "12"}}));
   EXPECT_EQ(arguments_for("", "")["zip"], "");
+}
+
+TEST(Tools, HaveNestedArgumentsInTheNotationsOfGemmaAndPython) {
+  const Json expected = Json::parse(R"({"a": [1.5, true, null, {"b": "x, \"y\" 'z'} \\ \n"}], "c": {}})");
+  const std::vector<std::pair<std::string, std::string>> calls{
+      {"gemma4", "<|tool_call>call:any{a:[1.5,true,null,{b:<|\"|>x, \"y\" 'z'} \\ \n<|\"|>}],c:{}}<tool_call|>"},
+      {"lfm2",
+       R"(<|tool_call_start|>[any(a=[1.5, True, None, {'b': 'x, "y" \'z\'} \\ \n'}], c={})]<|tool_call_end|>)"}};
+  constexpr auto tools = R"([{"name": "any", "parameters": {"properties": {"a": {}, "c": {"type": "object"}}}}])";
+  for (const auto& [format, call] : calls) {
+    ScriptedModel scripted{format};
+    for (const bool by_character : {false, true}) {
+      const Generation result = scripted.answer(scripted.writing(call, {}, by_character), {.tools = tools});
+      ASSERT_THAT(result.tool_calls, SizeIs(1)) << format;
+      EXPECT_EQ(Json::parse(result.tool_calls[0].arguments), expected) << format;
+    }
+  }
+}
+
+class Harmony : public testing::Test {
+ protected:
+  ScriptedModel scripted{"harmony"};
+  std::string analysis = "<|channel|>analysis<|message|>Tin, then.<|end|><|start|>assistant";
+};
+
+TEST_F(Harmony, SplitsItsChannels) {
+  for (const bool by_character : {false, true}) {
+    const std::string answer = "<|channel|>final<|message|>Use tin.";
+    const Generation result = scripted.answer(scripted.writing(analysis + answer, {}, by_character));
+    EXPECT_EQ(result.reasoning, "Tin, then.");
+    EXPECT_EQ(result.text, "Use tin.");
+    EXPECT_EQ(scripted.answer(scripted.writing(answer, {}, by_character), {}).text, "Use tin.");
+  }
+}
+
+TEST_F(Harmony, HasTheRecipientOfACallBeforeOrAfterTheChannel) {
+  for (const char* header : {"<|channel|>commentary to=functions.order <|constrain|>json",
+                             " to=functions.order<|channel|>commentary json"}) {
+    for (const std::string& before : {analysis, std::string{}}) {
+      const Generation result =
+          scripted.answer(scripted.writing(before + header + "<|message|>" + order_json + "<|call|>"));
+      EXPECT_THAT(result.tool_calls, ElementsAre(is_call("order", order_json))) << before << header;
+      EXPECT_EQ(result.text, "");
+      EXPECT_EQ(result.finish_reason, FinishReason::tool_calls);
+    }
+  }
+}
+
+TEST_F(Harmony, GetsACallBackWithItsReasoning) {
+  Chat chat{scripted.model, {.options = {.tools = forge_tools}}};
+  const std::string written = analysis + " to=functions.order<|channel|>commentary json<|message|>" + order_json;
+  const std::string id = chat.send("Order tin.", scripted.writing(written)).tool_calls.at(0).id;
+  chat.messages().push_back({"tool", "It ships.", Json{{"tool_call_id", id}}.dump()});
+  EXPECT_THAT(scripted.model.tokenizer().decode(chat.prompt()), HasSubstr(written));
+  EXPECT_EQ(chat.reply(scripted.writing(analysis + "<|channel|>final<|message|>Done.")).text, "Done.");
+  chat.messages().push_back({"user", "Thanks."});
+  EXPECT_THAT(scripted.model.tokenizer().decode(chat.prompt()),
+              HasSubstr("It ships.<|end|><|start|>assistant<|channel|>final<|message|>Done.<|end|>"));
+}
+
+TEST_F(Harmony, HoldsTheFinalChannelToAGrammarAndACallToItsSchema) {
+  const std::string answer = analysis + "<|channel|>final<|message|>x7";
+  EXPECT_THAT(scripted.answer(scripted.writing(answer, {.grammar = Grammar::regex("[0-9]")}), {}).text,
+              testing::MatchesRegex("[0-9]"));
+  const std::string wrong = R"( to=functions.order<|channel|>commentary json<|message|>{"zip": "1", "bars": x})";
+  const Generation result = scripted.answer(scripted.writing(wrong, {.max_tokens = 200}));
+  ASSERT_THAT(result.tool_calls, SizeIs(1));
+  EXPECT_THAT(result.tool_calls[0].arguments, Not(HasSubstr("x")));
+  const GenerateOptions required{.tool_choice = ToolChoice::required};
+  EXPECT_EQ(scripted.answer(scripted.writing(answer, required)).text, "");
 }
 
 TEST(Tools, MayHaveBracesAndMarkersInTheirStrings) {

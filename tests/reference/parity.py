@@ -23,3 +23,8 @@ def centred_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
     """The relative L2 error of logits [positions, tokens], each position centred on its mean."""
     actual, expected = (x.double() - x.double().mean(-1, keepdim=True) for x in (actual, expected))
     return float((actual - expected).norm() / expected.norm())
+
+
+def median_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
+    """The same at the median position, which sets aside tokens whose experts tie."""
+    return float(torch.tensor([centred_error(*pair) for pair in zip(actual, expected, strict=True)]).median())

@@ -1,4 +1,4 @@
-"""Writes tests/data/models/real.*: what transformers computes with two real models, for a sample of the vocabulary.
+"""Writes tests/data/models/real.*: what transformers computes with real models, for a sample of the vocabulary.
 
 Given the path of the `ingot` program, it writes nothing, and compares the two on every logit of a longer text.
 """
@@ -10,13 +10,13 @@ import tempfile
 from pathlib import Path
 
 import torch
-from parity import centred_error, greedy_tokens, load_model, logits_of
+from parity import centred_error, greedy_tokens, load_model, logits_of, median_error
 from safetensors.torch import load_file, save_file
 from transformers import PreTrainedTokenizerFast
 
 ROOT = Path(__file__).parent.parent.parent
 DATA = ROOT / "tests" / "data" / "models"
-MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "ibm-granite/granite-3.1-1b-a400m-instruct"]
 PROMPT = "Iron melts at 1538 °C. To cast an ingot, the smith first heats the mould, and then"
 TOKEN_STEP = 101
 
@@ -52,8 +52,10 @@ def compare(ingot: str) -> None:
         ids = encode(name, (ROOT / "LICENSE").read_text() + (DATA / "prose.txt").read_text())[:1000]
         expected = logits_of(load_model(name, torch.float32), ids)
         theirs = centred_error(logits_of(load_model(name, torch.bfloat16), ids), expected)
-        f32, bf16 = (centred_error(ingot_logits(ingot, name, ids, weights), expected) for weights in ("f32", "bf16"))
-        print(f"{name}, {len(ids)} tokens: f32 {f32:.1e}, bf16 {bf16:.1e}, transformers in bf16 {theirs:.1e}")
+        print(f"{name}, {len(ids)} tokens: transformers in bf16 {theirs:.1e}")
+        for weights in "f32", "bf16":
+            ours = ingot_logits(ingot, name, ids, weights)
+            print(f"  {weights} {centred_error(ours, expected):.1e}, at the median {median_error(ours, expected):.1e}")
 
 
 if __name__ == "__main__":

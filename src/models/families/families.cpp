@@ -14,11 +14,32 @@ namespace {
 
 struct Families {
   std::mutex mutex;
-  std::map<std::string, ModelFactory> by_type{
-      {"gemma3", models::make_gemma3},     {"gemma3_text", models::make_gemma3_text},
-      {"gpt2", models::make_gpt2},         {"llama", models::make_llama},
-      {"ministral", models::make_mistral}, {"mistral", models::make_mistral},
-      {"qwen2", models::make_qwen2},       {"qwen3", models::make_qwen3}};
+  std::map<std::string, ModelFactory> by_type{{"bert", models::make_bert},
+                                              {"gemma3", models::make_gemma3},
+                                              {"gemma3_text", models::make_gemma3_text},
+                                              {"gemma4", models::make_gemma4},
+                                              {"gemma4_text", models::make_gemma4_text},
+                                              {"gpt2", models::make_gpt2},
+                                              {"gpt_oss", models::make_gpt_oss},
+                                              {"granite", models::make_granite},
+                                              {"granitemoe", models::make_granitemoe},
+                                              {"lfm2", models::make_lfm2},
+                                              {"llama", models::make_llama},
+                                              {"ministral", models::make_mistral},
+                                              {"ministral3", models::make_ministral3},
+                                              {"mistral", models::make_mistral},
+                                              {"mistral3", models::make_mistral3},
+                                              {"mixtral", models::make_mixtral},
+                                              {"phi3", models::make_phi3},
+                                              {"qwen2", models::make_qwen2},
+                                              {"qwen3", models::make_qwen3},
+                                              {"qwen3_5", models::make_qwen3_5},
+                                              {"qwen3_5_moe", models::make_qwen3_5},
+                                              {"qwen3_5_moe_text", models::make_qwen3_5_text},
+                                              {"qwen3_5_text", models::make_qwen3_5_text},
+                                              {"qwen3_moe", models::make_qwen3_moe},
+                                              {"smollm3", models::make_smollm3},
+                                              {"xlm-roberta", models::make_bert}};
 };
 
 Families& families() {

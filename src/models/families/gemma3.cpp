@@ -18,7 +18,8 @@ constexpr DecoderDefaults gemma_defaults{.vocabulary = 262208,
                                          .head_size = 256,
                                          .tied = true,
                                          .activation_key = "hidden_activation",
-                                         .activation = "gelu_pytorch_tanh"};
+                                         .activation = "gelu_pytorch_tanh",
+                                         .padding = 0};
 
 /// The older `rope_theta` and `rope_scaling` concern only the layers without a window.
 void read_both_ropes(const Config& config, DecoderSettings& settings) {
@@ -45,6 +46,7 @@ DecoderSettings gemma_settings(const Config& config) {
   settings.embedding_scale = static_cast<float>(std::sqrt(settings.embedding.width));
   settings.norm.adds_one = true;
   settings.norms_results = true;
+  settings.names.mlp_norm = "pre_feedforward_layernorm";
   SelfAttentionOptions& attention = settings.attention;
   attention.bias = config.flag("attention_bias", false);
   attention.head_norm = NormOptions{attention.head_size, settings.norm.epsilon, /*adds_one=*/true};
@@ -64,15 +66,7 @@ std::unique_ptr<Model> make_gemma3_text(const Config& config, const Parameters& 
 std::unique_ptr<Model> make_gemma3(const Config& config, const Parameters& parameters) {
   DecoderSettings settings = gemma_settings(config.section("text_config"));
   settings.embedding.tied = config.flag("tie_word_embeddings", true);
-  for (const char* scope : {"vision_tower.", "multi_modal_projector."}) {
-    parameters.skip(scope);
-    parameters.scope("model").skip(scope);
-  }
-  // The published files, and those that transformers saves, still have the names of its older modules.
-  const Parameters body = parameters.scope("model.language_model");
-  const Parameters head = parameters.scope("lm_head");
-  if (body.contains("norm.weight")) return make_decoder(body, head, settings);
-  return make_decoder(body.stored_as("language_model.model"), head.stored_as("language_model.lm_head"), settings);
+  return make_decoder(text_part_of(parameters), settings);
 }
 
 }  // namespace ingot::models

@@ -1,4 +1,7 @@
-// Qwen2 and Qwen2.5 give queries, keys and values a bias. Qwen3 norms each head of queries and keys instead.
+// Qwen2 and Qwen2.5 give queries, keys and values a bias. Qwen3 norms each head of queries and keys instead, and in one
+// form has experts.
+#include <algorithm>
+
 #include "models/families/decoder.hpp"
 #include "models/families/families.hpp"
 
@@ -28,6 +31,30 @@ std::unique_ptr<Model> make_qwen3(const Config& config, const Parameters& parame
   DecoderSettings settings = qwen_settings(config, 128);
   settings.attention.bias = config.flag("attention_bias", false);
   settings.attention.head_norm = NormOptions{settings.attention.head_size, settings.norm.epsilon};
+  return make_decoder(parameters, settings);
+}
+
+std::unique_ptr<Model> make_qwen3_moe(const Config& config, const Parameters& parameters) {
+  DecoderSettings settings{
+      config, {.vocabulary = 151936, .context = 32768, .layers = 24, .width = 2048, .hidden = 6144, .kv_heads = 4}};
+  settings.attention.bias = config.flag("attention_bias", false);
+  settings.attention.head_norm = NormOptions{settings.attention.head_size, settings.norm.epsilon};
+  settings.rope = read_rope(config, settings.attention.head_size);
+  const auto window = config.flag("use_sliding_window", false) ? read_window(config) : std::nullopt;
+  for (LayerSettings& layer : settings.layers) layer.window = window;
+  if (config.integer("num_local_experts", config.integer("num_experts", 1)) == 0)
+    return make_decoder(parameters, settings);
+
+  MixtureSettings mixture{config, settings, 128, 8};
+  mixture.router.normalized = config.flag("norm_topk_prob", false);
+  mixture.experts.hidden = config.size("moe_intermediate_size", 768);
+  const std::int64_t period = config.size("decoder_sparse_step", 1);
+  const std::vector<std::int64_t> dense = config.integers("mlp_only_layers");
+  settings.make_feed_forward = [&](const Parameters& layer, std::int64_t index) -> FeedForward {
+    const Parameters scope = layer.scope("mlp");
+    if ((index + 1) % period != 0 || std::ranges::count(dense, index) > 0) return Mlp{scope, settings.mlp};
+    return mixture.make(scope.scope("gate"), scope.scope("experts"));
+  };
   return make_decoder(parameters, settings);
 }
 
