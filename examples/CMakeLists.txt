@@ -1,7 +1,9 @@
 if(PROJECT_IS_TOP_LEVEL)
-  add_executable(generate generate.cpp)
-  ingot_configure_target(generate)
-  target_link_libraries(generate PRIVATE Ingot::ingot)
+  foreach(name IN ITEMS ask_folder generate)
+    add_executable(${name} ${name}.cpp)
+    ingot_configure_target(${name})
+    target_link_libraries(${name} PRIVATE Ingot::ingot)
+  endforeach()
 
   add_subdirectory(histogram)
   ingot_configure_target(histogram)

@@ -42,6 +42,8 @@ constexpr auto llama_options = std::to_array<LlamaOption>({
     {" --reasoning-format ", LlamaOption::value, "--reasoning-format", " auto deepseek "},
     {" --reasoning-budget ", LlamaOption::value, "--reasoning-budget", " -1 "},
     {" --stop ", LlamaOption::value, "--stop"},  // Its value may look like an option.
+    {" --embedding ", LlamaOption::nothing, "--embeddings"},
+    {" --rerank ", LlamaOption::nothing, "--reranking"},
     {" --no-ui --no-webui ", LlamaOption::nothing, "--no-page"},
     {" -v --log-verbose ", LlamaOption::nothing, "--verbose"},
     {" -fa --flash-attn -fit --fit ", LlamaOption::maybe_value},

@@ -95,10 +95,12 @@ std::optional<std::string> ModelArguments::hub_name() const {
   return is_present(source().base) ? std::nullopt : std::optional{source().base};
 }
 
-fs::path ModelArguments::folder(bool needs_weights) const {
+fs::path ModelArguments::folder(bool needs_weights, bool embeds) const {
   const Source& files = source();
-  return find_folder(files.base, {.revision = files.revision, .weights = needs_weights, .monitor = terminal_monitor()},
-                     files.adapter && !base_ ? fmt::format("{} adapts the model ", model_) : "");
+  return find_folder(
+      files.base,
+      {.revision = files.revision, .weights = needs_weights, .monitor = terminal_monitor(), .embeds = embeds},
+      files.adapter && !base_ ? fmt::format("{} adapts the model ", model_) : "");
 }
 
 Tokenizer ModelArguments::tokenizer() const {
@@ -133,9 +135,42 @@ ModelInfo ModelArguments::inspect(LoadOptions options) const try {
 }
 
 LanguageModel ModelArguments::load(const LoadOptions& options) const try {
-  return LanguageModel::load(folder(!options.random_weights), options);
+  return LanguageModel::load(fitting_folder(options, /*embeds=*/false), options);
 } catch (const Error& error) {
   throw with_remedy(error);
+}
+
+Embedder ModelArguments::load_embedder(const LoadOptions& options) const try {
+  return Embedder::load(fitting_folder(options, /*embeds=*/true), options);
+} catch (const Error& error) {
+  throw with_remedy(error);
+}
+
+Reranker ModelArguments::load_reranker(const LoadOptions& options) const try {
+  return Reranker::load(fitting_folder(options, /*embeds=*/true), options);
+} catch (const Error& error) {
+  throw with_remedy(error);
+}
+
+bool ModelArguments::lacks_weights() const {
+  const fs::path files = folder(/*needs_weights=*/false);
+  return hub_name() && !is_present(files / "model.safetensors") && !is_present(files / "model.safetensors.index.json");
+}
+
+ModelArguments ModelArguments::for_model(std::string model) const {
+  ModelArguments other;
+  other.model_ = std::move(model);
+  other.device_ = device_;
+  return other;
+}
+
+fs::path ModelArguments::fitting_folder(const LoadOptions& options, bool embeds) const {
+  if (!options.random_weights && lacks_weights()) {
+    LoadOptions of_base = options;
+    of_base.adapter.reset();  // Its tensors are checked against the names in the weights.
+    LanguageModel::require_memory(folder(/*needs_weights=*/false), of_base);
+  }
+  return folder(!options.random_weights, embeds);
 }
 
 Error ModelArguments::with_remedy(const Error& error) const {
@@ -144,6 +179,8 @@ Error ModelArguments::with_remedy(const Error& error) const {
   if (name && error.code() == ErrorCode::bad_file && message.find("cut off") != std::string::npos) {
     message += fmt::format("; `ingot pull {} --update` downloads it again", *name);
   }
+  if (error.code() == ErrorCode::out_of_memory && message.ends_with("would fit"))
+    message += " (--weights chooses that)";
   const bool is_about_the_base =
       message.find("adapter_") == std::string::npos && message.find("--base") == std::string::npos;
   if (source().adapter && !base_ && error.code() != ErrorCode::out_of_memory && is_about_the_base) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <ingot/embedding.hpp>
 #include <ingot/error.hpp>
 #include <ingot/language_model.hpp>
 #include <optional>
@@ -28,7 +29,7 @@ class ModelArguments {
 
   /// MODEL if it is a path that exists, and else the Hugging Face model of that name. An adapter stands for the model
   /// that it names, or that --base does.
-  std::filesystem::path folder(bool needs_weights) const;
+  std::filesystem::path folder(bool needs_weights, bool embeds = false) const;
 
   /// An adapter's own if its folder has one, and else the model's. They download no weights.
   Tokenizer tokenizer() const;
@@ -43,7 +44,16 @@ class ModelArguments {
   /// Checks all that can be checked before any weight is downloaded or read.
   ModelInfo inspect(LoadOptions options) const;
 
+  /// Each refuses a model that is too large before its weights are downloaded.
   LanguageModel load(const LoadOptions& options) const;
+  Embedder load_embedder(const LoadOptions& options) const;
+  Reranker load_reranker(const LoadOptions& options) const;
+
+  /// Whether `folder` would have to download the weights.
+  bool lacks_weights() const;
+
+  /// Those for another MODEL on the same device, with its own usual format and context.
+  ModelArguments for_model(std::string model) const;
 
  private:
   struct Source {
@@ -55,6 +65,7 @@ class ModelArguments {
   /// The first call downloads all but a model's weights.
   const Source& source() const;
 
+  std::filesystem::path fitting_folder(const LoadOptions& options, bool embeds) const;
   Error with_remedy(const Error& error) const;
 
   std::string model_;

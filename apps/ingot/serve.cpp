@@ -38,6 +38,10 @@ class Serve final : public Command {
     arguments.option("--host ADDRESS", host_, "Where to listen (default: 127.0.0.1); any but loopback needs a key");
     arguments.option("--port N", port_, {0, 65535}, "0 takes any that is free (default: 9931)");
     arguments.option("--alias NAME", aliases_, "The model's name in replies");
+    arguments.option("--embedder MODEL", embedder_, "Also serve /v1/embeddings with this model");
+    arguments.option("--reranker MODEL", reranker_, "Also serve /v1/rerank with this model");
+    arguments.flag("--embeddings", embeds_, "MODEL itself embeds, even if it could write");
+    arguments.flag("--reranking", reranks_, "MODEL itself reranks");
     guard_.declare(arguments);
     engine_.declare(arguments);
     arguments.option("--max-slowdown X", max_slowdown_, {1.1, 1e6},
@@ -64,14 +68,15 @@ class Serve final : public Command {
                                    .ignores_unknown_fields = ignores_unknown_fields_,
                                    .logs_responses = is_verbose_};
     if (queue_) options.queue = *queue_;
-    server::Served served = load();
-    server::Service service{served, std::move(options)};
+    server::ServedModels models = load();
+    server::Service service{models, std::move(options)};
+    const std::string name = names().front();
     std::signal(SIGPIPE, SIG_IGN);  // The server outlives whoever reads its log.
     http.run(service, [&] {
       if (model_.json()) {
-        print_json({{"url", http.url()}, {"model", served.names.front()}});
+        print_json({{"url", http.url()}, {"model", name}});
       } else {
-        print(fmt::format("Serving {} at {}\n", served.names.front(), http.url()));
+        print(fmt::format("Serving {} at {}\n", name, http.url()));
       }
     });
   }
@@ -99,23 +104,55 @@ class Serve final : public Command {
   }
 
   /// A folder's path is no business of the clients.
-  std::vector<std::string> names() const {
-    if (std::vector<std::string> aliases = split_lists(aliases_); !aliases.empty()) return aliases;
-    return {model_.hub_name().value_or(std::filesystem::canonical(model_.folder(/*needs_weights=*/false)).filename())};
+  static std::string name_of(const ModelArguments& model) {
+    return model.hub_name().value_or(std::filesystem::canonical(model.folder(/*needs_weights=*/false)).filename());
   }
 
-  server::Served load() const {
-    Json variables = template_variables();
-    GenerateOptions defaults = generation_.options();
-    defaults.monitor = {};
+  std::vector<std::string> names() const {
+    if (std::vector<std::string> aliases = split_lists(aliases_); !aliases.empty()) return aliases;
+    return {name_of(model_)};
+  }
+
+  LoadOptions load_options() const {
     LoadOptions load = model_.load_options();
     if (context_ > 0) load.context = std::min(context_.value_or(0), model_.inspect(load).context);
-    const LanguageModel model = model_.load(load);
+    return load;
+  }
+
+  /// The engine comes last, since it plans with the memory that is left.
+  server::ServedModels load() const {
+    Json variables = template_variables();
+    const LoadOptions options = load_options();
+    const ModelUse own = embeds_    ? ModelUse::embedding
+                         : reranks_ ? ModelUse::reranking
+                                    : use_of(model_.folder(/*needs_weights=*/false));
+    if ((own == ModelUse::embedding && embedder_) || (own == ModelUse::reranking && reranker_)) {
+      throw UsageError{"a server holds one embedder and one reranker, and MODEL is one already"};
+    }
+    server::ServedModels models{.created = std::time(nullptr)};
+    if (own == ModelUse::embedding) models.embedder = {model_.load_embedder(options), names()};
+    if (own == ModelUse::reranking) models.reranker = {model_.load_reranker(options), names()};
+    if (embedder_) {
+      const ModelArguments other = model_.for_model(*embedder_);
+      models.embedder = {other.load_embedder(other.load_options()), {name_of(other)}};
+    }
+    if (reranker_) {
+      const ModelArguments other = model_.for_model(*reranker_);
+      models.reranker = {other.load_reranker(other.load_options()), {name_of(other)}};
+    }
+    if (own == ModelUse::generation) models.chat = load_chat(options, std::move(variables));
+    return models;
+  }
+
+  server::Served load_chat(const LoadOptions& options, Json variables) const {
+    GenerateOptions defaults = generation_.options();
+    defaults.monitor = {};
+    const LanguageModel model = model_.load(options);
     model.tokenizer();  // Better to fail now than with every request.
     EngineOptions engine = engine_.options();
     engine.kept_tokens = served_kept_tokens;
     engine.max_slowdown = max_slowdown_.value_or(served_max_slowdown);
-    return {model, Engine{model, engine}, engine.parallel, names(), defaults, std::move(variables), std::time(nullptr)};
+    return {model, Engine{model, engine}, engine.parallel, names(), defaults, std::move(variables)};
   }
 
   ModelArguments model_;
@@ -126,6 +163,10 @@ class Serve final : public Command {
   std::optional<std::string> host_;
   std::optional<std::int64_t> port_;
   std::vector<std::string> aliases_;
+  std::optional<std::string> embedder_;
+  std::optional<std::string> reranker_;
+  bool embeds_ = false;
+  bool reranks_ = false;
   std::optional<double> max_slowdown_;
   std::optional<std::int64_t> queue_;
   std::optional<std::int64_t> connections_;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <ingot/bytes.hpp>
 #include <ingot/error.hpp>
 #include <ingot/training.hpp>
 #include <nlohmann/json.hpp>
@@ -139,6 +140,22 @@ class Train final : public Command {
     options_.monitor.cancellation = &interruption;
   }
 
+  /// A weight that trains takes four floats: itself, its gradient, and the two averages of AdamW.
+  void require_memory(const LoadOptions& shared) const {
+    const std::filesystem::path folder = model_.folder(/*needs_weights=*/false);
+    const LoadOptions options{.device = shared.device, .weights = shared.weights};
+    if (rank_) {
+      LanguageModel::require_memory(folder, options);
+      return;
+    }
+    const std::uint64_t needed = 4 * sizeof(float) * LanguageModel::inspect(folder, options).parameters;
+    const Device device = shared.device.value_or(Device::current());
+    if (needed <= device.free_memory()) return;
+    throw Error{ErrorCode::out_of_memory,
+                fmt::format("{}: training every weight needs {}, but {} are free; --lora RANK needs far less",
+                            device.id(), format_bytes(needed), format_bytes(device.free_memory()))};
+  }
+
   TrainableModel load(const LoadOptions& shared) const {
     if (shared.adapter) {
       throw Error{
@@ -146,6 +163,7 @@ class Train final : public Command {
           fmt::format("{}: this is an adapter; to train it further, repeat its command with --resume and more --steps",
                       shared.adapter->string())};
     }
+    if (model_.lacks_weights()) require_memory(shared);
     return TrainableModel::load(model_.folder(/*needs_weights=*/true),
                                 {.device = shared.device,
                                  .weights = shared.weights,

@@ -14,6 +14,8 @@ struct PullOptions {
   /// Stage "download", in bytes over all files. `done` starts at what the cache holds and never falls. If the cache
   /// holds everything, nothing is reported.
   Monitor monitor{};
+  /// Makes sure of the files of sentence-transformers even for a cached decoder. An encoder's are always made sure of.
+  bool embeds = false;
 };
 
 /// The folder of a Hugging Face model ("owner/name") in the cache that the Python tools use, with its configuration,

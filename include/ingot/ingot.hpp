@@ -8,7 +8,9 @@
 #include <ingot/chat_template.hpp>
 #include <ingot/config.hpp>
 #include <ingot/custom_op.hpp>
+#include <ingot/embedding.hpp>
 #include <ingot/engine.hpp>
+#include <ingot/experts.hpp>
 #include <ingot/grammar.hpp>
 #include <ingot/hub.hpp>
 #include <ingot/language_model.hpp>

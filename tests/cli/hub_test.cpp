@@ -1,9 +1,11 @@
 // Commands that are given a name on the hub.
+#include <cmath>
 #include <ingot/trainable_model.hpp>
 
 #include "cli/program.hpp"
 #include "io/hub/fixture.hpp"
 #include "io/hub/mock_hub.hpp"
+#include "support/seeded_models.hpp"
 
 namespace ingot::test {
 namespace {
@@ -48,6 +50,35 @@ TEST_F(CommandsOnTheHub, RunDownloadsAnAdapterAndItsBaseAndThenWorksOffline) {
   EXPECT_EQ(continuation_by("acme/adapter"), expected);
   set("HF_HUB_OFFLINE", "1");
   EXPECT_EQ(continuation_by("acme/adapter"), expected);
+}
+
+// Its two MLPs have as many weights as the memory has free bytes.
+TEST_F(CommandsOnTheHub, RefuseAModelThatIsTooLargeBeforeItsWeightsDownload) {
+  const auto width =
+      static_cast<std::int64_t>(std::sqrt(static_cast<double>(Device::cpu().free_memory()) / 6)) / 64 * 64;
+  base.patch("config.json", {{"hidden_size", width}, {"intermediate_size", width}});
+  hub.files = mock_files_of(base.path());
+  write_file(home / "text", counting_text(9));
+  const std::vector<std::pair<std::vector<std::string>, std::string>> commands{
+      {{"run", model_name, "a", "--device=cpu"}, "in q4 it needs .* would fit"},
+      {{"train", model_name, "--data", home / "text", "--out", home / "out", "--device=cpu"}, "--lora"}};
+  for (const auto& [words, remedy] : commands) {
+    const Outcome outcome = run_ingot(words);
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, testing::ContainsRegex(remedy));
+  }
+  for (const MockRequest& request : hub.take_requests()) EXPECT_NE(request.file, "model.safetensors");
+}
+
+TEST_F(CommandsOnTheHub, EmbedDownloadsTheModulesOfSentenceTransformersAndThenWorksOffline) {
+  const SentenceFolder folder{"dense"};
+  hub.files = mock_files_of(folder.path());
+  write_file(home / "text", "the tin\n");
+  const Json expected = ingot_json({"embed", folder.path(), "--input", home / "text"});
+  EXPECT_EQ(expected.at("embeddings").at(0).size(), 12U);
+  EXPECT_EQ(ingot_json({"embed", model_name, "--input", home / "text"}), expected);
+  set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(ingot_json({"embed", model_name, "--input", home / "text"}), expected);
 }
 
 }  // namespace

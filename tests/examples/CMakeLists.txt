@@ -29,4 +29,7 @@ if(INGOT_DOWNLOADS AND NOT tests_are_sanitized)
          "without the letter P:\n(prompt [0-9]+%\n)*[A-OQ-Z][^P]*$")
   ingot_add_output_test(Example.ChatsOnAWorkerThread COMMAND $<TARGET_FILE:worker> PRINTS "${transcript}"
                         PROPERTIES LABELS example_real)
+  ingot_add_output_test(Example.AnswersFromAFolder
+                        COMMAND $<TARGET_FILE:ask_folder> ${PROJECT_SOURCE_DIR}/tests/data/notes "On which day does the tin arrive?"
+                        PRINTS "Tuesday" PROPERTIES LABELS example_real)
 endif()

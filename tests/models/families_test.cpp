@@ -27,7 +27,7 @@ TEST(Family, RefusesASettingThatWouldChangeItsLogits) {
            {"gemma3", "layer_types", {"full_attention"}},
            {"qwen2", "layer_types", {"full_attention", "sliding_attention"}},
            {"qwen3", "layer_types", {"full_attention", "linear_attention"}},
-           {"qwen3", "rope_scaling", {{"rope_type", "yarn"}, {"factor", 4}}},
+           {"qwen3", "rope_scaling", {{"rope_type", "dynamic"}, {"factor", 4}}},
        }) {
     const ModelFolder folder{model, {{key, value}}};
     EXPECT_THAT([&] { LanguageModel::load(folder.path()); }, fails(ErrorCode::unsupported, "config.json", key));

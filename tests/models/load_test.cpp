@@ -34,7 +34,7 @@ TEST(Load, NamesWhatIsNotSupported) {
            {{{"model_type", "mamba"}}, "\"mamba\", which is not supported; Ingot supports the architectures"},
            {{{"hidden_act", "relu2"}}, "relu2"},
            {{{"hidden_act", "relu"}}, "without a gate"},
-           {{{"rope_parameters", {{"rope_type", "yarn"}}}}, R"("rope_parameters.rope_type" is "yarn")"},
+           {{{"rope_parameters", {{"rope_type", "axial"}}}}, R"("rope_parameters.rope_type" is "axial")"},
            {{{"rope_scaling", {{"type", "dynamic"}, {"factor", 2}}}}, "dynamic"},
            {{{"partial_rotary_factor", 0.5}}, "partial_rotary_factor"},
            {{{"quantization_config", {{"bits", 4}}}}, "quantization_config"},
@@ -308,8 +308,8 @@ TEST(Model, OneWrittenOutsideTheLibraryGenerates) {
   register_counter();
   const ModelFolder folder{"llama", {{"model_type", "counter"}, {"step", 3}}};
   EXPECT_THAT(LanguageModel::load(folder.path()).generate(std::vector{9, 2}).tokens, ElementsAre(5, 8, 1));
-  EXPECT_THAT(model_types(), ElementsAre("counter", "gemma3", "gemma3_text", "gpt2", "llama", "ministral", "mistral",
-                                         "qwen2", "qwen3"));
+  EXPECT_THAT(model_types(), testing::IsSupersetOf({"counter", "gpt2", "llama"}));
+  EXPECT_TRUE(std::ranges::is_sorted(model_types()));
 }
 
 TEST(Model, ItsBadIndexEndsAGenerationOnEveryDevice) {

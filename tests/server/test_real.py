@@ -1,11 +1,11 @@
-"""A real model, through both official clients."""
+"""Real models, through both official clients."""
 
 import json
 
 import pytest
 from clients import anthropic_of, openai_of
 from pydantic import BaseModel
-from serving import DATA, REAL_MODEL, ROOT
+from serving import DATA, REAL_MODEL, ROOT, WEATHER
 
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 ANSWER = "The capital of France is Paris."
@@ -58,3 +58,21 @@ def test_each_clients_helper_parses_a_reply_into_a_class(real):
     message = anthropic_of(real).messages.parse(model="any", messages=QUESTION, output_format=Country, max_tokens=99)
     assert chat.choices[0].message.parsed == response.output_parsed == message.parsed_output
     assert isinstance(message.parsed_output, Country)
+
+
+def test_granite_calls_a_tool_and_answers_from_its_result(serve):
+    client = openai_of(serve("ibm-granite/granite-3.1-1b-a400m-instruct", "--weights", "q8"))
+    function = {"name": "get_weather", "description": "Gives the current weather in a town.", "parameters": WEATHER}
+    request = {
+        "model": "any",
+        "tools": [{"type": "function", "function": function}],
+        "temperature": 0,
+        "max_tokens": 99,
+    }
+    messages = [{"role": "user", "content": "What is the weather in Oslo right now?"}]
+    choice = client.chat.completions.create(messages=messages, **request).choices[0]
+    (call,) = choice.message.tool_calls
+    assert (choice.finish_reason, call.function.name) == ("tool_calls", "get_weather")
+    assert json.loads(call.function.arguments) == {"town": "Oslo"}
+    messages += [choice.message, {"role": "tool", "tool_call_id": call.id, "content": '{"celsius": 17, "sky": "rain"}'}]
+    assert "17" in client.chat.completions.create(messages=messages, **request).choices[0].message.content

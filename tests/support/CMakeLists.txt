@@ -4,7 +4,7 @@ target_include_directories(allocation_counter PRIVATE ${PROJECT_SOURCE_DIR}/test
 
 if(INGOT_MODELS)
   find_package(nlohmann_json REQUIRED)
-  add_library(model_support STATIC models.cpp)
+  add_library(model_support STATIC models.cpp seeded_models.cpp)
   ingot_configure_target(model_support)
-  target_link_libraries(model_support PUBLIC ingot_test_support nlohmann_json::nlohmann_json)
+  target_link_libraries(model_support PUBLIC ingot ingot_test_support nlohmann_json::nlohmann_json)
 endif()

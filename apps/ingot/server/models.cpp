@@ -9,25 +9,36 @@
 namespace ingot::server {
 namespace {
 
-Json describe_model(const Served& served, const std::string& name, Dialect dialect) {
-  const ModelInfo& info = served.model.info();
-  const std::int64_t context = served.engine.statistics().context;
+Json describe_model(const std::string& name, const ModelInfo& info, std::int64_t context, std::int64_t created,
+                    Dialect dialect) {
   if (dialect == Dialect::anthropic) {
     return {{"id", name},
             {"type", "model"},
             {"display_name", name},
-            {"created_at", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(served.created)))},
+            {"created_at", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(created)))},
             {"lifecycle", "active"},
             {"max_input_tokens", context}};
   }
   return {
       {"id", name},
       {"object", "model"},
-      {"created", served.created},
+      {"created", created},
       {"owned_by", "ingot"},
       {"max_model_len", context},
       {"meta",
        {{"n_ctx", context}, {"n_vocab", info.vocabulary}, {"n_params", info.parameters}, {"size", info.weight_bytes}}}};
+}
+
+Json describe_all(const ServedModels& models, Dialect dialect) {
+  Json all = Json::array();
+  const auto add = [&](const auto& named, std::int64_t context) {
+    for (const std::string& name : named.names)
+      all.push_back(describe_model(name, named.model.info(), context, models.created, dialect));
+  };
+  if (models.chat) add(*models.chat, models.chat->engine.statistics().context);
+  if (models.embedder) add(*models.embedder, models.embedder->model.info().context);
+  if (models.reranker) add(*models.reranker, models.reranker->model.info().context);
+  return all;
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -44,17 +55,18 @@ std::string percent_decoded(std::string_view text) {
 
 }  // namespace
 
-Json list_models(const Served& served, Dialect dialect) {
-  Json data = Json::array();
-  for (const std::string& name : served.names) data.push_back(describe_model(served, name, dialect));
+Json list_models(const ServedModels& models, Dialect dialect) {
+  const Json data = describe_all(models, dialect);
   if (dialect == Dialect::openai) return {{"object", "list"}, {"data", data}};
-  return {{"data", data}, {"has_more", false}, {"first_id", served.names.front()}, {"last_id", served.names.back()}};
+  return {{"data", data}, {"has_more", false}, {"first_id", data.front()["id"]}, {"last_id", data.back()["id"]}};
 }
 
-Json find_model(const Served& served, std::string_view name, Dialect dialect) {
-  const auto found = std::ranges::find(served.names, percent_decoded(name));
-  if (found != served.names.end()) return describe_model(served, *found, dialect);
-  throw ApiError{404, fmt::format("the model here is \"{}\"", served.names.front()), "model", "model_not_found"};
+Json find_model(const ServedModels& models, std::string_view name, Dialect dialect) {
+  const Json all = describe_all(models, dialect);
+  for (const Json& model : all) {
+    if (model["id"] == percent_decoded(name)) return model;
+  }
+  throw ApiError{404, fmt::format("the model here is {}", dump(all.front()["id"])), "model", "model_not_found"};
 }
 
 Json properties(const Served& served) {

@@ -3,15 +3,15 @@
 #include <string_view>
 
 #include "server/api_error.hpp"
-#include "server/task.hpp"
+#include "server/served_models.hpp"
 
-// What the server says about its model.
+// What the server says about its models.
 namespace ingot::server {
 
-Json list_models(const Served& served, Dialect dialect);
+Json list_models(const ServedModels& models, Dialect dialect);
 
-/// The name is as a URL spells it. Throws ApiError if the model has no such name.
-Json find_model(const Served& served, std::string_view name, Dialect dialect);
+/// The name is as a URL spells it. Throws ApiError if no model has it.
+Json find_model(const ServedModels& models, std::string_view name, Dialect dialect);
 
 /// The part of llama-server's /props that clients read.
 Json properties(const Served& served);

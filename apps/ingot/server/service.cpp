@@ -16,13 +16,14 @@ namespace {
 
 using Reader = Task (*)(Body&, const Served&);
 
-/// One with neither function is for GET.
+/// One with no function is for GET.
 struct Route {
   std::string_view path;  ///< One that ends with '*' is a prefix.
   Reader read = nullptr;
   Json (*compute)(Body&, const Served&) = nullptr;
+  Work (*prepare)(Body&, const ServedModels&) = nullptr;
 
-  bool is_post() const { return read != nullptr || compute != nullptr; }
+  bool is_post() const { return read != nullptr || compute != nullptr || prepare != nullptr; }
 };
 
 template <Reader read>
@@ -62,6 +63,10 @@ constexpr auto routes = std::to_array<Route>({
     {"/v1/chat/completions", read_chat_completion},
     {"/v1/chat/completions/input_tokens", nullptr, count_tokens<read_chat_completion>},
     {"/v1/completions", read_completion},
+    {"/v1/embeddings", nullptr, nullptr, read_embeddings},
+    {"/v1/rerank", nullptr, nullptr, read_rerank},
+    {"/v1/reranking", nullptr, nullptr, read_rerank},
+    {"/v2/rerank", nullptr, nullptr, read_rerank},
     {"/v1/responses", read_response},
     {"/v1/responses/input_tokens", nullptr, count_tokens<read_response>},
     {"/v1/messages", read_message},
@@ -95,10 +100,12 @@ ApiError not_found(const HttpRequest& request) { return {404, fmt::format("there
 
 }  // namespace
 
-Service::Service(Served& served, ServiceOptions options)
-    : served_{&served},
-      options_{std::move(options)},
-      runner_{served.engine, metrics_, served.parallel + options_.queue} {}
+Service::Service(ServedModels& models, ServiceOptions options)
+    : models_{&models}, options_{std::move(options)}, background_{1 + options_.queue} {
+  if (models.chat) runner_.emplace(models.chat->engine, metrics_, models.chat->parallel + options_.queue);
+}
+
+const Served& Service::chat() const { return held(models_->chat, "model that writes text"); }
 
 std::optional<HttpResponse> Service::screen(const HttpRequest& head) try {
   const Route& route = route_of(head);
@@ -115,7 +122,7 @@ std::optional<HttpResponse> Service::screen(const HttpRequest& head) try {
   if (!route.is_post()) return get(head);
   if (const auto encoding = head.header("content-encoding"); !encoding.empty() && encoding != "identity")
     throw ApiError{415, "a Content-Encoding is not supported; send the body as it is"};
-  if (route.read) runner_.require_room();
+  if (route.read && runner_) runner_->require_room();
   return std::nullopt;
 } catch (const std::exception& /*error*/) {
   return ApiError::current().to_response(dialect_of(head));
@@ -124,17 +131,17 @@ std::optional<HttpResponse> Service::screen(const HttpRequest& head) try {
 HttpResponse Service::get(const HttpRequest& request) const {
   const std::string_view path = route_of(request).path;
   if (path == "/v1/health") return json_response({{"status", "ok"}});
-  if (path == "/v1/models") return json_response(list_models(*served_, dialect_of(request)));
+  if (path == "/v1/models") return json_response(list_models(*models_, dialect_of(request)));
   if (path == "/v1/models/*") {
     constexpr std::string_view stem = "/models/";
     return json_response(
-        find_model(*served_, request.path.substr(request.path.find(stem) + stem.size()), dialect_of(request)));
+        find_model(*models_, request.path.substr(request.path.find(stem) + stem.size()), dialect_of(request)));
   }
-  if (path == "/props") return json_response(properties(*served_));
+  if (path == "/props") return json_response(properties(chat()));
   if (path == "/metrics") {
     return {200,
             {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-            metrics_.text(served_->engine.statistics())};
+            metrics_.text(models_->chat ? models_->chat->engine.statistics() : EngineStatistics{})};
   }
   const std::optional<HttpResponse> file = options_.has_page ? page_file(request.path) : std::nullopt;
   if (!file) throw not_found(request);
@@ -149,10 +156,12 @@ Answer Service::answer(const HttpRequest& request, Wake wake) try {
     if (!options_.ignores_unknown_fields && request.header("anthropic-beta").empty()) body.refuse_unknown();
     return result;
   };
-  if (route.compute) return json_response(checked(route.compute(body, *served_)));
+  if (route.prepare) return background_.start(checked(route.prepare(body, *models_)), std::move(wake));
+  if (route.compute) return json_response(checked(route.compute(body, chat())));
   const std::string scope = fmt::format("key {}", options_.guard.check_key(request));
-  Task task = with_limited_logprobs(checked(route.read(body, *served_)), *served_);
-  return runner_.start(std::move(task), scope, dialect_of(request), std::move(wake));
+  Task task = with_limited_logprobs(checked(route.read(body, chat())), chat());
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): there is one with the chat model
+  return runner_->start(std::move(task), scope, dialect_of(request), std::move(wake));
 } catch (const std::exception& /*error*/) {
   return ApiError::current().to_response(dialect_of(request));
 }

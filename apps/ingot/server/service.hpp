@@ -4,10 +4,11 @@
 #include <optional>
 #include <string>
 
+#include "server/background.hpp"
 #include "server/guard.hpp"
 #include "server/http/server.hpp"
 #include "server/metrics.hpp"
-#include "server/task.hpp"
+#include "server/served_models.hpp"
 #include "server/task_runner.hpp"
 
 namespace ingot::server {
@@ -23,7 +24,7 @@ struct ServiceOptions {
 /// Leads each request past the guard to its API.
 class Service final : public Handler {
  public:
-  Service(Served& served, ServiceOptions options);
+  Service(ServedModels& models, ServiceOptions options);
 
   std::optional<HttpResponse> screen(const HttpRequest& head) override;
   Answer answer(const HttpRequest& request, Wake wake) override;
@@ -32,11 +33,13 @@ class Service final : public Handler {
 
  private:
   HttpResponse get(const HttpRequest& request) const;
+  const Served& chat() const;
 
-  Served* served_;
+  ServedModels* models_;
   ServiceOptions options_;
   Metrics metrics_;
-  TaskRunner runner_;
+  std::optional<TaskRunner> runner_;  ///< With a model that writes.
+  Background background_;
 };
 
 }  // namespace ingot::server

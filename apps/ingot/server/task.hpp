@@ -13,7 +13,7 @@
 
 namespace ingot::server {
 
-/// The model, as the APIs see it.
+/// The model that writes, as the APIs see it.
 struct Served {
   LanguageModel model;
   Engine engine;
@@ -21,7 +21,6 @@ struct Served {
   std::vector<std::string> names;  ///< The first is the one in replies.
   GenerateOptions defaults;
   Json variables = Json::object();  ///< For the chat template.
-  std::int64_t created = 0;
 };
 
 /// Writes replies in the shape of one API: as events if they are streamed, and else as one document.

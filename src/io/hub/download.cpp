@@ -35,6 +35,9 @@ class Download {
     if (const auto adapter = find_adapter(description)) {
       plan_adapter(*adapter);
     } else {
+      if (plan(modules_file)) {
+        for (const std::string& file : files_of_modules(fetch_last_planned())) plan(file);
+      }
       if (options_.weights && !plan(weights_file)) plan_shards();
       files_.push_back(description);
     }
@@ -94,13 +97,17 @@ class Download {
            "save_pretrained in transformers, or choose a repository that has them",
            name_, weights_file, index_file);
     }
-    const RemoteFile index = files_.back();
-    if (!is_cached(index)) fetch(index, [](std::uint64_t) {});  // Unreported, as the total depends on it.
-    const fs::path path = is_in_snapshot(index) ? cache_.snapshot(commit_) / index.name : cache_.blob(index.digest);
-    for (const std::string& shard : io::read_index(path)) {
+    for (const std::string& shard : io::read_index(fetch_last_planned())) {
       if (plan(shard)) continue;
       fail(ErrorCode::bad_file, "{}: {} names {}, which the repository lacks", name_, index_file, shard);
     }
+  }
+
+  /// For a file that names others. It is not reported, as the total depends on it.
+  fs::path fetch_last_planned() {
+    const RemoteFile file = files_.back();
+    if (!is_cached(file)) fetch(file, [](std::uint64_t) {});
+    return is_in_snapshot(file) ? cache_.snapshot(commit_) / file.name : cache_.blob(file.digest);
   }
 
   static bool is_whole(const RemoteFile& file, const fs::path& path) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "io/file.hpp"
 #include "io/hub/names.hpp"
 #include "io/json.hpp"
 
@@ -76,7 +77,58 @@ std::optional<MissingFile> find_missing_companion(const Cache& cache, std::strin
   return unrecorded;
 }
 
+bool may_have_modules(const std::filesystem::path& snapshot) try {
+  const io::Json type = io::read_json_object(snapshot / config_file)["model_type"];
+  return type.is_string() && is_encoder_type(type.get<std::string>());
+} catch (const Error&) {
+  return false;
+}
+
+/// Without them a model would embed texts otherwise than it was made to.
+std::optional<MissingFile> find_missing_module(const Cache& cache, std::string_view commit) {
+  const auto snapshot = cache.snapshot(commit);
+  const auto listing = cache.listing(commit);
+  const bool has_list = size_on_disk(snapshot / modules_file).has_value();
+  for (const std::string& file :
+       has_list ? files_of_modules(snapshot / modules_file) : std::vector<std::string>{modules_file}) {
+    if (size_on_disk(snapshot / file) || cache.is_marked_absent(commit, file)) continue;
+    if (listing ? listing->contains(file) : !size_on_disk(snapshot / ".gitattributes"))
+      return MissingFile{file, !listing};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::vector<ListedModule> listed_modules(const std::filesystem::path& file) {
+  constexpr std::size_t max_modules = 16;
+  const io::InputFile input{file};
+  const io::Json list =
+      io::parse_json(input.read_text(0, std::min<std::uint64_t>(input.size(), 1 << 20)), file.string());
+  std::vector<ListedModule> modules;
+  for (const io::Json& entry : list) {
+    const auto text = [&entry](const char* key) { return entry.contains(key) && entry[key].is_string(); };
+    if (!text("type") || !text("path")) break;
+    ListedModule module{entry["type"], entry["path"]};
+    if (module.path.empty() || is_contained_path(module.path)) modules.push_back(std::move(module));
+  }
+  if (modules.empty() || modules.size() != list.size() || modules.size() > max_modules) {
+    fail(ErrorCode::bad_file,
+         R"({}: expected a list of 1 to {} modules, each with a "type" and a "path" inside the folder)", file.string(),
+         max_modules);
+  }
+  return modules;
+}
+
+std::vector<std::string> files_of_modules(const std::filesystem::path& file) {
+  std::vector<std::string> files{sentence_reading_file, sentence_settings_file};
+  for (const auto& [type, path] : listed_modules(file)) {
+    const bool is_dense = type.ends_with(".Dense");
+    if (is_dense || type.ends_with(".Pooling")) files.push_back((std::filesystem::path{path} / config_file).string());
+    if (is_dense) files.push_back((std::filesystem::path{path} / weights_file).string());
+  }
+  return files;
+}
 
 std::set<std::string> shard_names(const std::filesystem::path& index) {
   io::Json contents = io::read_json_object(index);
@@ -99,15 +151,18 @@ bool has_weights(const std::filesystem::path& snapshot) {
   return has_model_weights(snapshot) || size_on_disk(snapshot / adapter_weights_file);
 }
 
-std::optional<MissingFile> find_missing_file(const Cache& cache, std::string_view commit, bool weights) {
+std::optional<MissingFile> find_missing_file(const Cache& cache, std::string_view commit, const PullOptions& options) {
   const auto snapshot = cache.snapshot(commit);
   const bool has_config = size_on_disk(snapshot / config_file).has_value();
   if (size_on_disk(snapshot / adapter_config_file) && !(has_config && has_model_weights(snapshot))) {
     if (!size_on_disk(snapshot / adapter_weights_file)) return MissingFile{adapter_weights_file};
   } else if (!has_config) {
     return MissingFile{config_file};
-  } else if (weights) {
+  } else if (options.weights) {
     if (auto missing = find_missing_weights(snapshot)) return missing;
+  }
+  if (options.embeds || may_have_modules(snapshot)) {
+    if (auto missing = find_missing_module(cache, commit)) return missing;
   }
   return find_missing_companion(cache, commit);
 }

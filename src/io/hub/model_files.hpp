@@ -2,10 +2,12 @@
 
 #include <array>
 #include <filesystem>
+#include <ingot/hub.hpp>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/hub/cache.hpp"
 
@@ -18,6 +20,24 @@ inline constexpr auto index_file = "model.safetensors.index.json";
 
 inline constexpr auto adapter_config_file = "adapter_config.json";
 inline constexpr auto adapter_weights_file = "adapter_model.safetensors";
+
+// Those of sentence-transformers.
+inline constexpr auto modules_file = "modules.json";
+inline constexpr auto sentence_reading_file = "sentence_bert_config.json";
+inline constexpr auto sentence_settings_file = "config_sentence_transformers.json";
+
+struct ListedModule {
+  std::string type;
+  std::string path;  ///< Empty for the model's own folder.
+};
+
+/// What a modules.json lists. Throws Error (bad_file) if that is nothing, or if a module would lie outside the folder.
+std::vector<ListedModule> listed_modules(const std::filesystem::path& file);
+
+/// The files that may go with such a list.
+std::vector<std::string> files_of_modules(const std::filesystem::path& file);
+
+inline bool is_encoder_type(std::string_view model_type) { return model_type == "bert" || model_type == "xlm-roberta"; }
 
 /// Most models have these.
 inline constexpr std::array usual_files{"tokenizer_config.json", "tokenizer.json"};
@@ -44,6 +64,6 @@ struct MissingFile {
 };
 
 /// A file that the commit's snapshot still needs, or nothing if it is complete.
-std::optional<MissingFile> find_missing_file(const Cache& cache, std::string_view commit, bool weights);
+std::optional<MissingFile> find_missing_file(const Cache& cache, std::string_view commit, const PullOptions& options);
 
 }  // namespace ingot::hub

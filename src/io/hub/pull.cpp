@@ -13,7 +13,7 @@ namespace {
 std::filesystem::path complete_snapshot(const hub::Cache& cache, std::string_view name, const PullOptions& options,
                                         const std::string& commit) {
   std::filesystem::path snapshot = cache.snapshot(commit);
-  const auto missing = hub::find_missing_file(cache, commit, options.weights);
+  const auto missing = hub::find_missing_file(cache, commit, options);
   // In offline mode the user vouches for the cache, as with the Python tools.
   if (!missing || (missing->may_not_exist && hub::is_offline())) return snapshot;
   const hub::Need need{.reason = fmt::format("{} is missing from {}", missing->name, snapshot.string()),

@@ -27,7 +27,7 @@ class HubCache : public HubFixture {
 
   /// The file that a pull would ask the hub about, if it were not offline.
   std::string in_doubt() const {
-    const auto missing = hub::find_missing_file(hub::Cache{repository.parent_path(), model_name}, first_commit, true);
+    const auto missing = hub::find_missing_file(hub::Cache{repository.parent_path(), model_name}, first_commit, {});
     return missing && missing->may_not_exist ? missing->name : "";
   }
 

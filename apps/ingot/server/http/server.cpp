@@ -5,6 +5,7 @@
 
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/beast/core/detail/base64.hpp>
 #include <csignal>
 #include <stdexcept>
 
@@ -111,6 +112,12 @@ void HttpServer::run(Handler& handler, const std::function<void()>& on_listening
   on_listening();
   state_->tick();
   state_->loop.sockets.run();
+}
+
+std::string to_base64(std::span<const std::byte> bytes) {
+  std::string text(boost::beast::detail::base64::encoded_size(bytes.size()), ' ');
+  boost::beast::detail::base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
 }
 
 }  // namespace ingot::server

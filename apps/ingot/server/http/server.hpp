@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -72,6 +73,8 @@ class Handler {
   /// Sees each response just before it is sent.
   virtual void on_response(const HttpRequest& head, HttpResponse& response) = 0;
 };
+
+std::string to_base64(std::span<const std::byte> bytes);
 
 struct HttpLimits {
   std::size_t body_bytes = std::size_t{16} << 20;

@@ -1,0 +1,54 @@
+#include "server/background.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+#include <utility>
+
+#include "server/api_error.hpp"
+
+namespace ingot::server {
+
+class Background::Run final : public PendingResponse {
+ public:
+  Run(Background& owner, Work work, Wake wake)
+      : thread_{[this, &owner, work = std::move(work), wake = std::move(wake)] {
+          try {
+            response_ = json_response(work({.cancellation = &cancellation_}));
+          } catch (...) {
+            response_ = ApiError::current().to_response(Dialect::openai);
+          }
+          --owner.taken_;
+          is_ready_ = true;
+          wake();
+        }} {}
+
+  ~Run() override {
+    cancellation_.cancel();
+    thread_.join();
+  }
+
+  bool is_ready() const override { return is_ready_; }
+  bool is_quick() const override { return true; }
+  HttpResponse take() override { return std::move(response_); }
+  void cancel() override { cancellation_.cancel(); }
+
+ private:
+  Cancellation cancellation_;
+  HttpResponse response_;
+  std::atomic<bool> is_ready_ = false;
+  std::thread thread_;  ///< Last, since it uses the others.
+};
+
+std::unique_ptr<PendingResponse> Background::start(Work work, Wake wake) try {
+  if (++taken_ > places_) {
+    throw ApiError{503, fmt::format("the queue is full: {} requests are running or waiting", places_), "",
+                   "server_overloaded"};
+  }
+  return std::make_unique<Run>(*this, std::move(work), std::move(wake));
+} catch (...) {
+  --taken_;
+  throw;
+}
+
+}  // namespace ingot::server

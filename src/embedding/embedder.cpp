@@ -1,0 +1,133 @@
+#include <algorithm>
+#include <ingot/embedding.hpp>
+#include <ingot/layers.hpp>
+#include <ingot/tape.hpp>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "embedding/pooling.hpp"
+#include "embedding/text_model.hpp"
+#include "io/hub/model_files.hpp"
+#include "models/families/families.hpp"
+
+namespace ingot {
+namespace {
+
+using sentences::Pooling;
+using sentences::SentenceFiles;
+using sentences::TokenizedText;
+
+/// What a module does to a pooled vector.
+using VectorStep = std::function<void(std::vector<float>&)>;
+
+/// `width` is that of its input, and becomes that of its result.
+VectorStep read_dense(const std::filesystem::path& folder, std::int64_t& width) {
+  const Config config = Config::load(folder / hub::config_file);
+  const std::string activation = config.text("activation_function", "torch.nn.modules.activation.Tanh");
+  const bool has_tanh = activation.ends_with(".Tanh");
+  if (!has_tanh && !activation.ends_with(".Identity")) config.refuse("activation_function", "Identity and Tanh");
+  if (config.flag("use_residual", false)) config.refuse("use_residual");
+  for (const char* key : {"module_input_name", "module_output_name"}) {
+    if (config.text(key, "sentence_embedding") != "sentence_embedding") config.refuse(key, "sentence_embedding");
+  }
+  const std::int64_t in = std::exchange(width, config.size("out_features"));
+  const Linear product{Parameters::open(folder, Device::cpu(), {.frozen = Weights::f32}).scope("linear"),
+                       {in, width, config.flag("bias", true)}};
+  return [=](std::vector<float>& vector) {
+    const Tensor result = product(Tensor::from(vector, {in}, Device::cpu()));
+    vector = (has_tanh ? tanh(result) : result).to_vector();
+  };
+}
+
+}  // namespace
+
+struct Embedder::State : sentences::TextModel {
+  State(models::Loader loader, SentenceFiles sentence_files, const LoadOptions& options)
+      : TextModel{std::move(loader), std::move(sentence_files), options},
+        pooling{{loaded.layout.is_causal ? Pooling::Mode::last : Pooling::Mode::mean}} {
+    constexpr std::string_view supported = "Pooling, and then any of Dense and Normalize";
+    const std::vector<SentenceFiles::Module>& modules = files.modules;
+    if (!modules.empty() && modules.front().kind != "Pooling") files.refuse(modules.front(), supported);
+    if (!modules.empty()) pooling = Pooling::read(Config::load(modules.front().folder / hub::config_file));
+    dimensions = loaded.width * std::ssize(pooling.modes);
+    for (std::size_t i = 1; i < modules.size(); ++i) {
+      normalizes = modules[i].kind == "Normalize";
+      if (!normalizes && modules[i].kind != "Dense") files.refuse(modules[i], supported);
+      steps.push_back(normalizes ? VectorStep{sentences::normalize} : read_dense(modules[i].folder, dimensions));
+    }
+    dimensions = std::min(dimensions, files.settings.size("truncate_dim", dimensions));
+    files.prompt(std::nullopt);  // Better to fail now than with every text.
+  }
+
+  Embeddings embed(std::span<const TokenizedText> texts, std::size_t prompt_tokens, const EmbedOptions& options) const {
+    const std::int64_t kept = options.dimensions.value_or(dimensions);
+    require(kept >= 1 && kept <= dimensions, "dimensions is {}, but the model has 1 to {}", kept, dimensions);
+    Embeddings result{std::vector<std::vector<float>>(texts.size())};
+    const auto pool = [&](std::size_t index, std::span<const float> rows) {
+      result.vectors[index] = pooling(rows, loaded.width, prompt_tokens);
+    };
+    result.tokens = read(texts, pool, options.reading);
+    for (std::vector<float>& vector : result.vectors) {
+      for (const VectorStep& step : steps) step(vector);
+      vector.resize(kept);
+      if (options.normalize || (normalizes && kept < dimensions)) sentences::normalize(vector);
+      sentences::require_finite(vector);
+    }
+    return result;
+  }
+
+  Pooling pooling;
+  std::vector<VectorStep> steps;
+  bool normalizes = false;
+  std::int64_t dimensions = 0;
+};
+
+Embedder Embedder::load(const std::filesystem::path& folder, const LoadOptions& options) {
+  if (use_of(folder) == ModelUse::reranking) {
+    fail(ErrorCode::unsupported, "{}: the model scores pairs of texts, and was not made to embed one", folder.string());
+  }
+  SentenceFiles files{folder};
+  return Embedder{std::make_shared<const State>(models::Loader{folder, options, options.random_weights, nullptr},
+                                                std::move(files), options)};
+}
+
+const ModelInfo& Embedder::info() const noexcept { return state_->loaded.info; }
+
+std::int64_t Embedder::dimensions() const noexcept { return state_->dimensions; }
+
+Embeddings Embedder::embed(const std::vector<std::string>& texts, const EmbedOptions& options) const {
+  require(!options.prompt || !options.prompt_name, "there is both a prompt and the name of one");
+  const State& state = *state_;
+  const std::string markup = options.prompt ? "" : state.files.prompt(options.prompt_name);
+  const std::string own_prompt = options.prompt.value_or("");
+  const std::span start = state.tokenizer().start_tokens();
+  const std::span closing = state.tokenizer().closing_tokens();
+
+  std::vector<TokenizedText> tokenized;
+  tokenized.reserve(texts.size());
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    options.reading.monitor.report({"prompt"});
+    std::vector<TokenId> tokens = state.encode(markup, own_prompt + texts[i], i, options.reading);
+    const std::size_t excess = state.excess(start.size() + tokens.size() + closing.size(), i, options.reading);
+    state.cut(tokens, tokens.size() - std::min(excess, tokens.size()));
+    tokens.insert(tokens.begin(), start.begin(), start.end());
+    tokens.insert(tokens.end(), closing.begin(), closing.end());
+    tokenized.push_back({std::move(tokens)});
+  }
+  const bool has_prompt = !markup.empty() || !own_prompt.empty();
+  const std::size_t prompt_tokens =
+      has_prompt && !texts.empty() ? start.size() + state.encode(markup, own_prompt, 0, options.reading).size() : 0;
+  return state.embed(tokenized, prompt_tokens, options);
+}
+
+Embeddings Embedder::embed_tokens(const std::vector<std::vector<TokenId>>& texts, const EmbedOptions& options) const {
+  require(!options.prompt && !options.prompt_name, "tokens take no prompt");
+  std::vector<TokenizedText> tokenized;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    std::vector<TokenId>& tokens = tokenized.emplace_back(TokenizedText{texts[i]}).tokens;
+    state_->cut(tokens, tokens.size() - state_->excess(tokens.size(), i, options.reading));
+  }
+  return state_->embed(tokenized, 0, options);
+}
+
+}  // namespace ingot

@@ -1,0 +1,93 @@
+#include "embedding/sentence_files.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ingot/embedding.hpp>
+
+#include "base/access.hpp"
+#include "base/fail.hpp"
+#include "io/file.hpp"
+#include "io/hub/model_files.hpp"
+#include "models/config_state.hpp"
+#include "models/families/families.hpp"
+
+namespace ingot {
+namespace sentences {
+namespace {
+
+Config config_or_empty(const std::filesystem::path& file) {
+  if (io::is_listed(file)) return Config::load(file);
+  using State = detail::Access::State<Config>;
+  return detail::Access::make<Config>(std::make_shared<const State>(State{file.string(), "", io::Json::object()}));
+}
+
+/// These change the tokens of a text, or what is taken from the model.
+void refuse_other_readings(const Config& reading) {
+  for (const char* key : {"query_length", "document_length", "query_expansion"}) {
+    if (reading.contains(key)) reading.refuse(key);
+  }
+  for (const char* key : {"processing_kwargs", "model_args", "tokenizer_args", "config_args"}) {
+    if (!reading.section(key).empty()) reading.refuse(key);
+  }
+  if (reading.section("modality_config").contains("message"))
+    reading.refuse("modality_config", "texts with no chat template");
+  const std::string task = reading.text("transformer_task", "feature-extraction");
+  if (task != "feature-extraction" && task != "sequence-classification") {
+    reading.refuse("transformer_task", "feature-extraction and sequence-classification");
+  }
+}
+
+}  // namespace
+
+SentenceFiles::SentenceFiles(const std::filesystem::path& folder)
+    : modules_file{folder / hub::modules_file}, settings{config_or_empty(folder / hub::sentence_settings_file)} {
+  if (io::is_listed(modules_file)) {
+    for (const hub::ListedModule& listed : hub::listed_modules(modules_file)) {
+      const bool is_own = listed.type.starts_with("sentence_transformers.");
+      modules.push_back({is_own ? listed.type.substr(listed.type.rfind('.') + 1) : listed.type, folder / listed.path});
+    }
+    if (modules.front().kind != "Transformer" || modules.front().folder != folder / "") {
+      refuse(modules.front(), "a Transformer in the folder itself as the first");
+    }
+    modules.erase(modules.begin());
+  }
+  const Config reading = config_or_empty(folder / hub::sentence_reading_file);
+  refuse_other_readings(reading);
+  lowers_case = reading.flag("do_lower_case", false);
+
+  const Config tokenizer = config_or_empty(folder / "tokenizer_config.json");
+  cuts_start = tokenizer.text("truncation_side", "right") == "left";
+  if (const double usual = tokenizer.number("model_max_length", 0); usual >= 1 && usual <= Config::max_size) {
+    max_tokens = static_cast<std::int64_t>(usual);
+  }
+  if (reading.contains("max_seq_length")) max_tokens = reading.size("max_seq_length");
+}
+
+std::string SentenceFiles::prompt(const std::optional<std::string>& name) const {
+  const Config prompts = settings.section("prompts");
+  const std::string wanted = name.value_or(settings.text("default_prompt_name", ""));
+  if (prompts.contains(wanted)) return prompts.text(wanted);
+  if (wanted == "document") return prompts.text("passage", prompts.text("corpus", ""));
+  std::vector<std::string> names = prompts.keys();
+  std::erase_if(names, [](const std::string& own) { return own == "query" || own == "document"; });
+  names.insert(names.begin(), {"query", "document"});
+  require(wanted.empty() || wanted == "query", "the model has no prompt \"{:.100}\", but only {}", wanted,
+          fmt::join(names, ", "));
+  return "";
+}
+
+void SentenceFiles::refuse(const Module& module, std::string_view supported) const {
+  fail(ErrorCode::unsupported, "{}: the module {:.100} is not supported at its place; Ingot supports {}",
+       modules_file.string(), module.kind, supported);
+}
+
+}  // namespace sentences
+
+ModelUse use_of(const std::filesystem::path& folder) {
+  const Config config = Config::load(folder / hub::config_file);
+  if (models::classifies(config)) return ModelUse::reranking;
+  const bool embeds = hub::is_encoder_type(config.text("model_type", "")) || io::is_listed(folder / hub::modules_file);
+  return embeds ? ModelUse::embedding : ModelUse::generation;
+}
+
+}  // namespace ingot
