@@ -1,4 +1,4 @@
-"""Runs Ingot, llama.cpp and ik_llama.cpp in turn on models of random weights, and prints a Markdown table.
+"""Runs Ingot, llama.cpp and ik_llama.cpp in turn on models of random or real weights, and prints a Markdown table.
 
 Speeds are medians in tokens a second. The ratio is Ingot's speed over that of the faster peer, round by round.
 Needs the Python packages gguf and numpy, and room for the peers' models (5 GB).
@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import median
 
-from engines import IkLlamaCpp, Ingot, LlamaCpp, Peer, Speeds, Work
+from engines import IkLlamaCpp, Ingot, LlamaCpp, Peer, Speeds, Work, has_weights
 from peer_models import PEER_FORMATS, PeerModels
 from programs import BENCH, INGOT, usable_cores
 from speed_table import HEADER, Row, ratio_and_range
@@ -95,7 +95,8 @@ def parse_options() -> argparse.Namespace:
     add("--llama", type=Path, metavar="PATH", help="the llama-bench of llama.cpp")
     add("--ik", type=Path, metavar="PATH", help="the llama-bench of ik_llama.cpp")
     add("--ingot", type=Path, metavar="PATH", default=INGOT)
-    add("--shape", type=shape_folder, action="append", help="a name in bench/shapes, or a Llama's folder; repeatable")
+    add("--shape", type=shape_folder, action="append", help="a name in bench/shapes, or a model's folder; repeatable")
+    add("--converter", type=Path, metavar="PATH", help="llama.cpp's convert_hf_to_gguf.py, for a folder with weights")
     add("--weights", choices=PEER_FORMATS, action="append", help="repeatable (default: all)")
     add("--prompt", type=int, default=512, help="tokens; 0 skips the test")
     add("--generate", type=int, default=128, help="tokens; 0 skips the test")
@@ -114,6 +115,8 @@ def parse_options() -> argparse.Namespace:
         options.prompt = 0
     if not (options.llama or options.ik):
         parser.error("give --llama, --ik or both")
+    if any(map(has_weights, options.shape or [])) and not options.converter:
+        parser.error("a folder with weights needs --converter")
     if not (options.prompt or options.generate) or min(options.rounds, options.repeat) < 1:
         parser.error("there is nothing to measure")
     return options
@@ -126,7 +129,7 @@ def main() -> None:
     work = Work(options.prompt, options.generate, options.depth, options.repeat, options.threads, options.parallel)
     options.log.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, options.log.open("a") as log:
-        models = PeerModels(options.models or Path(scratch), peers[0])
+        models = PeerModels(options.models or Path(scratch), peers[0], options.converter)
         comparison = Comparison(Ingot(options.ingot, options.cpu_path), peers, models, work, options.rounds)
         print(HEADER, flush=True)
         for shape in options.shape or sorted((BENCH / "shapes").iterdir(), reverse=True):

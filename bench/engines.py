@@ -27,13 +27,18 @@ class Work:
         return [test for test, tokens in (("prompt", self.prompt), ("generation", self.generate)) if tokens]
 
 
+def has_weights(folder: Path) -> bool:
+    return any(folder.glob("*.safetensors"))
+
+
 @dataclass(frozen=True)
 class Ingot:
     program: Path
     cpu_path: str | None
 
     def speeds(self, shape: Path, weights: str, work: Work) -> Speeds:
-        model = [shape, "--random-weights", "--weights", weights, "--device", "cpu", "--threads", work.threads]
+        model = [shape, "--weights", weights, "--device", "cpu", "--threads", work.threads]
+        model += [] if has_weights(shape) else ["--random-weights"]
         sizes = ["--prompt", work.prompt, "--generate", work.generate, "--depth", work.depth, "--repeat", work.repeat]
         if work.parallel:
             sizes += ["--parallel", work.parallel]

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from engines import Peer
+from engines import Peer, has_weights
 from programs import output_of
 from random_gguf import write_random_gguf
 
@@ -17,6 +18,7 @@ PEER_FORMATS = {"bf16": "BF16", "q8": "Q8_0", "q4": "Q4_0"}
 class PeerModels:
     folder: Path
     maker: Peer  # The llama-quantize beside its llama-bench makes the files of all peers.
+    converter: Path | None  # The convert_hf_to_gguf.py of llama.cpp, for a folder with real weights.
 
     def file(self, shape: Path, weights: str) -> Path:
         config = (shape / "config.json").read_bytes()
@@ -27,7 +29,9 @@ class PeerModels:
 
         self.folder.mkdir(parents=True, exist_ok=True)
         unfinished = file.with_suffix(".partial")
-        if weights == "bf16":
+        if weights == "bf16" and has_weights(shape):
+            output_of(sys.executable, self.converter, shape, "--outtype", "bf16", "--outfile", unfinished)
+        elif weights == "bf16":
             write_random_gguf(json.loads(config), unfinished)
         else:
             quantizer = self.maker.program.with_name("llama-quantize")
