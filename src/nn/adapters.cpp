@@ -57,7 +57,7 @@ Adapter Adapters::make(const std::string& module, const LinearOptions& linear) {
            *excluding_key, adapter_config_file);
     }
   }
-  targets_.insert(path.substr(path.rfind('.') + 1));
+  targets_.insert(path);  // Its last part alone would also name layers for images, or experts.
   adapts_transposed_ |= linear.transposed;
   return {matrix(factor_name(module, 'A'), {rank_, linear.in}, linear_values(linear.in)),
           matrix(factor_name(module, 'B'), {linear.out, rank_}, {}), static_cast<float>(scale_)};

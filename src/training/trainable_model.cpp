@@ -66,6 +66,7 @@ std::string config_of_saved_model(const fs::path& folder) {
   io::Json config = io::read_json_object(folder / hub::config_file);
   for (const char* key : {"dtype", "torch_dtype"}) {
     if (config.contains(key)) config[key] = "float32";
+    if (config.contains("text_config") && config["text_config"].contains(key)) config["text_config"][key] = "float32";
   }
   config.erase("transformers_weights");
   return config.dump(2) + '\n';

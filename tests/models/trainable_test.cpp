@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <ingot/ingot.hpp>
+#include <set>
 
 #include "models/devices.hpp"
 #include "support/errors.hpp"
@@ -134,9 +135,15 @@ TEST_P(Trainable, SavesAnAdapterAsPeftDoes) {
   EXPECT_LT(last_logits_error(data_path("models/gpt2"), {.adapter = out.path()}, "gpt2_lora"), 1e-4);
   const Json ours = read_json(out / "adapter_config.json");
   const Json theirs = read_json(data_path("training/gpt2_lora/adapter_config.json"));
-  for (const char* key : {"peft_type", "task_type", "r", "lora_alpha", "target_modules", "fan_in_fan_out"}) {
+  for (const char* key : {"peft_type", "task_type", "r", "lora_alpha", "fan_in_fan_out"}) {
     EXPECT_EQ(ours.at(key), theirs.at(key)) << key;
   }
+  std::set<std::string> adapted;
+  for (const auto& [name, tensor] : load_tensors(data_path("training/gpt2_lora/adapter_model.safetensors"))) {
+    const std::size_t start = name.find("transformer");
+    adapted.insert(name.substr(start, name.find(".lora_") - start));
+  }
+  EXPECT_EQ(ours.at("target_modules"), Json(adapted));
 }
 
 TEST(Adapter, HasTheNamesOfPeftEvenIfTheCheckpointLeavesOutTheBody) {

@@ -111,20 +111,26 @@ DecoderSettings qwen3_5_settings(const Config& config, bool has_experts) {
   return settings;
 }
 
+/// peft loads the text part alone, in which an adapter's layers have shorter names than the checkpoint's.
+DecoderScopes as_causal_model(const Parameters& parameters) {
+  const Parameters head = text_part_of(parameters).head;
+  const Parameters body = parameters.scope("model");
+  return {body.contains("norm.weight") ? body : body.stored_as("model.language_model"), head};
+}
+
 }  // namespace
 
 std::unique_ptr<Model> make_qwen3_5_text(const Config& config, const Parameters& parameters) {
   const DecoderSettings settings = qwen3_5_settings(config, config.text("model_type") == "qwen3_5_moe_text");
   if (!parameters.contains("model.language_model.norm.weight")) return make_decoder(parameters, settings);
-  return make_decoder({parameters.scope("model").stored_as("model.language_model"), text_part_of(parameters).head},
-                      settings);
+  return make_decoder(as_causal_model(parameters), settings);
 }
 
 std::unique_ptr<Model> make_qwen3_5(const Config& config, const Parameters& parameters) {
   DecoderSettings settings =
       qwen3_5_settings(config.section("text_config"), config.text("model_type") == "qwen3_5_moe");
   settings.embedding.tied = config.flag("tie_word_embeddings", settings.embedding.tied);
-  return make_decoder(text_part_of(parameters), settings);
+  return make_decoder(as_causal_model(parameters), settings);
 }
 
 }  // namespace ingot::models
