@@ -233,6 +233,34 @@ TEST_F(Harmony, GetsACallBackWithItsReasoning) {
               HasSubstr("It ships.<|end|><|start|>assistant<|channel|>final<|message|>Done.<|end|>"));
 }
 
+TEST_F(Harmony, PassesOverNullFieldsAndRefusesCallsThatItsTemplateLeavesOut) {
+  const auto prompt_with = [&](const Json& fields) {
+    return scripted.engine.prompt_of({.messages = {{"user", "a"}, {"assistant", "b", fields.dump()}, {"user", "c"}}});
+  };
+  EXPECT_EQ(prompt_with({{"tool_calls", nullptr}, {"reasoning_content", nullptr}}), prompt_with(Json::object()));
+  const Json call{{"id", "a"}, {"function", {{"name", "order"}, {"arguments", "{}"}}}};
+  const auto with_two = [&] { prompt_with({{"tool_calls", {call, call}}}); };
+  EXPECT_THAT(with_two, fails(ErrorCode::unsupported, "all but the first"));
+}
+
+TEST_F(Harmony, TakesOnlyTheAnswerOfAReplyThatWasNotSplit) {
+  const auto prompt_after = [&](const std::string& reply) {
+    return scripted.engine.prompt_of({.messages = {{"user", "a"}, {"assistant", reply}, {"user", "c"}}});
+  };
+  EXPECT_EQ(prompt_after(analysis + "<|channel|>final<|message|>b"), prompt_after("b"));
+}
+
+TEST(Tools, KeepTheWordsBesideACallBeforeItsResultWhereATemplateWouldPutThemAfter) {
+  const ScriptedModel scripted{"gemma4"};
+  const ChatTemplate late{R"({% for m in messages if m.role != 'tool' %}{{ m.reasoning_content }}
+      {%- for call in m.tool_calls or [] %}{{ call.function.arguments | tojson + messages[2].content }}{% endfor %}
+      {{- m.content }}{% endfor %})"};
+  Chat chat{scripted.model, late};
+  const Json call{{"id", "a"}, {"function", {{"name", "f"}, {"arguments", "{}"}}}};
+  chat.messages() = {{"user", "Go."}, {"assistant", "I will.", Json{{"tool_calls", {call}}}.dump()}, {"tool", "Done."}};
+  EXPECT_EQ(scripted.model.tokenizer().decode(chat.prompt()), "Go.I will.{}Done.");
+}
+
 TEST_F(Harmony, HoldsTheFinalChannelToAGrammarAndACallToItsSchema) {
   const std::string answer = analysis + "<|channel|>final<|message|>x7";
   EXPECT_THAT(scripted.answer(scripted.writing(answer, {.grammar = Grammar::regex("[0-9]")}), {}).text,

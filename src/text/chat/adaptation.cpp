@@ -73,11 +73,23 @@ void put_tools_in_message(std::vector<Message>& messages, const std::string& too
   messages.front().fields = to_json(Value{fields}).view();
 }
 
+constexpr std::string_view final_header = "<|channel|>final<|message|>";
+
+/// Whether it is a whole reply in Harmony's form, whose template takes only the answer.
+bool is_unsplit(const Message& message, const Probes& probes) {
+  return message.role == "assistant" && message.content.find(final_header) != std::string::npos &&
+         probes.mentions(final_header);
+}
+
 class MessageAdapter {
  public:
   explicit MessageAdapter(const Probes& probes) : probes_{&probes} {}
 
   Message adapt(Message message) {
+    if (is_unsplit(message, *probes_)) {
+      message.content.erase(0, message.content.rfind(final_header) + final_header.size());
+      message.special_tokens.clear();
+    }
     if (std::optional<Dict> fields = message.fields.empty() ? std::nullopt : object_in(message.fields)) {
       adapt_fields(message, *fields);
       message.fields = fields->size() == 0 ? "" : to_json(Value{*fields}).view();
@@ -117,16 +129,31 @@ class MessageAdapter {
       if (const auto renamed = ids_.find(id->as_bytes()); renamed != ids_.end())
         fields.set("tool_call_id", renamed->second);
     }
+    for (const char* key : {"reasoning_content", "tool_calls"}) {  // Clients send nulls, which templates take for more.
+      if (const Value* value = fields.find(key); value && value->is(Kind::none)) fields = without_key(fields, key);
+    }
     rename_reasoning(message, fields);
     const Value* calls = fields.find("tool_calls");
     if (!calls || !calls->is(Kind::list)) return;
     const bool has_calls = calls->as_list().size() > 0;
+    if (has_calls && !message.content.empty() &&
+        once(misplaces_words_, [this] { return probes_->puts_words_after_results(); })) {
+      move_words_to_reasoning(message, fields);
+      calls = fields.find("tool_calls");
+    }
     if (const std::optional<CallForm> form = has_calls ? call_form(content.is(Kind::none)) : std::nullopt) {
       fields.set("tool_calls", Value{adapt_calls(calls->as_list(), *form)});
       if (form->has_null_content && message.content.empty() && text) fields.set("content", Value::none());
     } else if (!has_calls || (text && spell_calls(message, adapt_calls(calls->as_list(), {})))) {
       fields = without_key(fields, "tool_calls");
     }
+  }
+
+  static void move_words_to_reasoning(Message& message, Dict& fields) {
+    const Value* given = fields.find("reasoning_content");
+    const std::string before = given && given->is(Kind::string) ? std::string{given->as_bytes()} + "\n\n" : "";
+    fields.set("reasoning_content", Value::string(before + std::exchange(message.content, {})));
+    message.special_tokens.clear();
   }
 
   /// Some templates call it `thinking`, and one refuses that beside both words and calls.
@@ -198,6 +225,7 @@ class MessageAdapter {
   std::size_t argument_values_ = 0;
 
   std::optional<bool> takes_parts_;
+  std::optional<bool> misplaces_words_;
   std::optional<std::optional<CallForm>> form_for_null_;
   std::optional<std::optional<CallForm>> form_for_text_;
   std::optional<const CallFormat*> format_;
@@ -207,8 +235,8 @@ class MessageAdapter {
 
 std::optional<std::vector<Message>> adapt_messages(std::span<const Message> messages, const Probes& probes) {
   const bool moves_tools = !probes.tools().empty() && probes.takes_tools_in_message();
-  if (!moves_tools && std::ranges::all_of(messages, &std::string::empty, &Message::fields))
-    return adapt_roles(messages, probes);
+  const auto is_plain = [&](const Message& message) { return message.fields.empty() && !is_unsplit(message, probes); };
+  if (!moves_tools && std::ranges::all_of(messages, is_plain)) return adapt_roles(messages, probes);
   MessageAdapter adapter{probes};
   std::vector<Message> adapted;
   for (const Message& message : messages) adapted.push_back(adapter.adapt(message));

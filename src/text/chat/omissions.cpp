@@ -49,7 +49,13 @@ std::vector<Omission> omissions_from(const Value& message, std::size_t number) {
   if (role != nullptr && equal(*role, Value::string("assistant"))) {
     const Value* calls = members.find("tool_calls");
     if (!calls || !calls->is_true()) return {};
-    return {{"the tool_calls", with_member(members, "tool_calls", Value{List{}})}};
+    std::vector<Omission> omissions{{"the tool_calls", with_member(members, "tool_calls", Value{List{}})}};
+    if (calls->is(Kind::list) && calls->as_list().size() > 1) {
+      List first;
+      first.push(calls->as_list()[0]);
+      omissions.push_back({"all but the first of the tool_calls", with_member(members, "tool_calls", Value{first})});
+    }
+    return omissions;
   }
   const Value* content = members.find("content");
   if (!content) fail(ErrorCode::invalid_argument, "message {} has no \"content\"", number);

@@ -71,6 +71,11 @@ bool Probes::takes_user_after_tool() const {
   return round_trip(form).empty() || !round_trip(form, /*goes_on=*/true).empty();
 }
 
+bool Probes::puts_words_after_results() const {
+  const std::string text = round_trip(call_form({}).value_or(CallForm{}), /*goes_on=*/false, "antimony");
+  return has_text(text, "antimony") && text.find("antimony") > text.find("9.78");
+}
+
 bool Probes::takes_tool_without_description() const {
   return !render(std::array{Message{"user", "Why?"}}, R"([{"type": "function", "function": {"name": "probe"}}])")
               .empty();
@@ -83,14 +88,14 @@ bool Probes::turns_off(std::string_view variable) const {
   return flag != nullptr && !flag->is_true();
 }
 
-std::string Probes::round_trip(CallForm form, bool goes_on) const {
+std::string Probes::round_trip(CallForm form, bool goes_on, std::string words) const {
   const char* id = form.has_long_ids ? "call_0123456789abcdef" : "abcdefghi";
   const std::string call = fmt::format(
       R"({{{}"tool_calls": [{{"id": "{}", "type": "function", "function": {{"name": "probe", "arguments": {}}}}}]}})",
-      form.has_null_content ? R"("content": null, )" : "", id,
+      form.has_null_content && words.empty() ? R"("content": null, )" : "", id,
       form.has_text_arguments ? R"("{\"metal\": \"bismuth\"}")" : R"({"metal": "bismuth"})");
   const std::string result = fmt::format(R"({{"tool_call_id": "{}", "name": "probe"}})", id);
-  std::vector<Message> messages{{"user", "Weigh it."}, {"assistant", "", call}, {"tool", "9", result}};
+  std::vector<Message> messages{{"user", "Weigh it."}, {"assistant", std::move(words), call}, {"tool", "9.78", result}};
   if (goes_on) messages.push_back({"user", "And tin?"});
   return render(messages, probe_tools);
 }

@@ -36,6 +36,9 @@ class Probes {
   /// What the template appends to a conversation to have the assistant go on.
   std::string generation_prompt() const;
 
+  /// Whether it takes the words beside a call for the answer to the call's result, and so ends the turn there.
+  bool puts_words_after_results() const;
+
   bool takes_parts() const;
   bool takes_roles(std::initializer_list<const char*> roles) const;
   bool takes_user_after_tool() const;
@@ -48,7 +51,7 @@ class Probes {
   bool turns_off(std::string_view variable) const;
 
  private:
-  std::string round_trip(CallForm form, bool goes_on = false) const;
+  std::string round_trip(CallForm form, bool goes_on = false, std::string words = {}) const;
   std::string render(std::span<const Message> messages, std::string tools = {}) const;
 
   const Renderer* renderer_;
