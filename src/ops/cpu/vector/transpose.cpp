@@ -37,8 +37,21 @@ HWY_INLINE void transpose_square(const std::byte* x, std::int64_t x_stride, std:
 #endif
 }
 
+/// As many dense rows of four words as there are lanes. The taps of a convolution are usually such.
+HWY_INLINE void transpose_fours(const std::byte* x, std::byte* out, std::int64_t out_stride) {
+  Words columns[4];  // NOLINT(modernize-avoid-c-arrays): std::array would lose the target attribute
+  hn::LoadInterleaved4(words, reinterpret_cast<const std::uint32_t*>(x), columns[0], columns[1], columns[2],
+                       columns[3]);
+  for (int i = 0; i < 4; ++i) hn::StoreU(columns[i], words, reinterpret_cast<std::uint32_t*>(out + i * out_stride));
+}
+
 void transpose_matrix(const std::byte* x, std::int64_t x_stride, std::byte* out, std::int64_t out_stride,
                       std::int64_t rows, std::int64_t columns) {
+  for (; columns == 4 && x_stride == 4 * word_bytes && rows >= lanes; rows -= lanes) {
+    transpose_fours(x, out, out_stride);
+    x += lanes * x_stride;
+    out += lanes * word_bytes;
+  }
   const std::int64_t whole_rows = rows / lanes * lanes;
   const std::int64_t whole_columns = columns / lanes * lanes;
   for (std::int64_t row = 0; row < whole_rows; row += lanes) {
