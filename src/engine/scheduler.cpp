@@ -51,7 +51,9 @@ std::int64_t Scheduler::replies() const { return std::ranges::count_if(running_,
 /// A sequence that has passed the model's short length, either way, starts again.
 void Scheduler::match_length(SequenceState& sequence) {
   const bool is_long = limits_.short_length && sequence.size() > *limits_.short_length;
-  if (std::exchange(sequence.scope.is_long, is_long) != is_long) pool_->detach(sequence);
+  if (std::exchange(sequence.scope.is_long, is_long) == is_long) return;
+  pool_->detach(sequence);
+  if (sequence.size() == sequence.prompt_size) sequence.cached = std::min<std::int64_t>(sequence.cached, 0);
 }
 
 void Scheduler::continue_running() {

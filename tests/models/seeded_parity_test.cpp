@@ -215,6 +215,20 @@ TEST(SeededModels, AreSavedWithTheTensorsOfTheirFiles) {
   }
 }
 
+TEST(SeededModels, NameAnAdapterOfQwenAsPeftsCausalModelDoes) {
+  const TrainableModel model = TrainableModel::load(SeededFolder{"qwen3_5"}.path(), {.lora = LoraOptions{}});
+  EXPECT_TRUE(model.weights().contains("base_model.model.model.layers.3.self_attn.q_proj.lora_A.weight"));
+}
+
+TEST(SeededModels, CountNoTokenAsCachedThatLongRopeHasThemReadAgain) {
+  const std::vector<TokenId> ids = seeded_ids();
+  Sequence sequence{LanguageModel::load(SeededFolder{"phi3_long"}.path())};
+  sequence.append(std::span{ids}.first(40));
+  sequence.logits();
+  EXPECT_EQ(sequence.generate(std::span{ids}.first(9), {.max_tokens = 1}).cached_tokens, 40);
+  EXPECT_EQ(sequence.generate(std::span{ids}.first(30), {.max_tokens = 1}).cached_tokens, 0);
+}
+
 TEST(SeededModels, LearnThroughLoraOverQuantizedWeights) {
   for (const char* name : {"granitemoe", "gpt_oss", "qwen3_5_moe_text"}) {
     const TrainableModel model =
