@@ -5,16 +5,16 @@
 #include <map>
 #include <numeric>
 
-/// A passage is the lines up to a blank one, or about 600 bytes of them.
+/// A passage is a paragraph, or about 600 bytes of a long one.
 static std::vector<std::string> read_passages(const std::filesystem::path& folder) {
   std::vector<std::string> passages;
   for (const auto& entry : std::filesystem::recursive_directory_iterator{folder}) {
-    if (entry.path().extension() != ".txt" && entry.path().extension() != ".md") continue;
-    ingot::TextReader reader{entry.path()};
+    if (entry.is_directory() || (entry.path().extension() != ".txt" && entry.path().extension() != ".md")) continue;
     passages.emplace_back();
-    for (std::string_view line; !(line = reader.read_line(1 << 20)).empty();) {
-      if (line == "\n" || passages.back().size() > 600) passages.emplace_back();
-      if (line != "\n") passages.back() += line;
+    for (const char byte : ingot::TextReader{entry.path()}.read_rest(SIZE_MAX)) {
+      const bool is_full = passages.back().size() > 600 && (byte & 0xC0) != 0x80;  // Not within a character.
+      if (is_full || (byte == '\n' && passages.back().ends_with('\n'))) passages.emplace_back();
+      if (byte != '\n' || !passages.back().empty()) passages.back() += byte;
     }
   }
   std::erase(passages, "");
@@ -45,11 +45,11 @@ int main(int count, char** arguments) try {
   const auto reranker = ingot::Reranker::load(ingot::pull("cross-encoder/ms-marco-MiniLM-L6-v2"));
   std::vector<std::size_t> best = reranker.rank(question, candidates, cutting).order;
   best.resize(std::min<std::size_t>(best.size(), 3));
-  std::string prompt;
+  std::string prompt = "Notes:\n";
   for (const std::size_t index : best) prompt += candidates[index] + '\n';
 
   ingot::Chat chat{ingot::LanguageModel::load(ingot::pull("HuggingFaceTB/SmolLM2-135M-Instruct"))};
-  chat.send(prompt + "Answer from the text above: " + question, {.max_tokens = 200, .temperature = 0},
+  chat.send(prompt + "Answer this question from the notes: " + question, {.max_tokens = 200, .temperature = 0},
             [](const ingot::Token& token) { std::cout << token.text << std::flush; });
   std::cout << '\n';
 } catch (const std::exception& error) {

@@ -24,7 +24,9 @@ class Rerank final : public Command {
   void run() override {
     if (model_.is_swapped_with(query_)) throw UsageError{"the model comes first: ingot rerank MODEL QUERY"};
     lines_.read();
-    const Ranking ranking = model_.load_reranker(model_.load_options()).rank(query_, lines_.texts(), lines_.options());
+    ReadOptions options = lines_.options();
+    options.name_of = [line = options.name_of](std::size_t index) { return "the query with " + line(index); };
+    const Ranking ranking = model_.load_reranker(model_.load_options()).rank(query_, lines_.texts(), options);
     if (model_.json()) {
       print(fmt::format("{{\"scores\":{},\"order\":[{}],\"lines\":[{}],\"tokens\":{}}}\n", json_list(ranking.scores),
                         fmt::join(ranking.order, ","), fmt::join(lines_.line_numbers(), ","), ranking.tokens));
@@ -32,7 +34,7 @@ class Rerank final : public Command {
     }
     for (const std::size_t index : ranking.order) {
       std::string text = lines_.texts()[index];
-      std::ranges::replace(text, '\n', ' ');
+      for (const char separator : {'\t', '\n', '\r'}) std::ranges::replace(text, separator, ' ');
       print(fmt::format("{:.4f}\t{}\t{}\n", ranking.scores[index], lines_.line_numbers()[index], text));
     }
   }

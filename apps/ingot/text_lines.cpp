@@ -26,9 +26,9 @@ std::string text_of_record(std::string_view line, const TextReader& reader) {
   const auto is_shallow = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) { return depth <= 1; };
   const Json record = Json::parse(line, is_shallow, /*allow_exceptions=*/false);
   if (record.is_object() && record.contains("text") && record["text"].is_string()) return record["text"];
-  throw Error{
-      ErrorCode::bad_file,
-      fmt::format(R"({}: in a file of JSON, each line must be one object with a string "text")", reader.place())};
+  throw Error{ErrorCode::bad_file,
+              fmt::format(R"({}: in a file of JSON, each line must be one object of valid JSON with a string "text")",
+                          reader.place())};
 }
 
 }  // namespace
@@ -53,6 +53,11 @@ void TextLines::read() {
     }
     if (line.find_first_not_of(" \t") == std::string_view::npos) continue;
     if (texts_.empty()) is_json = starts_json(line);
+    if (!is_json && !texts_.empty() && line.starts_with('{') && line.ends_with('}') &&
+        line.find(R"("text":)") != std::string_view::npos) {
+      throw Error{ErrorCode::bad_file, fmt::format("{}: this is a record of JSON, but line {} is not", reader.place(),
+                                                   line_numbers_.front())};
+    }
     texts_.push_back(is_json ? text_of_record(line, reader) : std::string{line});
     line_numbers_.push_back(number);
   }

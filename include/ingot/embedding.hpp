@@ -40,7 +40,7 @@ struct Embeddings {
 };
 
 /// Turns texts into vectors, with the pooling, the prompts and the limit that the files of sentence-transformers give.
-/// Without those it takes the mean of an encoder's tokens, or a decoder's last.
+/// Without those it takes the mean of the tokens, or the last token of a model that was saved to write text.
 class Embedder {
  public:
   /// Throws as LanguageModel::load does. The context may be more than those files say, up to the model's limit.
@@ -52,7 +52,7 @@ class Embedder {
   /// Throws Error: invalid_argument, context_full or cancelled.
   Embeddings embed(const std::vector<std::string>& texts, const EmbedOptions& options = {}) const;
 
-  /// The same for texts that have all their tokens, and so take no prompt.
+  /// The same for texts that have all their tokens, also the start and closing ones, and so take no prompt.
   Embeddings embed_tokens(const std::vector<std::vector<TokenId>>& texts, const EmbedOptions& options = {}) const;
 
  private:

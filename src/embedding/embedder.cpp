@@ -27,9 +27,6 @@ VectorStep read_dense(const std::filesystem::path& folder, std::int64_t& width) 
   const bool has_tanh = activation.ends_with(".Tanh");
   if (!has_tanh && !activation.ends_with(".Identity")) config.refuse("activation_function", "Identity and Tanh");
   if (config.flag("use_residual", false)) config.refuse("use_residual");
-  for (const char* key : {"module_input_name", "module_output_name"}) {
-    if (config.text(key, "sentence_embedding") != "sentence_embedding") config.refuse(key, "sentence_embedding");
-  }
   const std::int64_t in = std::exchange(width, config.size("out_features"));
   const Linear product{Parameters::open(folder, Device::cpu(), {.frozen = Weights::f32}).scope("linear"),
                        {in, width, config.flag("bias", true)}};
@@ -39,12 +36,18 @@ VectorStep read_dense(const std::filesystem::path& folder, std::int64_t& width) 
   };
 }
 
+/// What sentence-transformers takes for a model that has none of its files.
+Pooling::Mode usual_pooling(const std::filesystem::path& folder) {
+  const std::vector<std::string> classes = Config::load(folder / hub::config_file).texts("architectures");
+  return !classes.empty() && classes.front().ends_with("ForCausalLM") ? Pooling::Mode::last : Pooling::Mode::mean;
+}
+
 }  // namespace
 
 struct Embedder::State : sentences::TextModel {
   State(models::Loader loader, SentenceFiles sentence_files, const LoadOptions& options)
       : TextModel{std::move(loader), std::move(sentence_files), options},
-        pooling{{loaded.layout.is_causal ? Pooling::Mode::last : Pooling::Mode::mean}} {
+        pooling{{usual_pooling(files.modules_file.parent_path())}} {
     constexpr std::string_view supported = "Pooling, and then any of Dense and Normalize";
     const std::vector<SentenceFiles::Module>& modules = files.modules;
     if (!modules.empty() && modules.front().kind != "Pooling") files.refuse(modules.front(), supported);
@@ -53,10 +56,23 @@ struct Embedder::State : sentences::TextModel {
     for (std::size_t i = 1; i < modules.size(); ++i) {
       normalizes = modules[i].kind == "Normalize";
       if (!normalizes && modules[i].kind != "Dense") files.refuse(modules[i], supported);
+      modules[i].require_pooled_input();
       steps.push_back(normalizes ? VectorStep{sentences::normalize} : read_dense(modules[i].folder, dimensions));
     }
     dimensions = std::min(dimensions, files.settings.size("truncate_dim", dimensions));
     files.prompt(std::nullopt);  // Better to fail now than with every text.
+  }
+
+  /// With the tokens that go around a text, which are never cut.
+  TokenizedText enclosed(std::vector<TokenId> tokens, std::size_t index, const ReadOptions& options) const {
+    const std::span start = tokenizer().start_tokens();
+    const std::span closing = tokenizer().closing_tokens();
+    const std::size_t too_many = excess(start.size() + tokens.size() + closing.size(), index, options);
+    cut(tokens, tokens.size() - std::min(too_many, tokens.size()));
+    tokens.insert(tokens.begin(), start.begin(), start.end());
+    tokens.insert(tokens.end(), closing.begin(), closing.end());
+    tokens.shrink_to_fit();
+    return {std::move(tokens)};
   }
 
   Embeddings embed(std::span<const TokenizedText> texts, std::size_t prompt_tokens, const EmbedOptions& options) const {
@@ -101,18 +117,13 @@ Embeddings Embedder::embed(const std::vector<std::string>& texts, const EmbedOpt
   const std::string markup = options.prompt ? "" : state.files.prompt(options.prompt_name);
   const std::string own_prompt = options.prompt.value_or("");
   const std::span start = state.tokenizer().start_tokens();
-  const std::span closing = state.tokenizer().closing_tokens();
 
   std::vector<TokenizedText> tokenized;
   tokenized.reserve(texts.size());
   for (std::size_t i = 0; i < texts.size(); ++i) {
     options.reading.monitor.report({"prompt"});
     std::vector<TokenId> tokens = state.encode(markup, own_prompt + texts[i], i, options.reading);
-    const std::size_t excess = state.excess(start.size() + tokens.size() + closing.size(), i, options.reading);
-    state.cut(tokens, tokens.size() - std::min(excess, tokens.size()));
-    tokens.insert(tokens.begin(), start.begin(), start.end());
-    tokens.insert(tokens.end(), closing.begin(), closing.end());
-    tokenized.push_back({std::move(tokens)});
+    tokenized.push_back(state.enclosed(std::move(tokens), i, options.reading));
   }
   const bool has_prompt = !markup.empty() || !own_prompt.empty();
   const std::size_t prompt_tokens =
@@ -122,10 +133,17 @@ Embeddings Embedder::embed(const std::vector<std::string>& texts, const EmbedOpt
 
 Embeddings Embedder::embed_tokens(const std::vector<std::vector<TokenId>>& texts, const EmbedOptions& options) const {
   require(!options.prompt && !options.prompt_name, "tokens take no prompt");
+  const std::span start = state_->tokenizer().start_tokens();
+  const std::span closing = state_->tokenizer().closing_tokens();
   std::vector<TokenizedText> tokenized;
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    std::vector<TokenId>& tokens = tokenized.emplace_back(TokenizedText{texts[i]}).tokens;
-    state_->cut(tokens, tokens.size() - state_->excess(tokens.size(), i, options.reading));
+    const std::span<const TokenId> all = texts[i];
+    require(all.size() >= start.size() + closing.size() && std::ranges::equal(all.first(start.size()), start) &&
+                std::ranges::equal(all.last(closing.size()), closing),
+            "{} lacks the tokens that the model puts around a text, so its ids may be another tokenizer's; send texts",
+            sentences::name_of_text(i, options.reading));
+    const std::span words = all.subspan(start.size(), all.size() - start.size() - closing.size());
+    tokenized.push_back(state_->enclosed({words.begin(), words.end()}, i, options.reading));
   }
   return state_->embed(tokenized, 0, options);
 }

@@ -26,7 +26,8 @@ void refuse_other_readings(const Config& reading) {
   for (const char* key : {"query_length", "document_length", "query_expansion"}) {
     if (reading.contains(key)) reading.refuse(key);
   }
-  for (const char* key : {"processing_kwargs", "model_args", "tokenizer_args", "config_args"}) {
+  for (const char* key : {"config_args", "config_kwargs", "model_args", "model_kwargs", "processing_kwargs",
+                          "processor_kwargs", "tokenizer_args"}) {
     if (!reading.section(key).empty()) reading.refuse(key);
   }
   if (reading.section("modality_config").contains("message"))
@@ -35,12 +36,24 @@ void refuse_other_readings(const Config& reading) {
   if (task != "feature-extraction" && task != "sequence-classification") {
     reading.refuse("transformer_task", "feature-extraction and sequence-classification");
   }
+  const Config of_text = reading.section("modality_config").section("text");
+  const std::string output = of_text.text("method_output_name", "logits");
+  if (output != "last_hidden_state" && output != "logits") of_text.refuse("method_output_name");
+  if (of_text.text("method", "forward") != "forward") of_text.refuse("method");
 }
 
 }  // namespace
 
+void SentenceFiles::Module::require_pooled_input() const {
+  const Config config = config_or_empty(folder / hub::config_file);
+  for (const char* key : {"module_input_name", "module_output_name"}) {
+    if (config.text(key, "sentence_embedding") != "sentence_embedding") config.refuse(key, "sentence_embedding");
+  }
+}
+
 SentenceFiles::SentenceFiles(const std::filesystem::path& folder)
     : modules_file{folder / hub::modules_file}, settings{config_or_empty(folder / hub::sentence_settings_file)} {
+  hub::require_modules_in(folder);
   if (io::is_listed(modules_file)) {
     for (const hub::ListedModule& listed : hub::listed_modules(modules_file)) {
       const bool is_own = listed.type.starts_with("sentence_transformers.");
@@ -51,7 +64,8 @@ SentenceFiles::SentenceFiles(const std::filesystem::path& folder)
     }
     modules.erase(modules.begin());
   }
-  const Config reading = config_or_empty(folder / hub::sentence_reading_file);
+  const bool has_usual_name = io::is_listed(folder / hub::sentence_reading_files[0]);
+  const Config reading = config_or_empty(folder / hub::sentence_reading_files[has_usual_name ? 0 : 1]);
   refuse_other_readings(reading);
   lowers_case = reading.flag("do_lower_case", false);
 

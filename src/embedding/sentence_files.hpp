@@ -12,6 +12,9 @@ namespace ingot::sentences {
 /// What sentence-transformers saves beside a model. Any of it may be missing.
 struct SentenceFiles {
   struct Module {
+    /// Refuses one that works on the vectors of the tokens, or whose result goes elsewhere.
+    void require_pooled_input() const;
+
     std::string kind;  ///< Such as "Pooling".
     std::filesystem::path folder;
   };

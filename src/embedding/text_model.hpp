@@ -41,6 +41,8 @@ class TextModel {
   mutable PackedRunner runner_{loaded};
 };
 
+std::string name_of_text(std::size_t index, const ReadOptions& options);
+
 /// Throws Error (bad_file) if a result is not finite.
 void require_finite(std::span<const float> results);
 

@@ -35,10 +35,12 @@ TEST_F(TextCommands, EmbedGivesTheSameVectorsForEachWayOfSavingTheTexts) {
 
 TEST_F(TextCommands, EmbedNamesTheLineThatItCannotTake) {
   const std::string too_long = "tin\n\n" + embedding_reference().at("texts").back().get<std::string>();
-  const std::vector<std::pair<std::string, std::string>> faults{{too_long, "line 3 has"},
-                                                                {"tin\ncaf\xE9", "line 2"},
-                                                                {"{\"text\": \"a\"}\n{\"body\": \"b\"}", "line 2"},
-                                                                {R"(["a", "b"])", "one object"}};
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {too_long, "line 3 has"},
+      {"tin\ncaf\xE9", "line 2"},
+      {"{\"text\": \"a\"}\n{\"body\": \"b\"}", "line 2"},
+      {"# Notes\n{\"text\": \"a\"}", "line 2: this is a record"},
+      {R"(["a", "b"])", "one object"}};
   for (const auto& [text, cause] : faults) {
     const Outcome outcome = run_ingot({"embed", embedder.path(), input(text)});
     EXPECT_THAT(outcome, testing::FieldsAre(1, "", testing::HasSubstr(cause), testing::_));

@@ -67,7 +67,8 @@ TEST_F(CommandsOnTheHub, RefuseAModelThatIsTooLargeBeforeItsWeightsDownload) {
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, testing::ContainsRegex(remedy));
   }
-  for (const MockRequest& request : hub.take_requests()) EXPECT_NE(request.file, "model.safetensors");
+  for (const MockRequest& request : hub.take_requests())
+    EXPECT_NE(request.method + request.file, "GETmodel.safetensors");
 }
 
 TEST_F(CommandsOnTheHub, EmbedDownloadsTheModulesOfSentenceTransformersAndThenWorksOffline) {

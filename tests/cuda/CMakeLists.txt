@@ -29,6 +29,8 @@ else()
   # Of the tests for every device, those against transformers for each family, and the cheap ones beside the CPU.
   string(JOIN : filter *TinyModel.*/gpt2_cuda0 *TinyModel.*/llama_cuda0 *InF32/qwen2_cuda0 *InF32/qwen3_cuda0
                        *InF32/mistral_cuda0 *InF32/gemma3_cuda0
+                       SeededModel.*/granitemoe_cuda0 SeededModel.*/gpt_oss_cuda0
+                       SeededModel.*/qwen3_5_text_cuda0 SentenceModel.*/mean_cuda0
                        BatchedFamily.*_cuda0 BesideTheCpu.*/cuda0-*Large*:*Grows*)
   add_test(NAME CudaModels.PassTheTestsOfEveryDevice
            COMMAND ${on_stand_in} $<TARGET_FILE:models_test> --gtest_filter=${filter})

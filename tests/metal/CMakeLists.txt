@@ -42,6 +42,8 @@ if(tests_are_sanitized)
 else()
   string(JOIN : models *InF32/gpt2_metal0 *InF32/llama_metal0 *InBf16/llama_metal0 *GreedyTokens*/llama_metal0
                        *InF32/qwen2_metal0 *InF32/qwen3_metal0 *InF32/mistral_metal0 *InF32/gemma3_metal0
+                       SeededModel.*/granitemoe_metal0 SeededModel.*/gpt_oss_metal0
+                       SeededModel.*/qwen3_5_text_metal0 SentenceModel.*/mean_metal0
                        BatchedFamily.*_metal0 BesideTheCpu.*metal0-*LargeVocabulary*:*WhileTheCacheGrows*)
   foreach(path IN ITEMS tuned portable)
     # The conversions have no tuned form, and the longest check.

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "models/devices.hpp"
+#include "support/environment.hpp"
 #include "support/errors.hpp"
 #include "support/seeded_models.hpp"
 
@@ -64,6 +65,53 @@ TEST_F(TinyEmbedder, RefusesATextThatIsTooLongUnlessAskedToCutIt) {
   EXPECT_THAT([&] { reranker.rank(long_text + long_text, {"tin"}); }, fails(ErrorCode::context_full, "the query"));
 }
 
+TEST_F(TinyEmbedder, CutsTokensAndAVeryLongTextAsItCutsAnyOther) {
+  const EmbedOptions cutting{.reading = {.truncate = true}};
+  const auto expected = embedder.embed({long_text}, cutting).vectors;
+  EXPECT_EQ(embedder.embed_tokens({Tokenizer::load(folder.path()).encode(long_text)}, cutting).vectors, expected);
+  while (long_text.size() < 200'000) long_text += "é" + long_text;
+  EXPECT_EQ(embedder.embed({long_text}, cutting).vectors, expected);
+}
+
+TEST_F(TinyEmbedder, ReadsItsLimitUnderTheOlderNameOfItsFile) {
+  std::filesystem::rename(folder / "sentence_bert_config.json", folder / "sentence_xlm-roberta_config.json");
+  EXPECT_EQ(Embedder::load(folder.path()).info().context, 150);
+}
+
+TEST_F(TinyEmbedder, RefusesASnapshotThatWasCachedWithoutItsModules) {
+  const ScopedVariable online{"HF_HUB_OFFLINE", "0"};
+  const TemporaryFolder cache;
+  const auto snapshot = cache / "models--acme--tiny" / "snapshots" / std::string(40, 'a');
+  create_directories(snapshot);
+  std::filesystem::copy(SeededFolder{"granite"}.path(), snapshot);
+  EXPECT_THAT([&] { Embedder::load(snapshot); }, fails(ErrorCode::bad_file, "modules.json", "embeds"));
+  write_file(cache / "models--acme--tiny" / ".no_exist" / snapshot.filename() / "modules.json", "");
+  EXPECT_EQ(Embedder::load(snapshot).dimensions(), 32);
+}
+
+TEST(SentenceSettings, AreThoseOfSentenceTransformersForADecoderWithoutItsFiles) {
+  const auto vector_of = [](const TemporaryFolder& folder) {
+    return Embedder::load(folder.path()).embed({"the tin"}, {.normalize = true}).vectors.at(0);
+  };
+  const SentenceFolder with_files{"decoder"};
+  const auto near = [&] { return testing::Pointwise(testing::FloatNear(1e-6F), vector_of(with_files)); };
+  EXPECT_THAT(vector_of(SeededFolder{"granitemoe", {{"architectures", {"GraniteMoeForCausalLM"}}}}), near());
+  write_file(with_files / "1_Pooling/config.json", R"({"pooling_mode": "mean"})");
+  EXPECT_THAT(vector_of(SeededFolder{"granitemoe", {{"architectures", {"GraniteMoeModel"}}}}), near());
+}
+
+TEST(SentenceSettings, AreRefusedByNameIfTheyWouldChangeTheVectors) {
+  const std::vector<std::tuple<std::string, std::string, Json>> settings{
+      {"sentence_bert_config.json", "processor_kwargs", {{"do_lower_case", false}}},
+      {"sentence_bert_config.json", "modality_config", {{"text", {{"method_output_name", "pooler_output"}}}}},
+      {"2_Normalize/config.json", "module_input_name", "token_embeddings"}};
+  for (const auto& [file, key, value] : settings) {
+    const SentenceFolder folder{"mean"};
+    write_file(folder / file, Json{{key, value}}.dump());
+    EXPECT_THAT([&] { Embedder::load(folder.path()); }, fails(ErrorCode::unsupported, key));
+  }
+}
+
 TEST_F(TinyEmbedder, KeepsTheSpellingOfASpecialTokenAsText) {
   EXPECT_EQ(embedder.embed({"[SEP]"}).vectors, embedder.embed({"[ sep ]"}).vectors);
 }
@@ -82,8 +130,8 @@ TEST_F(TinyEmbedder, TakesNoTextsAndNamesBadOnes) {
   EXPECT_TRUE(Reranker::load(SentenceFolder{"bert_scorer"}.path()).rank("tin", {}).order.empty());
   EXPECT_THAT([&] { embedder.embed({"tin", "\xFF"}); }, fails(ErrorCode::invalid_argument, "text 2", "UTF-8"));
   EXPECT_THAT([&] { embedder.embed({"tin"}, {.prompt_name = "poem"}); }, fails(ErrorCode::invalid_argument, "poem"));
-  EXPECT_THAT([&] { embedder.embed_tokens({{5, 437}}); }, fails(ErrorCode::invalid_argument, "437"));
-  EXPECT_THAT([&] { embedder.embed_tokens({{}}); }, fails(ErrorCode::invalid_argument, "no token"));
+  EXPECT_THAT([&] { embedder.embed_tokens({{2, 437, 3}}); }, fails(ErrorCode::invalid_argument, "437"));
+  EXPECT_THAT([&] { embedder.embed_tokens({{9, 8}}); }, fails(ErrorCode::invalid_argument, "another tokenizer"));
 }
 
 TEST_F(TinyEmbedder, StopsWhenItIsCancelledAndThenGoesOn) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -11,14 +12,15 @@ namespace ingot::server {
 
 class Background::Run final : public PendingResponse {
  public:
-  Run(Background& owner, Work work, Wake wake)
-      : thread_{[this, &owner, work = std::move(work), wake = std::move(wake)] {
+  Run(Background& owner, Work work, std::size_t bytes, Wake wake)
+      : thread_{[this, &owner, bytes, work = std::move(work), wake = std::move(wake)] {
           try {
             response_ = json_response(work({.cancellation = &cancellation_}));
           } catch (...) {
             response_ = ApiError::current().to_response(Dialect::openai);
           }
           --owner.taken_;
+          owner.bytes_ -= bytes;
           is_ready_ = true;
           wake();
         }} {}
@@ -40,14 +42,17 @@ class Background::Run final : public PendingResponse {
   std::thread thread_;  ///< Last, since it uses the others.
 };
 
-std::unique_ptr<PendingResponse> Background::start(Work work, Wake wake) try {
-  if (++taken_ > places_) {
-    throw ApiError{503, fmt::format("the queue is full: {} requests are running or waiting", places_), "",
+std::unique_ptr<PendingResponse> Background::start(Work work, std::size_t bytes, Wake wake) try {
+  constexpr std::size_t max_bytes = std::size_t{128} << 20;
+  const std::int64_t others = taken_++;
+  if ((bytes_ += bytes) > std::max(max_bytes, bytes) || others >= places_) {
+    throw ApiError{503, fmt::format("the queue is full: {} requests are running or waiting", others), "",
                    "server_overloaded"};
   }
-  return std::make_unique<Run>(*this, std::move(work), std::move(wake));
+  return std::make_unique<Run>(*this, std::move(work), bytes, std::move(wake));
 } catch (...) {
   --taken_;
+  bytes_ -= bytes;
   throw;
 }
 

@@ -19,14 +19,15 @@ class Background {
  public:
   explicit Background(std::int64_t places) : places_{places} {}
 
-  /// Throws ApiError if all places are taken.
-  std::unique_ptr<PendingResponse> start(Work work, Wake wake);
+  /// Throws ApiError if all places are taken, or if the work would hold too many bytes beside the others.
+  std::unique_ptr<PendingResponse> start(Work work, std::size_t bytes, Wake wake);
 
  private:
   class Run;
 
   std::int64_t places_;
   std::atomic<std::int64_t> taken_ = 0;
+  std::atomic<std::size_t> bytes_ = 0;
 };
 
 }  // namespace ingot::server

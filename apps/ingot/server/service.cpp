@@ -156,7 +156,8 @@ Answer Service::answer(const HttpRequest& request, Wake wake) try {
     if (!options_.ignores_unknown_fields && request.header("anthropic-beta").empty()) body.refuse_unknown();
     return result;
   };
-  if (route.prepare) return background_.start(checked(route.prepare(body, *models_)), std::move(wake));
+  if (route.prepare)
+    return background_.start(checked(route.prepare(body, *models_)), request.body.size(), std::move(wake));
   if (route.compute) return json_response(checked(route.compute(body, chat())));
   const std::string scope = fmt::format("key {}", options_.guard.check_key(request));
   Task task = with_limited_logprobs(checked(route.read(body, chat())), chat());

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "io/file.hpp"
 #include "io/hub/names.hpp"
+#include "io/hub/settings.hpp"
 #include "io/json.hpp"
 
 namespace ingot::hub {
@@ -121,13 +122,26 @@ std::vector<ListedModule> listed_modules(const std::filesystem::path& file) {
 }
 
 std::vector<std::string> files_of_modules(const std::filesystem::path& file) {
-  std::vector<std::string> files{sentence_reading_file, sentence_settings_file};
+  std::vector<std::string> files{sentence_reading_files[0], sentence_settings_file};
+  if (!size_on_disk(file.parent_path() / files[0])) files.emplace_back(sentence_reading_files[1]);
   for (const auto& [type, path] : listed_modules(file)) {
     const bool is_dense = type.ends_with(".Dense");
     if (is_dense || type.ends_with(".Pooling")) files.push_back((std::filesystem::path{path} / config_file).string());
     if (is_dense) files.push_back((std::filesystem::path{path} / weights_file).string());
   }
   return files;
+}
+
+void require_modules_in(const std::filesystem::path& folder) {
+  const std::filesystem::path snapshots = folder.parent_path();
+  const std::string repository = snapshots.parent_path().filename();
+  constexpr std::string_view prefix = "models--";
+  if (snapshots.filename() != "snapshots" || !repository.starts_with(prefix)) return;
+  const Cache cache{snapshots.parent_path().parent_path(), repository.substr(prefix.size())};
+  const auto missing = find_missing_module(cache, folder.filename().string());
+  if (!missing || missing->name != modules_file || (missing->may_not_exist && is_offline())) return;
+  fail(ErrorCode::bad_file, "{}: it was downloaded without looking for {}; pull it with `embeds` set", folder.string(),
+       modules_file);
 }
 
 std::set<std::string> shard_names(const std::filesystem::path& index) {

@@ -23,7 +23,7 @@ inline constexpr auto adapter_weights_file = "adapter_model.safetensors";
 
 // Those of sentence-transformers.
 inline constexpr auto modules_file = "modules.json";
-inline constexpr auto sentence_reading_file = "sentence_bert_config.json";
+inline constexpr std::array sentence_reading_files{"sentence_bert_config.json", "sentence_xlm-roberta_config.json"};
 inline constexpr auto sentence_settings_file = "config_sentence_transformers.json";
 
 struct ListedModule {
@@ -36,6 +36,9 @@ std::vector<ListedModule> listed_modules(const std::filesystem::path& file);
 
 /// The files that may go with such a list.
 std::vector<std::string> files_of_modules(const std::filesystem::path& file);
+
+/// Throws Error (bad_file) for a snapshot of the cache that was downloaded without asking for its modules.json.
+void require_modules_in(const std::filesystem::path& folder);
 
 inline bool is_encoder_type(std::string_view model_type) { return model_type == "bert" || model_type == "xlm-roberta"; }
 
