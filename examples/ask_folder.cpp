@@ -1,12 +1,12 @@
 // Answers a question from the .txt and .md files of a folder: ask_folder FOLDER "QUESTION"
-#include <algorithm>
 #include <ingot/ingot.hpp>
 #include <iostream>
 #include <map>
 #include <numeric>
 
+namespace {
 /// A passage is a paragraph, or about 600 bytes of a long one.
-static std::vector<std::string> read_passages(const std::filesystem::path& folder) {
+std::vector<std::string> read_passages(const std::filesystem::path& folder) {
   std::vector<std::string> passages;
   for (const auto& entry : std::filesystem::recursive_directory_iterator{folder}) {
     if (entry.is_directory() || (entry.path().extension() != ".txt" && entry.path().extension() != ".md")) continue;
@@ -21,6 +21,7 @@ static std::vector<std::string> read_passages(const std::filesystem::path& folde
   if (passages.empty()) throw std::runtime_error{"no .txt or .md file in " + folder.string() + " has any text"};
   return passages;
 }
+}  // namespace
 
 int main(int count, char** arguments) try {
   if (count != 3) throw std::runtime_error{"usage: ask_folder FOLDER QUESTION"};
@@ -43,10 +44,9 @@ int main(int count, char** arguments) try {
 
   // The reranker reads each together with the question, and the chat model gets the best three.
   const auto reranker = ingot::Reranker::load(ingot::pull("cross-encoder/ms-marco-MiniLM-L6-v2"));
-  std::vector<std::size_t> best = reranker.rank(question, candidates, cutting).order;
-  best.resize(std::min<std::size_t>(best.size(), 3));
+  const std::vector<std::size_t> best = reranker.rank(question, candidates, cutting).order;
   std::string prompt = "Notes:\n";
-  for (const std::size_t index : best) prompt += candidates[index] + '\n';
+  for (std::size_t i = 0; i < best.size() && i < 3; ++i) prompt += candidates[best[i]] + '\n';
 
   ingot::Chat chat{ingot::LanguageModel::load(ingot::pull("HuggingFaceTB/SmolLM2-135M-Instruct"))};
   chat.send(prompt + "Answer this question from the notes: " + question, {.max_tokens = 200, .temperature = 0},

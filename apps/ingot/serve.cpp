@@ -119,13 +119,16 @@ class Serve final : public Command {
     return load;
   }
 
+  ModelUse use() const {
+    if (embeds_) return ModelUse::embedding;
+    return reranks_ ? ModelUse::reranking : use_of(model_.folder(/*needs_weights=*/false));
+  }
+
   /// The engine comes last, since it plans with the memory that is left.
   server::ServedModels load() const {
     Json variables = template_variables();
     const LoadOptions options = load_options();
-    const ModelUse own = embeds_    ? ModelUse::embedding
-                         : reranks_ ? ModelUse::reranking
-                                    : use_of(model_.folder(/*needs_weights=*/false));
+    const ModelUse own = use();
     if ((own == ModelUse::embedding && embedder_) || (own == ModelUse::reranking && reranker_)) {
       throw UsageError{"a server holds one embedder and one reranker, and MODEL is one already"};
     }

@@ -56,7 +56,8 @@ class Reader final : public Json::json_sax_t {
 
   bool end_array() override {
     if (place_ == Place::piece) {
-      if (file_.ids.size() != ++piece_count_ || file_.scores.size() != piece_count_) {
+      ++piece_count_;
+      if (file_.ids.size() != piece_count_ || file_.scores.size() != piece_count_) {
         fail(ErrorCode::bad_file, "entry number {} of model.vocab is not a token and its score", piece_count_);
       }
       place_ = Place::pieces;

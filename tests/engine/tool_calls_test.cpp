@@ -211,9 +211,9 @@ TEST_F(Harmony, SplitsItsChannels) {
 TEST_F(Harmony, HasTheRecipientOfACallBeforeOrAfterTheChannel) {
   for (const char* header : {"<|channel|>commentary to=functions.order <|constrain|>json",
                              " to=functions.order<|channel|>commentary json"}) {
+    const std::string call = std::string{header}.append("<|message|>").append(order_json).append("<|call|>");
     for (const std::string& before : {analysis, std::string{}}) {
-      const Generation result =
-          scripted.answer(scripted.writing(before + header + "<|message|>" + order_json + "<|call|>"));
+      const Generation result = scripted.answer(scripted.writing(before + call));
       EXPECT_THAT(result.tool_calls, ElementsAre(is_call("order", order_json))) << before << header;
       EXPECT_EQ(result.text, "");
       EXPECT_EQ(result.finish_reason, FinishReason::tool_calls);

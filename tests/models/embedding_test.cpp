@@ -1,6 +1,8 @@
 // Against sentence-transformers, on the cases of tests/reference/embeddings.py.
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <array>
 #include <ingot/ingot.hpp>
 #include <numeric>
 #include <thread>
@@ -47,9 +49,9 @@ TEST_F(TinyEmbedder, GivesATextTheSameBitsAloneAmongOthersAndFromSeveralThreads)
   Texts texts;
   for (std::size_t length = 0; length < 200; length += 7) texts.push_back(long_text.substr(0, length));
   const Embeddings together = embedder.embed(texts);
-  std::vector<std::jthread> threads;
+  std::array<std::jthread, 3> threads;
   for (std::size_t first = 0; first < 3; ++first) {
-    threads.emplace_back([&, first] {
+    threads.at(first) = std::jthread([&, first] {
       for (std::size_t i = first; i < texts.size(); i += 3) {
         EXPECT_EQ(embedder.embed({texts[i]}).vectors.at(0), together.vectors.at(i)) << i;
       }
@@ -157,10 +159,9 @@ TEST_F(TinyEmbedder, RefusesAModuleOrAModelOfAnotherKindByName) {
 TEST(Reranking, OrdersTheDocumentsByTheirScores) {
   const Ranking ranking =
       Reranker::load(SentenceFolder{"bert_scorer"}.path()).rank("tin", {"the ingot", "fire", "the ingot", "école"});
-  std::vector<float> ordered;
-  for (const std::size_t index : ranking.order) ordered.push_back(ranking.scores.at(index));
   EXPECT_THAT(ranking.order, testing::UnorderedElementsAre(0, 1, 2, 3));
-  EXPECT_TRUE(std::ranges::is_sorted(ordered, std::greater{}));
+  EXPECT_TRUE(
+      std::ranges::is_sorted(ranking.order, std::greater{}, [&](std::size_t i) { return ranking.scores.at(i); }));
 }
 
 }  // namespace

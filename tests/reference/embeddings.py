@@ -44,7 +44,7 @@ def files_of(*after: str, prompts: Config | None = None, limit: int = 150, **poo
     ]
     modes = {"pooling_mode_mean_tokens": False}
     modes |= {key if key == "include_prompt" else f"pooling_mode_{key}": value for key, value in pooling.items()}
-    files = {"modules.json": modules, "1_Pooling/config.json": {"word_embedding_dimension": 32} | modes}
+    files: dict[str, Any] = {"modules.json": modules, "1_Pooling/config.json": {"word_embedding_dimension": 32} | modes}
     files["sentence_bert_config.json"] = {"max_seq_length": limit, "do_lower_case": False}
     files["config_sentence_transformers.json"] = {"__version__": {"sentence_transformers": "3.0.0"}} | (prompts or {})
     if "Dense" in after:

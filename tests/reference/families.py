@@ -65,7 +65,6 @@ def rounded(x: torch.Tensor, bits: int) -> torch.Tensor:
     return (x / step).round() * step
 
 
-@torch.no_grad()
 def format_errors(folder: Path, config: Config, exact: torch.Tensor) -> dict[str, float]:
     """Of transformers in bf16, and with each row of a matrix rounded to even steps, and each input to 8 bits."""
     errors = {"bf16": median_error(outputs_of(load(folder, config, torch.bfloat16)), exact)}
@@ -82,7 +81,6 @@ def format_errors(folder: Path, config: Config, exact: torch.Tensor) -> dict[str
     return {name: round(error, 5) for name, error in errors.items()}
 
 
-@torch.no_grad()
 def check_that_it_matters(config: Config, shapes: dict[str, list[int]], outputs: torch.Tensor, change: Config) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if write_model(Path(folder), config) == shapes:
@@ -95,8 +93,9 @@ def run_case(family: str, variant: str, folder: Path) -> tuple[dict[str, Any], d
     config = config_of(family, changes)
     shapes = write_model(folder, config, stacked=variant == "stacked")
     model = load(folder, config)
-    outputs = outputs_of(model)
-    loss_of(outputs).backward()
+    with torch.enable_grad():
+        outputs = outputs_of(model)
+        loss_of(outputs).backward()
     outputs = outputs.detach()
     case = {"config": config, "tensors": grouped(shapes), "means": means_of(config)}
     if not variant:
@@ -112,7 +111,9 @@ def run_case(family: str, variant: str, folder: Path) -> tuple[dict[str, Any], d
 def main() -> None:
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    cases, tensors = {}, {}
+    torch.set_grad_enabled(False)
+    cases: dict[str, Any] = {}
+    tensors: dict[str, torch.Tensor] = {}
     for family in FAMILIES:
         for variant in ["", *CHANGES.get(family, {})]:
             name = f"{family}_{variant}".strip("_").replace("-", "_")

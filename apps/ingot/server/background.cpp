@@ -45,7 +45,8 @@ class Background::Run final : public PendingResponse {
 std::unique_ptr<PendingResponse> Background::start(Work work, std::size_t bytes, Wake wake) try {
   constexpr std::size_t max_bytes = std::size_t{128} << 20;
   const std::int64_t others = taken_++;
-  if ((bytes_ += bytes) > std::max(max_bytes, bytes) || others >= places_) {
+  const std::size_t held = bytes_ += bytes;
+  if (held > std::max(max_bytes, bytes) || others >= places_) {
     throw ApiError{503, fmt::format("the queue is full: {} requests are running or waiting", others), "",
                    "server_overloaded"};
   }

@@ -125,22 +125,11 @@ class MessageAdapter {
       fields = without_key(fields, "content");
     }
 
-    if (const Value* id = fields.find("tool_call_id"); id && id->is(Kind::string)) {
-      if (const auto renamed = ids_.find(id->as_bytes()); renamed != ids_.end())
-        fields.set("tool_call_id", renamed->second);
-    }
-    for (const char* key : {"reasoning_content", "tool_calls"}) {  // Clients send nulls, which templates take for more.
-      if (const Value* value = fields.find(key); value && value->is(Kind::none)) fields = without_key(fields, key);
-    }
-    rename_reasoning(message, fields);
+    rename_answered_call(fields);
+    adapt_reasoning(message, fields);
     const Value* calls = fields.find("tool_calls");
     if (!calls || !calls->is(Kind::list)) return;
     const bool has_calls = calls->as_list().size() > 0;
-    if (has_calls && !message.content.empty() &&
-        once(misplaces_words_, [this] { return probes_->puts_words_after_results(); })) {
-      move_words_to_reasoning(message, fields);
-      calls = fields.find("tool_calls");
-    }
     if (const std::optional<CallForm> form = has_calls ? call_form(content.is(Kind::none)) : std::nullopt) {
       fields.set("tool_calls", Value{adapt_calls(calls->as_list(), *form)});
       if (form->has_null_content && message.content.empty() && text) fields.set("content", Value::none());
@@ -149,7 +138,21 @@ class MessageAdapter {
     }
   }
 
-  static void move_words_to_reasoning(Message& message, Dict& fields) {
+  void rename_answered_call(Dict& fields) const {
+    const Value* id = fields.find("tool_call_id");
+    if (!id || !id->is(Kind::string)) return;
+    if (const auto renamed = ids_.find(id->as_bytes()); renamed != ids_.end())
+      fields.set("tool_call_id", renamed->second);
+  }
+
+  void adapt_reasoning(Message& message, Dict& fields) {
+    for (const char* key : {"reasoning_content", "tool_calls"}) {  // A template would take a null for a value.
+      if (const Value* value = fields.find(key); value && value->is(Kind::none)) fields = without_key(fields, key);
+    }
+    rename_reasoning(message, fields);
+    const Value* calls = fields.find("tool_calls");
+    if (!calls || !calls->is_true() || message.content.empty()) return;
+    if (!once(misplaces_words_, [this] { return probes_->puts_words_after_results(); })) return;
     const Value* given = fields.find("reasoning_content");
     const std::string before = given && given->is(Kind::string) ? std::string{given->as_bytes()} + "\n\n" : "";
     fields.set("reasoning_content", Value::string(before + std::exchange(message.content, {})));

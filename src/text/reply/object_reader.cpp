@@ -66,7 +66,8 @@ void ObjectReader::read_structure(char c, std::string& json) {
   if (opens) brackets_ += c;
   if (c == '}' || c == ']' || c == ')') brackets_.pop_back();
   starts_element_ = starts_element_ || opens || c == ',';
-  json += c == '(' ? '{' : c == ')' ? '}' : c;
+  if (c == '(' || c == ')') c = c == '(' ? '{' : '}';
+  json += c;
 }
 
 void ObjectReader::read_string(char c, std::string& json) {

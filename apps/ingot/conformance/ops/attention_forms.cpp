@@ -85,8 +85,9 @@ INGOT_FULL_CHECK(AttentionFormKernel, TakesSequencesThatCrossItsTiles) {
 
 // Heads of 5 take the portable kernels of a GPU, and those of 64 its tuned ones.
 INGOT_CHECK(AttentionFormKernel, CountsSinksOnceWithACacheAndWithPages) {
-  for (const std::int64_t size : cases({5, 64}, {5})) {
-    const std::int32_t length = is_quick() ? 3 : (size == 5 ? 300 : 20);
+  using Sizes = std::pair<std::int64_t, std::int32_t>;
+  for (const Sizes& sizes : cases<Sizes>({{5, 300}, {64, 20}}, {{5, 3}})) {
+    const auto [size, length] = sizes;
     const Shape keys{length, 1, size};
     const std::vector x{random.reals(keys.with(1, 2)), random.reals(keys), random.reals(keys), floats({-1, 4})};
     const Array exact = attend(std::vector<Array>{x.begin(), x.end()}, {{length}});

@@ -29,10 +29,10 @@ class PagedSequences {
     std::int32_t end;
   };
 
-  PagedSequences(std::int64_t count, const KvCacheOptions& each, std::int64_t group, const AttentionOptions& options)
+  PagedSequences(std::int64_t count, const KvCacheOptions& each, std::int64_t group, AttentionOptions options)
       : pages_{each.capacity / page_size + 1},
         each_{each},
-        options_{options},
+        options_{std::move(options)},
         cache_{{count * pages_ * page_size, each.heads, each.head_size, each.type}} {
     for (std::int64_t i = 0; i < count; ++i) {
       queries_.push_back(random_.reals({each.capacity, each.heads * group, each.head_size}));
