@@ -75,7 +75,7 @@ SETTINGS = {
     "skip_special_tokens": {"allowed_tokens": [362]},
     "enable_thinking": {"thinking": {"type": "adaptive"}},
     "end_tokens": {"allowed_tokens": LETTERS},
-    "stop": {"reasoning_format": "none"},
+    **{name: {"allowed_tokens": LETTERS[:1]} for name in ("stop", "stop_sequences")},
     "stream_options": {"stream": True},
     "chat_template_kwargs": {"thinking": {"type": "adaptive"}},
     "continue_final_message": {"messages": [*USER, {"role": "assistant", "content": "So"}]},
