@@ -48,7 +48,7 @@ int main(int count, char** arguments) try {
   std::string prompt = "Notes:\n";
   for (std::size_t i = 0; i < best.size() && i < 3; ++i) prompt += candidates[best[i]] + '\n';
 
-  ingot::Chat chat{ingot::LanguageModel::load(ingot::pull("HuggingFaceTB/SmolLM2-135M-Instruct"))};
+  ingot::Chat chat{ingot::LanguageModel::load(ingot::pull("HuggingFaceTB/SmolLM2-360M-Instruct"))};
   chat.send(prompt + "Answer this question from the notes: " + question, {.max_tokens = 200, .temperature = 0},
             [](const ingot::Token& token) { std::cout << token.text << std::flush; });
   std::cout << '\n';

@@ -30,6 +30,6 @@ if(INGOT_DOWNLOADS AND NOT tests_are_sanitized)
   ingot_add_output_test(Example.ChatsOnAWorkerThread COMMAND $<TARGET_FILE:worker> PRINTS "${transcript}"
                         PROPERTIES LABELS example_real)
   ingot_add_output_test(Example.AnswersFromAFolder
-                        COMMAND $<TARGET_FILE:ask_folder> ${PROJECT_SOURCE_DIR}/tests/data/notes "On which day does the tin arrive?"
-                        PRINTS "Tuesday" PROPERTIES LABELS example_real)
+                        COMMAND $<TARGET_FILE:ask_folder> ${PROJECT_SOURCE_DIR}/tests/data/notes "Where is the key to the sand store?"
+                        PRINTS "behind the blue door" PROPERTIES LABELS example_real)
 endif()

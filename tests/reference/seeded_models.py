@@ -26,13 +26,14 @@ def means_of(config: dict[str, Any]) -> dict[str, float]:
 
 
 def noise(name: str, count: int) -> torch.Tensor:
-    """Multiples of 1/256 from -0.5 up to 0.5, by SplitMix64."""
+    """Bell-shaped, as real weights are, with a variance of 1/12: sums of four bytes from SplitMix64."""
     bits = (np.arange(count, dtype=np.uint64) + np.uint64(zlib.crc32(name.encode()) << 32)) * np.uint64(
         0x9E3779B97F4A7C15
     )
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return torch.from_numpy((bits >> np.uint64(56)).astype(np.float32) / 256 - 0.5)
+    sums = sum((bits >> np.uint64(shift)) & np.uint64(0xFF) for shift in (32, 40, 48, 56))
+    return (torch.from_numpy(np.float32(sums)) - 510) / 512
 
 
 def write_weights(folder: Path, shapes: dict[str, list[int]], means: dict[str, float]) -> None:

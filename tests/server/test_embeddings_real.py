@@ -30,7 +30,8 @@ def three(serve_for_module, tiny_model):
 
 @pytest.mark.parametrize("encoding", [openai.omit, "float"])
 def test_the_client_gets_the_vectors_in_base64_and_as_numbers(three, encoding):
-    reply = openai_of(three).embeddings.create(model="any", input=TEXTS[:4], encoding_format=encoding)
+    client = openai.OpenAI(base_url=f"{three.url}/v1", api_key="any")  # Its strict check refuses its own base64.
+    reply = client.embeddings.create(model="any", input=TEXTS[:4], encoding_format=encoding)
     assert [x for each in reply.data for x in each.embedding] == pytest.approx(expected_of(EMBEDDER)[:1536], abs=1e-5)
     assert (reply.model, [each.index for each in reply.data]) == (EMBEDDER, [0, 1, 2, 3])
 

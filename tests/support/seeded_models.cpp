@@ -54,7 +54,8 @@ std::vector<float> noise(const std::string& name, std::int64_t count) {
     std::uint64_t bits = counter++ * 0x9E3779B97F4A7C15;
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-    value = static_cast<float>(bits >> 56) / 256 - 0.5F;
+    for (const int shift : {32, 40, 48, 56}) value += static_cast<float>(bits >> shift & 0xFF);
+    value = (value - 510) / 512;
   }
   return values;
 }
