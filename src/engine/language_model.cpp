@@ -22,6 +22,11 @@ void measure_sequence(const models::LoadedModel& model, ModelInfo& info) {
   info.workspace_bytes = dry_run.bytes() - info.cache_bytes;
 }
 
+/// By config.json alone if the folder has no weights.
+models::Loader dry_run_of(const std::filesystem::path& folder, const LoadOptions& options) {
+  return {folder, options, options.random_weights || !io::has_checkpoint(folder), measure_sequence};
+}
+
 }  // namespace
 
 void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
@@ -40,13 +45,11 @@ LanguageModel LanguageModel::load(const std::filesystem::path& folder, const Loa
 }
 
 ModelInfo LanguageModel::inspect(const std::filesystem::path& folder, const LoadOptions& options) {
-  const bool is_random = options.random_weights || !io::has_checkpoint(folder);
-  return models::Loader{folder, options, is_random, measure_sequence}.info();
+  return dry_run_of(folder, options).info();
 }
 
 void LanguageModel::require_memory(const std::filesystem::path& folder, const LoadOptions& options) {
-  const bool is_random = options.random_weights || !io::has_checkpoint(folder);
-  models::Loader{folder, options, is_random, measure_sequence}.require_memory();
+  dry_run_of(folder, options).require_memory();
 }
 
 const ModelInfo& LanguageModel::info() const noexcept { return state_->info; }

@@ -19,7 +19,6 @@ class Loader {
   Loader(const std::filesystem::path& folder, const LoadOptions& options, bool random_weights, const Measure& measure);
 
   const ModelInfo& info() const { return loaded_.info; }
-  const Config& config() const { return folder_.config(); }
   bool is_causal() const { return loaded_.layout.is_causal; }
 
   /// Throws Error (out_of_memory), with the format that would fit, if the device has no room for the weights.

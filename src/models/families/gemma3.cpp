@@ -4,22 +4,12 @@
 
 #include "models/families/decoder.hpp"
 #include "models/families/families.hpp"
+#include "models/families/gemma.hpp"
 
 namespace ingot::models {
 namespace {
 
-constexpr DecoderDefaults gemma_defaults{.vocabulary = 262208,
-                                         .context = 131072,
-                                         .layers = 26,
-                                         .width = 2304,
-                                         .hidden = 9216,
-                                         .heads = 8,
-                                         .kv_heads = 4,
-                                         .head_size = 256,
-                                         .tied = true,
-                                         .activation_key = "hidden_activation",
-                                         .activation = "gelu_pytorch_tanh",
-                                         .padding = 0};
+constexpr DecoderDefaults gemma_defaults = gemma_defaults_with(/*vocabulary=*/262208, /*layers=*/26);
 
 /// The older `rope_theta` and `rope_scaling` concern only the layers without a window.
 void read_both_ropes(const Config& config, DecoderSettings& settings) {

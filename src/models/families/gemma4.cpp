@@ -6,22 +6,12 @@
 
 #include "models/families/decoder.hpp"
 #include "models/families/families.hpp"
+#include "models/families/gemma.hpp"
 
 namespace ingot::models {
 namespace {
 
-constexpr DecoderDefaults gemma4_defaults{.vocabulary = 262144,
-                                          .context = 131072,
-                                          .layers = 30,
-                                          .width = 2304,
-                                          .hidden = 9216,
-                                          .heads = 8,
-                                          .kv_heads = 4,
-                                          .head_size = 256,
-                                          .tied = true,
-                                          .activation_key = "hidden_activation",
-                                          .activation = "gelu_pytorch_tanh",
-                                          .padding = 0};
+constexpr DecoderDefaults gemma4_defaults = gemma_defaults_with(/*vocabulary=*/262144, /*layers=*/30);
 
 struct Gemma4Layer {
   std::optional<std::int64_t> window;
