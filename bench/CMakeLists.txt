@@ -34,3 +34,7 @@ if(OpenMP_FOUND)
   target_compile_options(cpu_kernel PRIVATE -fno-math-errno -falign-loops=64)  # As the kernels have.
   target_link_libraries(cpu_kernel PRIVATE Ingot::runtime OpenMP::OpenMP_CXX benchmark::benchmark_main)
 endif()
+
+add_executable(divergence divergence.cpp)
+ingot_configure_target(divergence)
+target_link_libraries(divergence PRIVATE Ingot::ingot fmt::fmt)

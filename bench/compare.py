@@ -62,7 +62,7 @@ class Comparison:
     rounds: int
 
     def cells(self, shape: Path, weights: str) -> Iterator[Cell]:
-        model = self.models.file(shape, weights)
+        model = shape if shape.is_file() else self.models.file(shape, weights)
         settings = {peer.name: best_settings(peer, model, self.work) for peer in self.peers}
         rounds: dict[str, list[Speeds]] = {engine: [] for engine in ["Ingot", *settings]}
         for _ in range(self.rounds):
@@ -96,6 +96,7 @@ def parse_options() -> argparse.Namespace:
     add("--ik", type=Path, metavar="PATH", help="the llama-bench of ik_llama.cpp")
     add("--ingot", type=Path, metavar="PATH", default=INGOT)
     add("--shape", type=shape_folder, action="append", help="a name in bench/shapes, or a model's folder; repeatable")
+    add("--gguf", type=Path, action="append", help="a file that every engine runs, in place of the shapes; repeatable")
     add("--converter", type=Path, metavar="PATH", help="llama.cpp's convert_hf_to_gguf.py, for a folder with weights")
     add("--weights", choices=PEER_FORMATS, action="append", help="repeatable (default: all)")
     add("--prompt", type=int, default=512, help="tokens; 0 skips the test")
@@ -132,11 +133,12 @@ def main() -> None:
         models = PeerModels(options.models or Path(scratch), peers[0], options.converter)
         comparison = Comparison(Ingot(options.ingot, options.cpu_path), peers, models, work, options.rounds)
         print(HEADER, flush=True)
-        for shape in options.shape or sorted((BENCH / "shapes").iterdir(), reverse=True):
-            for weights in options.weights or PEER_FORMATS:
-                for cell in comparison.cells(shape, weights):
-                    print(cell.row(), flush=True)
-                    print(json.dumps(asdict(cell) | asdict(work)), file=log, flush=True)
+        shapes = options.shape or sorted((BENCH / "shapes").iterdir(), reverse=True)
+        cases = [(shape, weights) for shape in shapes for weights in options.weights or PEER_FORMATS]
+        for shape, weights in [(file, "stored") for file in options.gguf] if options.gguf else cases:
+            for cell in comparison.cells(shape, weights):
+                print(cell.row(), flush=True)
+                print(json.dumps(asdict(cell) | asdict(work)), file=log, flush=True)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class Ingot:
 
     def speeds(self, shape: Path, weights: str, work: Work) -> Speeds:
         model = [shape, "--weights", weights, "--device", "cpu", "--threads", work.threads]
-        model += [] if has_weights(shape) else ["--random-weights"]
+        model += [] if shape.is_file() or has_weights(shape) else ["--random-weights"]
         sizes = ["--prompt", work.prompt, "--generate", work.generate, "--depth", work.depth, "--repeat", work.repeat]
         if work.parallel:
             sizes += ["--parallel", work.parallel]

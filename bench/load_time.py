@@ -1,8 +1,8 @@
-"""Loads a model in each format in turn, and prints a Markdown table of the times and their ratios to that of bf16."""
+"""Prints a Markdown table of the seconds from the start of `ingot run` to its end after one token, for each format."""
 
 import argparse
-import json
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 
@@ -10,19 +10,22 @@ from programs import INGOT, output_of, usable_cores
 from speed_table import line_of, ratio_and_range
 
 
-def link_weights(options: argparse.Namespace, folder: Path) -> None:
-    """Without the tokenizer, which takes the same time in every format and so would flatter the ratios."""
-    source = Path(options.model)
-    if not source.is_dir():
-        source = Path(json.loads(output_of(options.ingot, "pull", options.model, "--json"))["folder"])
-    for file in [source / "config.json", *source.glob("*.safetensors*")]:
-        (folder / file.name).symlink_to(file.resolve())
-
-
-def load_seconds(options: argparse.Namespace, folder: Path, weights: str) -> float:
-    model = [folder, "--weights", weights, "--device", "cpu", "--threads", options.threads]
-    no_tests = ["--prompt", 0, "--generate", 0, "--no-ceilings"]
-    return float(json.loads(output_of(options.ingot, "bench", *model, *no_tests, "--json"))["load_seconds"])
+def first_token_seconds(options: argparse.Namespace, model: list[object]) -> float:
+    start = time.perf_counter()
+    output_of(
+        options.ingot,
+        "run",
+        *model,
+        "Hello",
+        "--raw",
+        "--max-tokens",
+        1,
+        "--device",
+        "cpu",
+        "--threads",
+        options.threads,
+    )
+    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -31,21 +34,26 @@ def main() -> None:
     parser.add_argument("--ingot", type=Path, metavar="PATH", default=INGOT)
     parser.add_argument("--threads", type=int, default=usable_cores())
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--saved", type=Path, metavar="DIR", help="the model in q4, if it is saved already")
     options = parser.parse_args()
 
-    times: dict[str, list[float]] = {"bf16": [], "q8": [], "q4": []}
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        link_weights(options, folder)
-        load_seconds(options, folder, "bf16")  # Brings the files into the page cache.
-        for _ in range(options.rounds):
-            for weights, seconds in times.items():
-                seconds.append(load_seconds(options, folder, weights))
+        if not options.saved:
+            output_of(options.ingot, "quantize", options.model, "--calibration", "none", "--out", scratch)
+        models: dict[str, list[object]] = {
+            weights: [options.model, "--weights", weights] for weights in ("bf16", "q8", "q4")
+        }
+        models["saved q4"] = [options.saved or scratch]
+        # The first round brings the files into the page cache.
+        rounds = [
+            {name: first_token_seconds(options, model) for name, model in models.items()}
+            for _ in range(options.rounds + 1)
+        ][1:]
 
-    print("| weights | load, seconds | ratio to bf16 (range) |\n| --- | --- | --- |")
-    for weights, seconds in times.items():
-        ratios = [own / bf16 for own, bf16 in zip(seconds, times["bf16"], strict=True)]
-        print(line_of([weights, f"{median(seconds):.3f}", ratio_and_range(ratios)]))
+    print("| weights | seconds | ratio to q4 (range) |\n| --- | --- | --- |")
+    for name in models:
+        ratios = [times[name] / times["q4"] for times in rounds]
+        print(line_of([name, f"{median(times[name] for times in rounds):.3f}", ratio_and_range(ratios)]))
 
 
 if __name__ == "__main__":

@@ -101,10 +101,11 @@ void Arguments::option(const std::string& form, std::vector<std::string>& target
 
 void Arguments::option(const std::string& form, std::optional<Weights>& target, const std::string& help) {
   add(form, help, [&target](const std::string& text) {
-    for (const Weights format : {Weights::f32, Weights::bf16, Weights::q8, Weights::q4}) {
+    for (const Weights format :
+         {Weights::f32, Weights::bf16, Weights::q8, Weights::q6, Weights::q5, Weights::q4, Weights::stored}) {
       if (text == to_string(format)) target = format;
     }
-    if (!target) throw UsageError{fmt::format("\"{}\" is not one of f32, bf16, q8 and q4", text)};
+    if (!target) throw UsageError{fmt::format("\"{}\" is not one of f32, bf16, q8, q6, q5, q4 and stored", text)};
   });
 }
 

@@ -130,6 +130,7 @@ class Batch final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
+    model_.declare_cache(arguments);
     arguments.option("--input FILE", input_,
                      "JSON Lines, or - for standard input; a line has prompt, messages or tokens");
     engine_.declare(arguments);

@@ -113,6 +113,7 @@ class Bench final : public Command {
   void declare(Arguments& arguments) override {
     constexpr Range<std::int64_t> tokens{0, std::numeric_limits<TokenId>::max()};
     model_.declare(arguments);
+    model_.declare_cache(arguments);
     trace_.declare(arguments);
     arguments.flag("--random-weights", random_weights_, "Needs only config.json");
     arguments.flag("--no-ceilings", no_ceilings_, "Do not measure the device's arithmetic and memory bandwidth");

@@ -24,6 +24,7 @@ class ChatCommand final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
+    model_.declare_cache(arguments);
     generation_.declare(arguments);
   }
 

@@ -39,6 +39,7 @@ std::unique_ptr<Command> embed_command();
 std::unique_ptr<Command> eval_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> pull_command();
+std::unique_ptr<Command> quantize_command();
 std::unique_ptr<Command> rerank_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> selftest_command();

@@ -131,6 +131,7 @@ class Eval final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
+    model_.declare_cache(arguments);
     trace_.declare(arguments);
     arguments.option("--file FILE", file_,
                      "A UTF-8 file, or - for standard input; one longer than the context is read in windows");
@@ -159,6 +160,7 @@ class Eval final : public Command {
 
     const LanguageModel model = model_.load(options);
     options.weights = against_;
+    options.cache.reset();
     const auto reference = against_ ? std::optional{model_.load(options)} : std::nullopt;
     const Scorer scorer{model, reference, tokens, starts, logits_.has_value()};
     if (logits_) save_tensors(*logits_, {{"logits", scorer.logits()}});
@@ -187,6 +189,7 @@ class Eval final : public Command {
     };
     const ModelInfo scored = model_.inspect(options);
     options.weights = against_;
+    options.cache.reset();
     const ModelInfo reference = model_.inspect(options);
     const Device device = options.device ? *options.device : Device::current();
     if (const std::uint64_t free = device.free_memory(); bytes_of(scored) + bytes_of(reference) > free) {

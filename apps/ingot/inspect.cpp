@@ -13,7 +13,10 @@ class Inspect final : public Command {
  public:
   Inspect() : Command{"inspect", "Say how much memory a model needs, without loading it"} {}
 
-  void declare(Arguments& arguments) override { model_.declare(arguments); }
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    model_.declare_cache(arguments);
+  }
 
   void run() override {
     const ModelInfo info = model_.inspect(model_.load_options());
@@ -25,12 +28,16 @@ class Inspect final : public Command {
                   {"parameters", info.parameters},
                   {"vocabulary", info.vocabulary},
                   {"context", info.context},
-                  {"weights", to_string(info.weights)}});
+                  {"weights", to_string(info.weights)},
+                  {"quantization", info.quantization},
+                  {"cache", to_string(info.cache)}});
       return;
     }
     print(fmt::format("model      {}, {} parameters, a vocabulary of {}\n", info.model_type, info.parameters,
                       info.vocabulary));
-    print(fmt::format("weights    {} in {}\n", format_bytes(info.weight_bytes), to_string(info.weights)));
+    print(fmt::format("weights    {} {} {}{}\n", format_bytes(info.weight_bytes),
+                      info.weights == Weights::stored ? "as" : "in", to_string(info.weights),
+                      info.quantization.empty() ? "" : fmt::format("; the file has {}", info.quantization)));
     print(fmt::format("cache      {} when a context of {} tokens is full\n", format_bytes(info.cache_bytes),
                       info.context));
     print(fmt::format("workspace  {}\n", format_bytes(info.workspace_bytes)));

@@ -23,13 +23,14 @@ bool is_present(const fs::path& path) {
 }
 
 bool is_model_folder(const fs::path& path) {
-  return !path.empty() && (is_present(path / "config.json") || is_present(path / adapter_config));
+  return !path.empty() && (is_present(path / "config.json") || is_present(path / adapter_config) ||
+                           (path.extension() == ".gguf" && is_present(path)));
 }
 
 /// Of the models that Ingot runs, only GPT-2's have names without an owner.
 bool is_like_a_name(std::string_view text) {
   const auto is_allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '/' || c == '-' || c == '_' || c == '.';
+    return std::isalnum(c) != 0 || c == '/' || c == '-' || c == '_' || c == '.' || c == ':';
   };
   const bool has_owner = text.find('/') != std::string_view::npos;
   return std::ranges::all_of(text, is_allowed) && (has_owner || text.starts_with("gpt2") || text == "distilgpt2");
@@ -38,8 +39,10 @@ bool is_like_a_name(std::string_view text) {
 /// `context` starts the message of an error.
 fs::path find_folder(const std::string& name, const PullOptions& options, const std::string& context) {
   if (is_present(name)) return name;
-  if (name.starts_with('/') || name.starts_with('.')) {
-    throw Error{ErrorCode::bad_file, fmt::format("{}{}: there is no such folder", context, name)};
+  const bool is_gguf = name.ends_with(".gguf") && name.find(':') == std::string::npos;
+  if (name.starts_with('/') || name.starts_with('.') || is_gguf) {
+    throw Error{ErrorCode::bad_file,
+                fmt::format("{}{}: there is no such {}", context, name, is_gguf ? "file" : "folder")};
   }
   try {
     return pull(name, options);
@@ -52,7 +55,9 @@ fs::path find_folder(const std::string& name, const PullOptions& options, const 
 }  // namespace
 
 void ModelArguments::declare(Arguments& arguments, const std::string& context_help, const std::string& weights_help) {
-  arguments.positional("MODEL", model_, "A folder, or a Hugging Face name such as HuggingFaceTB/SmolLM2-135M-Instruct");
+  arguments.positional("MODEL", model_,
+                       "A folder, a GGUF file, or a Hugging Face name such as HuggingFaceTB/SmolLM2-135M-Instruct; "
+                       "NAME:Q4_K_M is one GGUF file");
   arguments.option("--base MODEL", base_,
                    "For an adapter: the model to apply it to, in place of the one that it names");
   arguments.option("--device ID", device_, "One of `ingot devices` (default: the fastest)");
@@ -60,6 +65,11 @@ void ModelArguments::declare(Arguments& arguments, const std::string& context_he
   arguments.option("--context N", context_, {1}, context_help);
   arguments.option("--weights FORMAT", weights_, weights_help);
   arguments.flag("--json", json_, "Print the result as JSON");
+}
+
+void ModelArguments::declare_cache(Arguments& arguments) {
+  arguments.option("--cache FORMAT", cache_,
+                   "Of keys and values: f32, bf16 or q8 (default: bf16, or f32 with weights in f32)");
 }
 
 bool ModelArguments::is_swapped_with(const std::string& next) const {
@@ -73,7 +83,8 @@ LoadOptions ModelArguments::load_options() const {
           .context = context_,
           .adapter = source().adapter,
           .monitor = terminal_monitor(),
-          .any_base = base_.has_value()};
+          .any_base = base_.has_value(),
+          .cache = cache_};
 }
 
 const ModelArguments::Source& ModelArguments::source() const {
@@ -126,7 +137,7 @@ ModelInfo ModelArguments::inspect(LoadOptions options) const try {
   try {
     return LanguageModel::inspect(files, options);
   } catch (const Error& error) {
-    if (!hub_name() || error.code() != ErrorCode::bad_file) throw;
+    if (!hub_name() || error.code() != ErrorCode::bad_file || !is_directory(files)) throw;
   }
   options.random_weights = true;  // The cache may have only some of the shards so far.
   return LanguageModel::inspect(files, options);
@@ -154,7 +165,8 @@ Reranker ModelArguments::load_reranker(const LoadOptions& options) const try {
 
 bool ModelArguments::lacks_weights() const {
   const fs::path files = folder(/*needs_weights=*/false);
-  return hub_name() && !is_present(files / "model.safetensors") && !is_present(files / "model.safetensors.index.json");
+  return hub_name() && is_directory(files) && !is_present(files / "model.safetensors") &&
+         !is_present(files / "model.safetensors.index.json");
 }
 
 ModelArguments ModelArguments::for_model(std::string model) const {

@@ -17,7 +17,11 @@ class ModelArguments {
  public:
   void declare(Arguments& arguments,
                const std::string& context_help = "The most tokens in a sequence (default: the model's limit)",
-               const std::string& weights_help = "f32, bf16, q8 or q4 (default: bf16 for bf16 files, else f32)");
+               const std::string& weights_help =
+                   "f32, bf16, q8, q6, q5, q4 or stored (default: as stored, but f32 for safetensors of f16)");
+
+  /// For a command that keeps keys and values.
+  void declare_cache(Arguments& arguments);
 
   bool json() const { return json_; }
 
@@ -75,6 +79,7 @@ class ModelArguments {
   std::optional<std::int64_t> threads_;
   std::optional<std::int64_t> context_;
   std::optional<Weights> weights_;
+  std::optional<Weights> cache_;
   bool json_ = false;
 };
 

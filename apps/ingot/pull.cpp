@@ -12,7 +12,9 @@ class Pull final : public Command {
   Pull() : Command{"pull", "Download a model into the Hugging Face cache, and print its folder"} {}
 
   void declare(Arguments& arguments) override {
-    arguments.positional("NAME", name_, "A Hugging Face name such as HuggingFaceTB/SmolLM2-135M-Instruct");
+    arguments.positional(
+        "NAME", name_,
+        "A Hugging Face name such as HuggingFaceTB/SmolLM2-135M-Instruct, or NAME:Q4_K_M for one GGUF file");
     arguments.option("--revision REVISION", revision_, "A branch, tag or commit (default: main)");
     arguments.flag("--update", update_, "Ask for a newer commit even if the model is cached");
     arguments.flag("--json", json_, "Print the result as JSON");

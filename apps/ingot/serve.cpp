@@ -34,6 +34,7 @@ class Serve final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
+    model_.declare_cache(arguments);
     arguments.option("--ctx-size N", context_, {}, "As --context, but 0 or more than the model's limit is that limit");
     arguments.option("--host ADDRESS", host_, "Where to listen (default: 127.0.0.1); any but loopback needs a key");
     arguments.option("--port N", port_, {0, 65535}, "0 takes any that is free (default: 9931)");
@@ -105,7 +106,8 @@ class Serve final : public Command {
 
   /// A folder's path is no business of the clients.
   static std::string name_of(const ModelArguments& model) {
-    return model.hub_name().value_or(std::filesystem::canonical(model.folder(/*needs_weights=*/false)).filename());
+    const std::filesystem::path path = model.folder(/*needs_weights=*/false);
+    return model.hub_name().value_or((is_directory(path) ? canonical(path) : path).filename());
   }
 
   std::vector<std::string> names() const {

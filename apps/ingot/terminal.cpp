@@ -33,6 +33,9 @@ class ProgressBar {
       next_drawing_ = now + interval;
       if (!is_terminal_ && stage_ == "download") tell("downloading", format_bytes(progress.total - progress.done));
     }
+    if (!is_terminal_ && (stage_ == "sample" || stage_ == "weigh" || stage_ == "round")) {  // These take minutes.
+      show_line(fmt::format("{:<9}{}", stage_, describe(progress)), /*is_last=*/false);
+    }
     if (!is_terminal_ || now < next_drawing_) return;
     next_drawing_ = now + interval;
     write_to_stderr(fmt::format("\r{:<9}{}\033[K", stage_, describe(progress)));
@@ -65,6 +68,7 @@ class ProgressBar {
     const auto amount = [&](std::uint64_t count) { return counts_bytes ? format_bytes(count) : std::to_string(count); };
     if (progress.total == 0) return amount(progress.done);
     const std::string filled(std::min(width, width * progress.done / progress.total), '#');
+    if (stage_ == "round") return fmt::format("[{:<{}}] {}%", filled, width, 100 * progress.done / progress.total);
     return fmt::format("[{:<{}}] {} of {}", filled, width, amount(progress.done), amount(progress.total));
   }
 

@@ -71,8 +71,9 @@ class Train final : public Command {
   Train() : Command{"train", "Fine-tune a model, or train a new one from its config.json and tokenizer"} {}
 
   void declare(Arguments& arguments) override {
-    model_.declare(arguments, "Tokens in a sequence (default: 512, or what the model and the data allow)",
-                   "The precision: f32 or bf16; with --lora also q8 or q4 (default: bf16 for bf16 files, else f32)");
+    model_.declare(
+        arguments, "Tokens in a sequence (default: 512, or what the model and the data allow)",
+        "The precision: f32 or bf16; with --lora also q8, q6, q5, q4 or stored (default: as stored, but f32 for f16)");
     arguments.option("--data FILE", data_,
                      "Plain text, or JSON objects with a \"text\"; - is standard input (required)");
     arguments.option("--out DIR", out_, "The folder for the model, its checkpoint and the loss curve (required)");

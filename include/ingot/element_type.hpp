@@ -17,10 +17,13 @@ enum class ElementType { f32, f16, bf16, f8_e4m3, f8_e5m2, f4_e2m1, i8, u8, i16,
 
 /// How frozen weight matrices are held. Later releases may add more.
 enum class Weights {
-  f32,   ///< Also computes and caches in f32.
-  bf16,  ///< Also keeps the KV cache in bf16. A product may round its other operand to bf16; sums are in f32.
-  q8,    ///< About 8 bits a weight, and otherwise as bf16. A product may round its other operand to 8 bits too.
-  q4,    ///< About 4 bits a weight, and otherwise as q8.
+  f32,     ///< Also computes and caches in f32.
+  bf16,    ///< Also keeps the KV cache in bf16. A product may round its other operand to bf16; sums are in f32.
+  q8,      ///< About 8 bits a weight, and otherwise as bf16. A product may round its other operand to 8 bits too.
+  q4,      ///< About 4 bits a weight, and otherwise as q8.
+  q5,      ///< The same with 5 bits.
+  q6,      ///< The same with 6 bits.
+  stored,  ///< Each matrix exactly as its file has it, quantized or not, and otherwise as q8.
 };
 
 /// The enumerator's own name.

@@ -22,6 +22,9 @@ struct PullOptions {
 /// tokenizer and safetensors weights, all from one commit. A cached model needs no network. Otherwise what is missing
 /// is downloaded and checked against its digest; if that is interrupted, the next call resumes it.
 ///
+/// "owner/name:Q4_K_M" gives the path of the repository's GGUF file of that type, or of that name. Only that file is
+/// downloaded, with all of its parts and whatever `weights` says.
+///
 /// The name of a LoRA adapter gives a folder with adapter_config.json and the adapter's weights, whatever `weights`
 /// says, and with any tokenizer and templates of its own. Its base is not downloaded.
 ///
@@ -32,6 +35,6 @@ struct PullOptions {
 /// - bad_file: a file is damaged, or the cache cannot be written;
 /// - unsupported: the repository has no configuration or no safetensors, or Ingot was built without downloads;
 /// - cancelled.
-std::filesystem::path pull(std::string_view name, const PullOptions& options = {});
+std::filesystem::path pull(std::string_view model, const PullOptions& options = {});
 
 }  // namespace ingot

@@ -21,6 +21,7 @@
 #include <ingot/optimizer.hpp>
 #include <ingot/parameters.hpp>
 #include <ingot/program.hpp>
+#include <ingot/quantize.hpp>
 #include <ingot/recurrent.hpp>
 #include <ingot/runtime.hpp>
 #include <ingot/safetensors.hpp>

@@ -17,8 +17,10 @@
 namespace ingot {
 
 struct LoadOptions {
-  std::optional<Device> device{};    ///< Device::current() by default.
-  std::optional<Weights> weights{};  ///< By default bf16 files stay bf16, and f32 and f16 files run in f32.
+  std::optional<Device> device{};  ///< Device::current() by default.
+  /// By default quantized and GGUF files stay as they are stored, bf16 files stay bf16, and f32 and f16 files run in
+  /// f32. A matrix that comes quantized is never rounded again by q4 to q8, but f32 and bf16 widen it.
+  std::optional<Weights> weights{};
   /// The most tokens in a sequence: at most, and by default, the model's own limit.
   std::optional<std::int64_t> context{};
   bool random_weights = false;           ///< Needs only config.json. For measuring speed.
@@ -29,6 +31,8 @@ struct LoadOptions {
   Monitor monitor{};  ///< Stage "load".
   /// Applies the adapter even if it records that it was trained on other weights, which is otherwise Error (bad_file).
   bool any_base = false;
+  /// How keys and values are kept: f32, bf16 or q8. By default f32 for weights in f32, and else bf16.
+  std::optional<Weights> cache{};
 };
 
 /// A model as it would be, or was, loaded.
@@ -44,12 +48,15 @@ struct ModelInfo {
   /// Of the matrix products that one more token adds to a prompt: two for each weight, without the head.
   std::int64_t token_operations = 0;
   std::uint64_t token_bytes = 0;  ///< Of the matrices that one generated token is multiplied by, with the head.
+  Weights cache = Weights::f32;
+  std::string quantization{};  ///< The formats of the matrices that come quantized, such as "Q4_K, Q6_K"; or empty.
 
   /// Throws Error (context_full), naming `what` and both numbers, if the context does not hold that many tokens.
   void require_fit(std::int64_t tokens, std::string_view what = "the text") const;
 };
 
-/// A model loaded from a Hugging Face folder. Immutable: copies share the weights, and any threads may use it at once.
+/// A model loaded from a Hugging Face folder or a GGUF file. Immutable: copies share the weights, and any threads may
+/// use it at once.
 class LanguageModel {
  public:
   /// Never uses the network. The files are checked, and the memory counted, before any weight is read.

@@ -9,7 +9,8 @@ namespace ingot {
 
 /// How far a long call has come. `stage` is valid during the callback only.
 struct Progress {
-  /// "download", "load" and "data" count bytes; "prompt" and "generate" count tokens; "train" counts steps.
+  /// "download", "load" and "data" count bytes; "prompt", "generate", "sample" and "check" count tokens; "train" and
+  /// "weigh" count steps; "round" counts weights.
   std::string_view stage{};
   std::uint64_t done = 0;
   std::uint64_t total = 0;  ///< 0 if unknown.

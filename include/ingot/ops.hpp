@@ -92,7 +92,7 @@ Tensor concatenate(const std::vector<Tensor>& parts, int axis);
 Tensor convert(const Tensor& x, ElementType type);
 
 struct PackOptions {
-  /// For a matrix whose rounding costs a model much: in q8 and q4 each weight keeps at least this many bits, up to 16.
+  /// For a matrix whose rounding costs a model much: in q4 to q8 each weight keeps at least this many bits, up to 16.
   int least_bits = 0;
 };
 
@@ -148,7 +148,7 @@ struct KvCacheOptions {
   std::int64_t capacity = 0;  ///< In tokens.
   std::int64_t heads = 0;
   std::int64_t head_size = 0;
-  ElementType type = ElementType::f32;  ///< f32 or bf16.
+  ElementType type = ElementType::f32;  ///< f32, bf16, or i8, with which each head of a token has a scale.
 };
 
 /// The keys and values of one attention layer, by position, in the device's own layout. Copies share them.

@@ -54,9 +54,9 @@ class Parameters {
  public:
   explicit Parameters(Device device = Device::current(), const ParameterOptions& options = {});
 
-  /// From a safetensors file or a model's folder. Tensors are read when they are asked for. One that is missing, has
-  /// another shape, or holds a value that is not finite in the format that is asked for then throws Error (bad_file),
-  /// and one that is not f32, f16 or bf16 throws Error (unsupported).
+  /// From a safetensors file, a model's folder or a GGUF file. Tensors are read when they are asked for. One that is
+  /// missing, has another shape, or holds a value that is not finite in the format that is asked for then throws Error
+  /// (bad_file), and one that is neither f32, f16 or bf16 nor quantized throws Error (unsupported).
   static Parameters open(const std::filesystem::path& path, Device device = Device::current(),
                          const ParameterOptions& options = {});
 

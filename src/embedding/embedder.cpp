@@ -37,8 +37,8 @@ VectorStep read_dense(const std::filesystem::path& folder, std::int64_t& width) 
 }
 
 /// What sentence-transformers takes for a model that has none of its files.
-Pooling::Mode usual_pooling(const std::filesystem::path& folder) {
-  const std::vector<std::string> classes = Config::load(folder / hub::config_file).texts("architectures");
+Pooling::Mode usual_pooling(const Config& config) {
+  const std::vector<std::string> classes = config.texts("architectures");
   return !classes.empty() && classes.front().ends_with("ForCausalLM") ? Pooling::Mode::last : Pooling::Mode::mean;
 }
 
@@ -46,12 +46,14 @@ Pooling::Mode usual_pooling(const std::filesystem::path& folder) {
 
 struct Embedder::State : sentences::TextModel {
   State(models::Loader loader, SentenceFiles sentence_files, const LoadOptions& options)
-      : TextModel{std::move(loader), std::move(sentence_files), options},
-        pooling{{usual_pooling(files.modules_file.parent_path())}} {
+      : TextModel{std::move(loader), std::move(sentence_files), options}, pooling{{usual_pooling(files.config)}} {
     constexpr std::string_view supported = "Pooling, and then any of Dense and Normalize";
     const std::vector<SentenceFiles::Module>& modules = files.modules;
     if (!modules.empty() && modules.front().kind != "Pooling") files.refuse(modules.front(), supported);
-    if (!modules.empty()) pooling = Pooling::read(Config::load(modules.front().folder / hub::config_file));
+    if (!modules.empty()) {
+      const SentenceFiles::Module& own = modules.front();  // Loading a config that is missing names that fault.
+      pooling = Pooling::read(own.config.empty() ? Config::load(own.folder / hub::config_file) : own.config);
+    }
     dimensions = loaded.width * std::ssize(pooling.modes);
     for (std::size_t i = 1; i < modules.size(); ++i) {
       normalizes = modules[i].kind == "Normalize";
@@ -99,10 +101,12 @@ struct Embedder::State : sentences::TextModel {
 };
 
 Embedder Embedder::load(const std::filesystem::path& folder, const LoadOptions& options) {
-  if (use_of(folder) == ModelUse::reranking) {
+  const io::ModelSource source{folder};
+  source.require_existing();
+  SentenceFiles files{source};
+  if (sentences::use_of(files.config, source) == ModelUse::reranking) {
     fail(ErrorCode::unsupported, "{}: the model scores pairs of texts, and was not made to embed one", folder.string());
   }
-  SentenceFiles files{folder};
   return Embedder{std::make_shared<const State>(models::Loader{folder, options, options.random_weights, nullptr},
                                                 std::move(files), options)};
 }

@@ -60,12 +60,14 @@ struct Reranker::State : sentences::TextModel {
 };
 
 Reranker Reranker::load(const std::filesystem::path& folder, const LoadOptions& options) {
-  const Config config = Config::load(folder / hub::config_file);
-  if (use_of(folder) != ModelUse::reranking || !hub::is_encoder_type(config.text("model_type"))) {
+  const io::ModelSource source{folder};
+  source.require_existing();
+  SentenceFiles files{source};
+  const Config config = files.config;
+  if (sentences::use_of(config, source) != ModelUse::reranking || !hub::is_encoder_type(config.text("model_type"))) {
     config.refuse("architectures",
                   "as rerankers BertForSequenceClassification and XLMRobertaForSequenceClassification");
   }
-  SentenceFiles files{folder};
   if (!files.modules.empty()) files.refuse(files.modules.front(), "no module after a reranker");
   const bool has_sigmoid = takes_sigmoid(config, files.settings);
   auto state = std::make_shared<State>(models::Loader{folder, options, options.random_weights, nullptr},

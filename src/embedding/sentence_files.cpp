@@ -4,9 +4,7 @@
 
 #include <ingot/embedding.hpp>
 
-#include "base/access.hpp"
 #include "base/fail.hpp"
-#include "io/file.hpp"
 #include "io/hub/model_files.hpp"
 #include "models/config_state.hpp"
 #include "models/families/families.hpp"
@@ -15,10 +13,8 @@ namespace ingot {
 namespace sentences {
 namespace {
 
-Config config_or_empty(const std::filesystem::path& file) {
-  if (io::is_listed(file)) return Config::load(file);
-  using State = detail::Access::State<Config>;
-  return detail::Access::make<Config>(std::make_shared<const State>(State{file.string(), "", io::Json::object()}));
+Config config_or_empty(const io::ModelSource& source, std::string_view name) {
+  return models::config_in(source, name, /*may_be_missing=*/true);
 }
 
 /// These change the tokens of a text, or what is taken from the model.
@@ -45,31 +41,35 @@ void refuse_other_readings(const Config& reading) {
 }  // namespace
 
 void SentenceFiles::Module::require_pooled_input() const {
-  const Config config = config_or_empty(folder / hub::config_file);
   for (const char* key : {"module_input_name", "module_output_name"}) {
     if (config.text(key, "sentence_embedding") != "sentence_embedding") config.refuse(key, "sentence_embedding");
   }
 }
 
-SentenceFiles::SentenceFiles(const std::filesystem::path& folder)
-    : modules_file{folder / hub::modules_file}, settings{config_or_empty(folder / hub::sentence_settings_file)} {
-  hub::require_modules_in(folder);
-  if (io::is_listed(modules_file)) {
-    for (const hub::ListedModule& listed : hub::listed_modules(modules_file)) {
+SentenceFiles::SentenceFiles(const io::ModelSource& source)
+    : modules_file{source.origin(hub::modules_file)},
+      config{models::config_in(source, hub::config_file)},
+      settings{config_or_empty(source, hub::sentence_settings_file)} {
+  const std::filesystem::path& folder = source.path();
+  if (!source.is_gguf()) hub::require_modules_in(folder);
+  if (source.has(hub::modules_file)) {
+    for (const hub::ListedModule& listed : hub::listed_modules(source.text(hub::modules_file), modules_file)) {
+      const std::string own_config = std::filesystem::path{listed.path} / hub::config_file;
       const bool is_own = listed.type.starts_with("sentence_transformers.");
-      modules.push_back({is_own ? listed.type.substr(listed.type.rfind('.') + 1) : listed.type, folder / listed.path});
+      modules.push_back({is_own ? listed.type.substr(listed.type.rfind('.') + 1) : listed.type, folder / listed.path,
+                         config_or_empty(source, own_config)});
     }
     if (modules.front().kind != "Transformer" || modules.front().folder != folder / "") {
       refuse(modules.front(), "a Transformer in the folder itself as the first");
     }
     modules.erase(modules.begin());
   }
-  const bool has_usual_name = io::is_listed(folder / hub::sentence_reading_files[0]);
-  const Config reading = config_or_empty(folder / hub::sentence_reading_files[has_usual_name ? 0 : 1]);
+  const bool has_usual_name = source.has(hub::sentence_reading_files[0]);
+  const Config reading = config_or_empty(source, hub::sentence_reading_files[has_usual_name ? 0 : 1]);
   refuse_other_readings(reading);
   lowers_case = reading.flag("do_lower_case", false);
 
-  const Config tokenizer = config_or_empty(folder / "tokenizer_config.json");
+  const Config tokenizer = config_or_empty(source, "tokenizer_config.json");
   cuts_start = tokenizer.text("truncation_side", "right") == "left";
   if (const double usual = tokenizer.number("model_max_length", 0); usual >= 1 && usual <= Config::max_size) {
     max_tokens = static_cast<std::int64_t>(usual);
@@ -95,13 +95,17 @@ void SentenceFiles::refuse(const Module& module, std::string_view supported) con
        modules_file.string(), module.kind, supported);
 }
 
+ModelUse use_of(const Config& config, const io::ModelSource& source) {
+  if (models::classifies(config)) return ModelUse::reranking;
+  const bool embeds = hub::is_encoder_type(config.text("model_type", "")) || source.has(hub::modules_file);
+  return embeds ? ModelUse::embedding : ModelUse::generation;
+}
+
 }  // namespace sentences
 
 ModelUse use_of(const std::filesystem::path& folder) {
-  const Config config = Config::load(folder / hub::config_file);
-  if (models::classifies(config)) return ModelUse::reranking;
-  const bool embeds = hub::is_encoder_type(config.text("model_type", "")) || io::is_listed(folder / hub::modules_file);
-  return embeds ? ModelUse::embedding : ModelUse::generation;
+  const io::ModelSource source{folder};
+  return sentences::use_of(models::config_in(source, hub::config_file), source);
 }
 
 }  // namespace ingot

@@ -3,7 +3,6 @@
 
 #include "base/fail.hpp"
 #include "engine/core.hpp"
-#include "io/checkpoint.hpp"
 #include "models/loader.hpp"
 #include "tensor/state.hpp"
 
@@ -24,7 +23,7 @@ void measure_sequence(const models::LoadedModel& model, ModelInfo& info) {
 
 /// By config.json alone if the folder has no weights.
 models::Loader dry_run_of(const std::filesystem::path& folder, const LoadOptions& options) {
-  return {folder, options, options.random_weights || !io::has_checkpoint(folder), measure_sequence};
+  return {folder, options, options.random_weights || !io::ModelSource{folder}.has_weights(), measure_sequence};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <ingot/stream.hpp>
 #include <stdexcept>
 #include <utility>
@@ -157,7 +158,7 @@ Tensor read_part(const StoredTensor& stored, const Shape& shape, std::uint64_t s
   std::vector<std::byte> staging(std::min(step, buffer.size()));
   for (std::uint64_t done = 0; done < buffer.size(); done += step) {
     const std::span part = std::span{staging}.first(std::min(step, buffer.size() - done));
-    stored.file->read(stored.offset + skipped_bytes + done, part);
+    stored.read_bytes(skipped_bytes + done, part);
     if (check) check(part, skipped_bytes + done);
     Stream::current(device).copy(buffer.slice(done, part.size()), part);
   }
@@ -173,6 +174,20 @@ std::string_view safetensors_name(ElementType type) {
   return {};
 }
 
+void StoredTensor::read_bytes(std::uint64_t start, std::span<std::byte> destination) const {
+  rearranged ? rearranged(start, destination) : file->read(offset + start, destination);
+}
+
+void StoredTensor::read_padded_rows(std::int64_t first, std::int64_t count, std::span<std::byte> destination) const {
+  const std::uint64_t length = bytes / (shape.count() / shape[-1]);
+  const std::uint64_t stride = destination.size() / count;
+  read_bytes(first * length, destination.first(count * length));
+  for (std::int64_t row = count - 1; row >= 0 && stride > length; --row) {
+    std::memmove(&destination[row * stride], &destination[row * length], length);
+    std::ranges::fill(destination.subspan(row * stride + length, stride - length), std::byte{0});
+  }
+}
+
 Tensor StoredTensor::read(Device device, const Check& check) const { return read_part(*this, shape, 0, device, check); }
 
 Tensor StoredTensor::read_rows(std::int64_t first, std::int64_t count, Device device, const Check& check) const {
@@ -182,8 +197,11 @@ Tensor StoredTensor::read_rows(std::int64_t first, std::int64_t count, Device de
 bool StoredTensor::equals(const StoredTensor& other, std::uint64_t limit) const {
   if (type_name != other.type_name || shape != other.shape || bytes != other.bytes) return false;
   for (std::uint64_t done = 0; done < std::min(bytes, limit); done += step) {
-    const std::uint64_t length = std::min(step, bytes - done);
-    if (file->read_text(offset + done, length) != other.file->read_text(other.offset + done, length)) return false;
+    std::vector<std::byte> own(std::min(step, bytes - done));
+    std::vector<std::byte> others(own.size());
+    read_bytes(done, own);
+    other.read_bytes(done, others);
+    if (own != others) return false;
   }
   return true;
 }

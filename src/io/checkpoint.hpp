@@ -21,7 +21,7 @@ inline constexpr std::size_t max_tensors = 250'000;  ///< In all shards together
 /// How safetensors spells a type; empty if it has no name that other tools agree on.
 std::string_view safetensors_name(ElementType type);
 
-/// A tensor in a safetensors file, whose bytes are known to be there.
+/// A tensor in a file, whose bytes are known to be there.
 struct StoredTensor {
   std::string name;
   std::string type_name;
@@ -30,6 +30,14 @@ struct StoredTensor {
   std::shared_ptr<const InputFile> file;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
+  /// If it is set, it gives the bytes, which do not lie in the file as they are.
+  std::function<void(std::uint64_t offset, std::span<std::byte> bytes)> rearranged{};
+
+  /// From an offset in the tensor.
+  void read_bytes(std::uint64_t start, std::span<std::byte> destination) const;
+
+  /// Runs of the last axis, into equal parts of `destination`. Where a part is longer than a run, it ends in zeros.
+  void read_padded_rows(std::int64_t first, std::int64_t count, std::span<std::byte> destination) const;
 
   /// Sees the bytes on their way to the device, in whole elements, with their offset in the tensor. It may throw.
   using Check = std::function<void(std::span<const std::byte> bytes, std::uint64_t offset)>;

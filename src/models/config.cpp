@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ingot/config.hpp>
 
+#include "base/access.hpp"
 #include "models/config_state.hpp"
 
 namespace ingot {
@@ -16,6 +17,12 @@ bool is_integer(const Json& value) {
 
 Config Config::load(const std::filesystem::path& file) {
   return Config{std::make_shared<const State>(State{file.string(), "", io::read_json_object(file)})};
+}
+
+Config models::config_in(const io::ModelSource& source, std::string_view name, bool may_be_missing) {
+  using State = detail::Access::State<Config>;
+  return detail::Access::make<Config>(std::make_shared<const State>(
+      State{source.origin(name).string(), "", may_be_missing ? source.object_or_empty(name) : source.object(name)}));
 }
 
 bool Config::contains(std::string_view key) const { return !state_->at(key).is_null(); }

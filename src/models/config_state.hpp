@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/fail.hpp"
-#include "io/json.hpp"
+#include "io/model_source.hpp"
 
 namespace ingot {
 
@@ -41,4 +41,10 @@ struct Config::State {
   }
 };
 
+namespace models {
+
+/// A file of settings of a model, which is empty if it may be missing and is.
+Config config_in(const io::ModelSource& source, std::string_view name, bool may_be_missing = false);
+
+}  // namespace models
 }  // namespace ingot

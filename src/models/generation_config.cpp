@@ -141,11 +141,11 @@ std::optional<std::int64_t> GenerationSettings::max_tokens_after(std::int64_t pr
   return max_length - prompt_tokens;
 }
 
-GenerationConfig GenerationConfig::read(const std::filesystem::path& folder, const Config& config,
+GenerationConfig GenerationConfig::read(const io::ModelSource& source, const Config& config,
                                         const std::optional<std::filesystem::path>& adapter) {
   std::vector<Config> files;
-  for (const std::filesystem::path& place : {adapter.value_or(folder), folder}) {
-    if (const auto file = place / "generation_config.json"; io::is_listed(file)) files.push_back(Config::load(file));
+  for (const io::ModelSource& place : {adapter ? io::ModelSource{*adapter} : source, source}) {
+    if (place.has("generation_config.json")) files.push_back(config_in(place, "generation_config.json"));
   }
   const bool has_file = !files.empty();
   files.insert(files.end(), {config, config.section("text_config")});  // That of a model that also reads images.

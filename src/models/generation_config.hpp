@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "io/model_source.hpp"
 #include "models/logit_rules.hpp"
 
 namespace ingot::models {
@@ -43,7 +44,7 @@ struct GenerationSettings {
 /// What all of a model's files say about generating.
 struct GenerationConfig {
   /// The settings are those of the adapter's generation_config.json, or else the folder's, or else `config`.
-  static GenerationConfig read(const std::filesystem::path& folder, const Config& config,
+  static GenerationConfig read(const io::ModelSource& source, const Config& config,
                                const std::optional<std::filesystem::path>& adapter = {});
 
   /// Adds the start and end tokens that the tokenizer's files name, after the others.

@@ -57,10 +57,15 @@ Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, 
       is_stored_{!random_weights},
       needs_head_{measure != nullptr},
       loaded_{.device = options.device ? *options.device : Device::current(),
-              .generation = GenerationConfig::read(folder, folder_.config(), options.adapter)} {
+              .generation = GenerationConfig::read(folder_.source(), folder_.config(), options.adapter)} {
   ModelInfo& info = loaded_.info;
   info.model_type = folder_.config().text("model_type");
   info.weights = options.weights ? *options.weights : folder_.usual_format(is_stored_);
+  info.quantization = folder_.quantization(is_stored_);
+  if (is_stored_) folder_.require_effect_of(info.weights);
+  info.cache = options.cache.value_or(info.weights == Weights::f32 ? Weights::f32 : Weights::bf16);
+  require(info.cache == Weights::f32 || info.cache == Weights::bf16 || info.cache == Weights::q8,
+          "the cache is {}, but must be f32, bf16 or q8", to_string(info.cache));
   if (options.adapter && is_stored_ && !options.any_base) require_base_of_adapter(*options.adapter, folder);
 
   const tensor::DryRun dry_run;
@@ -81,7 +86,7 @@ Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, 
   loaded_.model.reset();
 }
 
-LoadedModel Loader::load() && {
+LoadedModel Loader::load(std::optional<Parameters>* parameters) && {
   const LoadOptions& options = *options_;
   const std::filesystem::path& folder = folder_.path();
   loaded_.tokenizer = value_or_reason<Tokenizer>([&] {
@@ -90,15 +95,18 @@ LoadedModel Loader::load() && {
   if (const auto* tokenizer = std::get_if<Tokenizer>(&loaded_.tokenizer)) loaded_.generation.add_tokens_of(*tokenizer);
   loaded_.chat_template = value_or_reason<std::optional<ChatTemplate>>([&] { return load_template(folder, options); });
   require_memory();
-  loaded_.model = build(loaded_.info.weights).model;
+  ModelFolder::Built built = build(loaded_.info.weights);
+  loaded_.model = std::move(built.model);
+  if (parameters) *parameters = built.parameters;
   return std::move(loaded_);
 }
 
 void Loader::require_memory() const try {
   runtime::require_free_memory(loaded_.device, loaded_.info.weight_bytes, "the model");
 } catch (const Error& shortage) {
+  if (!loaded_.info.quantization.empty()) throw;
   std::uint64_t bytes = 0;
-  for (const Weights format : {Weights::bf16, Weights::q8, Weights::q4}) {
+  for (const Weights format : {Weights::bf16, Weights::q8, Weights::q6, Weights::q5, Weights::q4}) {
     const tensor::DryRun dry_run;
     const ModelFolder::Built built = build(format);
     bytes = dry_run.bytes();
@@ -119,7 +127,8 @@ void Loader::trace_pass() {
   ModelInfo& info = loaded_.info;
   const DeviceScope scope{loaded_.device};
   const Tensor index = Tensor::empty({1}, ElementType::i32);
-  nn::StateDeclarations declarations{tensor::element_type_for(info.weights), info.context};
+  nn::StateDeclarations declarations{info.cache == Weights::q8 ? ElementType::i8 : tensor::element_type_for(info.cache),
+                                     info.context};
   detail::Access::State<Context> state{.positions = index, .lengths = index, .declared = &declarations};
   auto context = detail::Access::make<Context>(state);
   ops::Recording recording{loaded_.device};

@@ -24,7 +24,8 @@ class Loader {
   /// Throws Error (out_of_memory), with the format that would fit, if the device has no room for the weights.
   void require_memory() const;
 
-  LoadedModel load() &&;
+  /// It can also hand out the parameters, which know where each matrix came from.
+  LoadedModel load(std::optional<Parameters>* parameters = nullptr) &&;
 
  private:
   ModelFolder::Built build(Weights format) const;

@@ -7,19 +7,33 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "io/model_source.hpp"
+
 namespace ingot::models {
 
-/// A model's folder, whose config.json names a known family and asks for nothing that no family has.
+/// A model's folder, or a GGUF file in its place, whose config.json names a known family and asks for nothing that no
+/// family has.
 class ModelFolder {
  public:
   /// An adapter beside the weights may have been merged into them or not, so the caller must have chosen one.
   explicit ModelFolder(const std::filesystem::path& path, bool has_chosen_adapter = false);
 
-  const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& path() const { return source_.path(); }
+  const io::ModelSource& source() const { return source_; }
   const Config& config() const { return config_; }
 
   /// The format that the stored weights, or else the config, suggest.
   Weights usual_format(bool stored) const;
+
+  /// bf16 for weights that are stored so, and else f32.
+  Weights float_format() const;
+
+  /// The formats of the weights that come quantized, from the most bytes down; empty if none does.
+  std::string quantization(bool stored) const;
+
+  /// Weights that come quantized are not rounded again. Throws Error (invalid_argument) if that leaves a format which
+  /// quantizes with nothing to do, and it is not the one that they were saved in.
+  void require_effect_of(Weights format) const;
 
   struct Built {
     Parameters parameters;
@@ -43,11 +57,14 @@ class ModelFolder {
   }
 
  private:
+  const io::StoredWeights& weights() const;
+
   [[noreturn]] void blame_config(const std::exception& error) const;
 
-  std::filesystem::path path_;
+  io::ModelSource source_;
   Config config_;
   ModelFactory family_;
+  mutable std::shared_ptr<const io::StoredWeights> weights_;
 };
 
 }  // namespace ingot::models

@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "io/checkpoint.hpp"
 #include "io/hub/model_files.hpp"
-#include "io/json.hpp"
+#include "io/model_source.hpp"
 #include "nn/adapters.hpp"
 #include "tensor/split_mix.hpp"
 
@@ -19,10 +19,15 @@ constexpr std::string_view other_base_remedy =
     "name its true base, or insist on this one (--base, or LoadOptions::any_base)";
 
 std::uint64_t mix_in_weights(const fs::path& folder, std::uint64_t digest) {
-  for (const auto& [name, stored] : io::open_checkpoint(folder)) {
+  const io::ModelSource source{folder};
+  for (const auto& [name, weight] :
+       source.is_gguf() ? source.weights() : io::plain_weights(io::open_checkpoint(folder))) {
+    const io::StoredTensor& stored = weight.tensor;
     const std::uint64_t sample = std::min<std::uint64_t>(stored.bytes, 1024);
-    for (const std::uint64_t start : {stored.offset, stored.offset + stored.bytes - sample}) {
-      digest = digest_of(stored.file->read_text(start, sample), digest);
+    for (const std::uint64_t start : {std::uint64_t{0}, stored.bytes - sample}) {
+      std::string bytes(sample, '\0');
+      stored.read_bytes(start, std::as_writable_bytes(std::span{bytes}));
+      digest = digest_of(bytes, digest);
     }
   }
   return digest;
@@ -66,7 +71,7 @@ bool is_other_revision(const fs::path& base, const std::string& revision) {
 std::string digest_of_weights(const fs::path& folder) { return fmt::format("{:016x}", mix_in_weights(folder, 0)); }
 
 std::string describe_model(const fs::path& folder, bool has_weights) {
-  const std::uint64_t config = digest_of(io::read_json_object(folder / hub::config_file).dump());
+  const std::uint64_t config = digest_of(io::ModelSource{folder}.object(hub::config_file).dump());
   return fmt::format("one with the digest {:016x}", has_weights ? mix_in_weights(folder, config) : config);
 }
 

@@ -1,2 +1,3 @@
 target_sources(ingot PRIVATE adapter_config.cpp adapters.cpp attention.cpp context.cpp experts.cpp finite_weights.cpp
-                             initial_values.cpp layers.cpp optimizers.cpp parameters.cpp rope.cpp state_layout.cpp)
+                             initial_values.cpp layers.cpp optimizers.cpp parameter_state.cpp parameters.cpp weight_rows.cpp
+  rope.cpp state_layout.cpp)

@@ -13,8 +13,15 @@ std::vector<Tensor> take_stack(const Parameters& parameters, const Shape& shape,
   if (!parameters.scope(0).scope(parts.front()).contains("weight")) {
     return {parameters.stack(whole, shape[0], shape[1], shape[2])};
   }
-  if (nn::options_of(parameters).frozen) return {nn::stack_of_parts(parameters, shape, parts)};
   std::vector<Tensor> matrices;
+  if (nn::options_of(parameters).frozen) {
+    if (nn::have_one_form(parameters, parts)) return {nn::stack_of_parts(parameters, whole, shape, parts)};
+    matrices.reserve(parts.size());
+    for (const std::string& part : parts) {
+      matrices.push_back(nn::stack_of_parts(parameters, part, shape.with(1, shape[1] / std::ssize(parts)), {&part, 1}));
+    }
+    return matrices;
+  }
   for (std::int64_t expert = 0; expert < shape[0]; ++expert) {
     for (const std::string& part : parts) {
       matrices.push_back(parameters.scope(expert).scope(part).matrix("weight", shape[1] / std::ssize(parts), shape[2]));
@@ -49,9 +56,13 @@ Experts::Experts(const Parameters& parameters, const ExpertsOptions& options)
                        {options.names.down})} {}
 
 Tensor Experts::operator()(const Tensor& x, const Routing& routing) const {
-  const Tensor gate_up = as_stack(gate_up_, {options_.experts, 2 * options_.hidden, options_.width});
+  const auto product = [&](const Tensor& stack) { return expert_linear(x, routing.ids, stack); };
+  const Tensor hidden =
+      gate_up_.size() == 2 && gate_up_[0].is_packed()  // They came in two formats.
+          ? activate(product(gate_up_[0]), product(gate_up_[1]), options_.activation)
+          : expert_linear(x, routing.ids, as_stack(gate_up_, {options_.experts, 2 * options_.hidden, options_.width}),
+                          {.activation = options_.activation});
   const Tensor down = as_stack(down_, {options_.experts, options_.width, options_.hidden});
-  const Tensor hidden = expert_linear(x, routing.ids, gate_up, {.activation = options_.activation});
   return expert_linear(hidden, routing.ids, down, {.shares = routing.shares});
 }
 

@@ -7,7 +7,9 @@ namespace ingot::nn {
 
 io::StoredTensor::Check finite_in(Weights format, const io::StoredTensor& stored) {
   if (stored.type != ElementType::f32 && stored.type != ElementType::f16 && stored.type != ElementType::bf16) {
-    fail(ErrorCode::unsupported, "{}: \"{}\" has the type {:.20}, but weights must be F32, F16 or BF16",
+    fail(ErrorCode::unsupported,
+         "{}: \"{}\" has the type {:.20}, but weights must be F32, F16 or BF16, unless config.json has a "
+         "quantization_config for them",
          stored.file->path().string(), stored.name, stored.type_name);
   }
   return [format, &stored, type = stored.type.value_or(ElementType::f32)](std::span<const std::byte> bytes,

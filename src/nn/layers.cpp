@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ingot/layers.hpp>
 #include <tuple>
 #include <utility>
@@ -6,14 +7,20 @@
 #include "nn/initial_values.hpp"
 #include "nn/stored_parameters.hpp"
 #include "ops/matmul.hpp"
+#include "tensor/state.hpp"
 
 namespace ingot {
 namespace {
 
 constexpr Initial embedding_values{.deviation = 0.02};
 
-// In 4 bits, a vocabulary costs a model as much as all its layers do. Other tables are small and never multiplied.
-constexpr MatrixOptions vocabulary_table{.initial = embedding_values, .least_bits = 5};
+/// With the bits of the layers, a vocabulary costs a model as much as all of those do. So it gets one more.
+MatrixOptions vocabulary_table(const Parameters& parameters) {
+  const int bits = tensor::quantized_bits(nn::options_of(parameters).frozen.value_or(Weights::f32)).value_or(0);
+  return {.initial = embedding_values, .least_bits = std::min(bits + 1, 8)};
+}
+
+/// Other tables are small and never multiplied.
 constexpr MatrixOptions lookup_table{.initial = embedding_values, .least_bits = 16};
 
 Linear mlp_part(const Parameters& parameters, const MlpOptions& options, std::int64_t in, std::int64_t out) {
@@ -56,13 +63,13 @@ Tensor Linear::operator()(const Tensor& x) const {
 
 Embedding::Embedding(const Parameters& parameters, const EmbeddingOptions& options)
     : table_{parameters.matrix("weight", options.rows, options.width,
-                               options.is_vocabulary ? vocabulary_table : lookup_table)},
+                               options.is_vocabulary ? vocabulary_table(parameters) : lookup_table)},
       padding_{options.padding} {}
 
 TokenEmbedding::TokenEmbedding(const Parameters& input, const Parameters& head, const TokenEmbeddingOptions& options)
     : padding_{options.padding} {
   const auto table = [&options](const Parameters& scope) {
-    return scope.matrix("weight", options.vocabulary, options.width, vocabulary_table);
+    return scope.matrix("weight", options.vocabulary, options.width, vocabulary_table(scope));
   };
   const bool has_head = head.contains("weight");
   input_ = table(options.tied && has_head && !input.contains("weight") ? head : input);

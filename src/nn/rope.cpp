@@ -84,7 +84,7 @@ Rope::Rope(const RopeOptions& options, Device device)
           "Rope: the proportion ({}) must be from 0 to 1, and the amplitude ({}) finite", options.proportion,
           amplitude_);
   frequencies_ = frequencies_for(options, options.short_divisors, device);
-  if (options.scaling == RopeScaling::longrope)
+  if (options.scaling == RopeScaling::longrope && options.long_divisors != options.short_divisors)
     long_frequencies_ = frequencies_for(options, options.long_divisors, device);
 }
 

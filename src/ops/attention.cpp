@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <cmath>
 #include <ingot/ops.hpp>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "ops/attention_limits.hpp"
 #include "ops/backend.hpp"
 #include "ops/dispatch.hpp"
+#include "ops/hadamard.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot {
@@ -39,6 +41,14 @@ void check_sinks(const Tensor& sinks, std::int64_t heads) {
   require(!sinks || sinks.shape() == Shape{heads}, "attention: the sinks are {}, for {} heads", sinks, heads);
 }
 
+/// A few elements of a key are often far larger than the rest, which one scale would then round coarsely. Turning
+/// queries and keys alike spreads those over the head, and leaves the scores as they were.
+Tensor evened(const Tensor& heads, const KvCacheOptions& cache) {
+  constexpr std::int64_t longest_run = 64;
+  if (cache.type != ElementType::i8) return heads;
+  return ops::hadamard_transform(heads, std::gcd(cache.head_size, longest_run));
+}
+
 Tensor attend_to_cache(const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& positions,
                        const KvCache& cache, const PageTables& tables, const AttentionOptions& options) {
   const KvCacheOptions held = cache.options();
@@ -57,10 +67,10 @@ Tensor attend_to_cache(const Tensor& queries, const Tensor& keys, const Tensor& 
   const std::int64_t limit = std::max(held.capacity, passes_capacity ? most_positions : 0);
   const ops::Attention op{scale_for(options, held.head_size), window_within(options, limit), limit,
                           tables.one_token_each || shape[0] == 1};
-  return ops::dispatch(
-      "attention", op,
-      {queries, keys, values, positions, tables.pages, tables.starts, options.sinks, detail::Access::state(cache)},
-      shape);
+  return ops::dispatch("attention", op,
+                       {evened(queries, held), evened(keys, held), values, positions, tables.pages, tables.starts,
+                        options.sinks, detail::Access::state(cache)},
+                       shape);
 }
 
 }  // namespace
@@ -79,8 +89,8 @@ KvCache::KvCache(const KvCacheOptions& options, Device device) {
   require(options.capacity > 0 && options.heads > 0 && options.head_size > 0,
           "KvCache: the capacity ({}), heads ({}) and head size ({}) must be positive", options.capacity, options.heads,
           options.head_size);
-  require(options.type == ElementType::f32 || options.type == ElementType::bf16,
-          "KvCache: the type is {}, but must be f32 or bf16", to_string(options.type));
+  require(options.type == ElementType::f32 || options.type == ElementType::bf16 || options.type == ElementType::i8,
+          "KvCache: the type is {}, but must be f32, bf16 or i8", to_string(options.type));
   const Shape shape{options.capacity, options.heads, options.head_size};
   state_ = tensor::packed_placeholder(shape, options.type, device, ops::backend_for(device).cache_bytes(options));
   tensor::allocate_zeros(state_);  // Kernels multiply unused places by zero, so those must hold no NaN.

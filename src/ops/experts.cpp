@@ -3,7 +3,7 @@
 
 #include "base/fail.hpp"
 #include "ops/dispatch.hpp"
-#include "tensor/quantized.hpp"
+#include "tensor/formats/layout.hpp"
 
 namespace ingot {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -31,5 +32,10 @@ std::size_t differentiable_outputs(const Node& node);
 /// Passes the gradients of a node's outputs, of which some may be null, to those of its inputs that have a target.
 /// Throws Error (unsupported) if its op has no gradient.
 void pass_gradients(const Node& node, std::span<const Tensor> of_outputs, std::span<Gathered* const> targets);
+
+using GradientObserver = std::function<void(const Node& node, const Tensor& of_first_output)>;
+
+/// Shows the gradient at every op between a lookup and the loss, though nothing in the model trains.
+void observe_gradients(const std::function<Tensor()>& loss, const GradientObserver& observer);
 
 }  // namespace ingot::ops

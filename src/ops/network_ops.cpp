@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/matmul.hpp"
+#include "ops/quantized_matrix.hpp"
 
 namespace ingot {
 namespace {
@@ -42,11 +43,12 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
     return ops::multiply_matrices("linear", {.b_transposed = true, .precision = ops::precision_of(x, weight)}, x,
                                   weight, bias);
   }
-  return dispatch("linear", ops::Linear{}, {x, {}, weight, bias}, x.shape().with(-1, out));
+  return dispatch("linear", ops::Linear{}, {ops::in_order_of(weight, x), {}, weight, bias}, x.shape().with(-1, out));
 }
 
 Tensor embedding(const Tensor& table, const Tensor& ids, std::optional<std::int32_t> padding) {
   require(table.shape().rank() == 2, "embedding: the table, {}, is not a matrix", table);
+  require(!tensor::state_of(table).column_order, "embedding: the file of {} has its columns in another order", table);
   std::vector<std::int64_t> sizes{ids.shape().sizes().begin(), ids.shape().sizes().end()};
   sizes.push_back(table.shape()[1]);
   return dispatch("embedding", ops::Embedding{padding.value_or(-1)}, {table, ids}, Shape{sizes});

@@ -32,6 +32,7 @@ void remove_newest(const Tape* entry) {
 struct Tape::State {
   std::vector<ops::Node> nodes;
   std::unordered_set<Identity> results;
+  ops::GradientObserver observer;  ///< If it is set, lookups in frozen tables are followed too.
 
   bool follows(const Tensor& value) const {
     return value && tensor::is_float(value.type()) && (!value.name().empty() || results.contains(identity(value)));
@@ -43,9 +44,16 @@ bool ops::is_taped() { return !tapes.empty() && tapes.back() != nullptr; }
 void ops::show_to_tape(const Node& node) {
   if (!is_taped()) return;
   auto& tape = *detail::Access::state(*tapes.back());
-  if (std::ranges::none_of(node.inputs, [&](const Tensor& input) { return tape.follows(input); })) return;
+  const bool starts = tape.observer && node.is<Embedding>();
+  if (!starts && std::ranges::none_of(node.inputs, [&](const Tensor& input) { return tape.follows(input); })) return;
   tape.nodes.push_back(node);
   for (std::size_t i = 0; i < differentiable_outputs(node); ++i) tape.results.insert(identity(node.outputs[i]));
+}
+
+void ops::observe_gradients(const std::function<Tensor()>& loss, const GradientObserver& observer) {
+  const Tape tape;
+  detail::Access::state(tape)->observer = observer;
+  tape.gradients(loss());
 }
 
 Tape::Tape() : state_{std::make_unique<State>()} { tapes.push_back(this); }
@@ -82,8 +90,10 @@ Gradients Tape::gradients(const Tensor& loss) const {
       if (const auto entry = pending.extract(identity(node.outputs[i]))) of_outputs[i] = entry.mapped().value();
     }
     if (std::ranges::none_of(of_outputs, &Tensor::operator bool)) continue;
+    if (state_->observer && of_outputs.front()) state_->observer(node, of_outputs.front());
     std::vector<ops::Gathered*> targets(node.inputs.size());
     std::ranges::transform(node.inputs, targets.begin(), target_of);
+    if (std::ranges::count(targets, nullptr) == std::ssize(targets)) continue;
     ops::pass_gradients(node, of_outputs, targets);
   }
 

@@ -28,6 +28,9 @@ std::string_view to_string(Weights weights) noexcept {
     case Weights::bf16: return "bf16";
     case Weights::q8: return "q8";
     case Weights::q4: return "q4";
+    case Weights::q5: return "q5";
+    case Weights::q6: return "q6";
+    case Weights::stored: return "stored";
   }
   return "unknown";
 }

@@ -31,10 +31,11 @@ Bpe::Bpe(const TokenizerFile& file, bool byte_level)
       alphabet_{checked_model(file), vocabulary_, byte_level},
       seams_{vocabulary_},
       prefer_whole_words_{field_or(file.settings.at("model"), "ignore_merges", false)} {
-  read_merges(file.merges);
+  read_merges(file.merges, field_or(file.settings.at("model"), "merge_ranks", std::vector<std::uint32_t>{}));
 }
 
-void Bpe::read_merges(const StringList& parts) {
+// Only the vocabulary of a GGUF file lists ranks. Of two merges with one rank, the leftmost comes first.
+void Bpe::read_merges(const StringList& parts, const std::vector<std::uint32_t>& ranks) {
   const std::size_t count = parts.size() / 2;
   merges_.resize(std::bit_ceil(count + count / 2 + 1));
   const auto token = [&](std::string_view spelling) { return vocabulary_.at(spelling, "a merge"); };
@@ -43,7 +44,7 @@ void Bpe::read_merges(const StringList& parts) {
     const std::string_view left = parts[2 * rank];
     const std::string_view right = parts[2 * rank + 1];
     const Merge merge{token(left), token(right), token(joined.assign(left).append(right)),
-                      static_cast<std::uint32_t>(rank)};
+                      rank < ranks.size() ? ranks[rank] : static_cast<std::uint32_t>(rank)};
     merges_[slot_of(merge.left, merge.right)] = merge;
     seams_.add_merge(merge.left, merge.right);
   }

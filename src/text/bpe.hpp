@@ -47,7 +47,7 @@ class Bpe {
     std::uint32_t rank = 0;
   };
 
-  void read_merges(const StringList& parts);
+  void read_merges(const StringList& parts, const std::vector<std::uint32_t>& ranks);
   std::size_t slot_of(TokenId left, TokenId right) const noexcept;
   void encode_letters(std::span<const TokenId> letters, Workspace& workspace, std::vector<TokenId>& tokens) const;
   void merge_symbols(Workspace& workspace) const;

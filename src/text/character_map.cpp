@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/fail.hpp"
+#include "io/base64.hpp"
 #include "io/utf8.hpp"
 
 namespace ingot::text {
@@ -21,11 +22,10 @@ constexpr std::size_t max_replacement_bytes = 64;
 std::uint32_t children_offset(std::uint32_t unit) { return (unit >> 10) << ((unit & 0x200U) >> 6); }
 
 std::string from_base64(std::string_view text) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string bytes;
   std::size_t bits = 0;
   for (std::size_t i = 0; i < text.size() && text[i] != '='; ++i) {
-    const std::size_t digit = digits.find(text[i]);
+    const std::size_t digit = io::base64_digits.find(text[i]);
     if (digit == std::string_view::npos) fail(ErrorCode::bad_file, "precompiled_charsmap is not Base64");
     bits = bits << 6 | digit;
     if (i % 4 > 0) bytes += static_cast<char>(bits >> (6 - i % 4 * 2));

@@ -111,11 +111,13 @@ Tokenizer Tokenizer::load(const std::filesystem::path& folder) { return load(fol
 
 // "truncation" and "padding" are not read: `transformers` turns both off unless a call asks for them.
 Tokenizer Tokenizer::load(const std::filesystem::path& folder, const std::filesystem::path& model) {
-  const std::filesystem::path& home = io::is_listed(folder / "tokenizer.json") ? folder : model;
-  const std::filesystem::path path = home / "tokenizer.json";
-  refuse_other_formats(home);
-  text::TokenizerFile file{path};
-  const text::TokenizerConfig config{{.own = folder, .beneath = home, .model = model},
+  const io::ModelSource of_model{model};
+  const io::ModelSource own = folder == model ? of_model : io::ModelSource{folder};
+  const io::ModelSource& home = own.has(text::TokenizerFile::name) ? own : of_model;
+  const std::filesystem::path path = home.origin(text::TokenizerFile::name);
+  refuse_other_formats(home.path());
+  text::TokenizerFile file{home};
+  const text::TokenizerConfig config{{.own = own, .beneath = home, .model = of_model},
                                      text::naming_file(path, [&] { return text::is_byte_level(file.settings); })};
 
   auto token_model = text::naming_file(path, [&] {

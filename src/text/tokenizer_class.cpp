@@ -4,22 +4,11 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "io/word_patterns.hpp"
 #include "text/json_fields.hpp"
 
 namespace ingot::text {
 namespace {
-
-constexpr std::string_view qwen_pattern =
-    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
-
-constexpr std::string_view qwen3_5_pattern =
-    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*)"
-    R"(|\s*[\r\n]+|\s+(?!\S)|\s+)";
-
-constexpr std::string_view tekken_pattern =
-    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)"
-    R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)"
-    R"(|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name) > 0;
@@ -88,6 +77,7 @@ TokenizerClass choose_class(const ClassSettings& settings, bool byte_level) {
   using enum TokenizerClass;
   const std::string& type = settings.model_type;
   const std::string& name = settings.class_name;
+  if (settings.is_from_gguf) return generic;
   // For these model types `transformers` disregards the class that the folder names.
   if (type == "qwen2") return qwen2;
   if (is_one_of(type, {"qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text"})) return qwen3_5;
@@ -164,7 +154,7 @@ void replace_steps(Json& steps, TokenizerClass chosen, const ClassSettings& sett
   const bool is_qwen = chosen == qwen2 || chosen == qwen3_5;
   if (chosen == llama) use_llama_steps(steps, settings);
   if (chosen == gemma) use_gemma_steps(steps);
-  if (is_qwen) use_qwen_steps(steps, settings, chosen == qwen2 ? qwen_pattern : qwen3_5_pattern);
+  if (is_qwen) use_qwen_steps(steps, settings, chosen == qwen2 ? io::qwen_pattern : io::qwen3_5_pattern);
 
   Json& model = steps.at("model");
   for (const char* option :
@@ -181,7 +171,7 @@ void fix_mistral_pattern(Json& steps) {
   if (type_of(stage) != "Sequence") {
     fail(ErrorCode::unsupported, "fix_mistral_regex with the pre-tokenizer {} is not supported", type_of(stage));
   }
-  steps.at("pre_tokenizer").at("pretokenizers").at(0) = isolating_step(tekken_pattern);
+  steps.at("pre_tokenizer").at("pretokenizers").at(0) = isolating_step(io::tekken_pattern);
 }
 
 }  // namespace ingot::text

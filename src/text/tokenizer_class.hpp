@@ -13,6 +13,7 @@ struct ClassSettings {
   std::string class_name;  ///< Without "Fast".
   std::string model_type;
   std::optional<bool> add_prefix_space;
+  bool is_from_gguf = false;  ///< Its steps are then llama.cpp's, whatever the model.
   bool legacy = false;
   io::Json bert;                   ///< The options of its normalizer, under their names in tokenizer_config.json.
   bool fix_mistral_regex = false;  ///< Asked for, and config.json is of the kind for which it is heeded.

@@ -7,11 +7,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
 #include <vector>
 
-#include "io/file.hpp"
 #include "text/json_fields.hpp"
 
 namespace ingot::text {
@@ -22,12 +20,6 @@ constexpr std::string_view config_name = "tokenizer_config.json";
 // In the order in which `transformers` numbers those that are new.
 constexpr auto standard_roles = std::to_array<std::string_view>(
     {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"});
-
-Json read_if_present(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const bool missing = std::filesystem::symlink_status(path, ignored).type() == std::filesystem::file_type::not_found;
-  return missing ? Json::object() : io::read_json_object(path);
-}
 
 // Tokens are given as text, or as an object with their flags.
 std::vector<AddedToken> read_special_tokens(const Json& settings, bool only_named = false) {
@@ -79,10 +71,10 @@ bool may_have_wrong_pattern(const Json& model) {
 }
 
 ClassSettings read_class_settings(const Json& settings, const std::filesystem::path& path,
-                                  const std::filesystem::path& model_folder) {
+                                  const io::ModelSource& of_model) {
   ClassSettings result;
-  const std::filesystem::path model_path = model_folder / "config.json";
-  const Json model = read_if_present(model_path);
+  const std::filesystem::path model_path = of_model.origin("config.json");
+  const Json model = of_model.is_gguf() ? Json::object() : of_model.object_or_empty("config.json");
   naming_file(model_path, [&] {
     result.model_type = field_or<std::string>(model, "model_type", "");
     result.class_name = field_or<std::string>(model, "tokenizer_class", "");
@@ -93,6 +85,7 @@ ClassSettings read_class_settings(const Json& settings, const std::filesystem::p
     for (const char* key : {"do_lower_case", "strip_accents", "tokenize_chinese_chars"}) {
       result.bert[key] = optional_field(settings, key);
     }
+    result.is_from_gguf = optional_field(settings, "converted_from") == "gguf";
     result.legacy = field_or(settings, "legacy", false);
     result.fix_mistral_regex = field_or(settings, "fix_mistral_regex", false) && result.fix_mistral_regex;
     if (const Json& value = optional_field(settings, "add_prefix_space"); !value.is_null()) {
@@ -126,13 +119,13 @@ TokenizerConfig::TokenizerConfig(Folders folders, bool byte_level)
 }
 
 Json TokenizerConfig::read(std::string_view name) const {
-  Json settings = read_if_present(folders_.beneath / name);
-  if (folders_.own != folders_.beneath) settings.update(read_if_present(folders_.own / name));
+  Json settings = folders_.beneath.object_or_empty(name);
+  if (folders_.own.path() != folders_.beneath.path()) settings.update(folders_.own.object_or_empty(name));
   return settings;
 }
 
 std::filesystem::path TokenizerConfig::path_of(std::string_view name) const {
-  return (io::is_listed(folders_.own / name) ? folders_.own : folders_.beneath) / name;
+  return (folders_.own.has(name) ? folders_.own : folders_.beneath).origin(name);
 }
 
 void TokenizerConfig::overrule(TokenizerFile& file) const {

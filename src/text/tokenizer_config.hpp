@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "io/json.hpp"
+#include "io/model_source.hpp"
 #include "text/added_tokens.hpp"
 #include "text/tokenizer_class.hpp"
 #include "text/tokenizer_file.hpp"
@@ -16,9 +16,9 @@ class TokenizerConfig {
  public:
   /// For a model with no adapter, they are all one.
   struct Folders {
-    std::filesystem::path own;
-    std::filesystem::path beneath;  ///< That of tokenizer.json, whose files give the settings that the own ones lack.
-    std::filesystem::path model;
+    io::ModelSource own;
+    io::ModelSource beneath;  ///< That of tokenizer.json, whose files give the settings that the own ones lack.
+    io::ModelSource model;
   };
 
   /// `byte_level` is what tokenizer.json says.

@@ -4,7 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "io/file.hpp"
 #include "text/json_fields.hpp"
 #include "text/vocabulary.hpp"
 
@@ -147,14 +146,11 @@ class Reader final : public Json::json_sax_t {
 
 }  // namespace
 
-TokenizerFile::TokenizerFile(const std::filesystem::path& path) {
-  const io::InputFile input{path};
-  naming_file(path, [&] {
-    if (input.size() > io::max_json_bytes) {
-      fail(ErrorCode::bad_file, "{} bytes is over the limit of {} for JSON", input.size(), io::max_json_bytes);
-    }
+TokenizerFile::TokenizerFile(const io::ModelSource& source) {
+  const std::string text = source.text(name);
+  naming_file(source.origin(name), [&] {
     Reader reader{*this};
-    Json::sax_parse(input.read_text(0, input.size()), &reader);
+    Json::sax_parse(text, &reader);
   });
 }
 

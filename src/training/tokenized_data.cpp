@@ -22,7 +22,7 @@ TokenizedData::TokenizedData(const TrainableModel& model, const TrainingOptions&
   const Tokenizer tokenizer = Tokenizer::load(folder.path());
   start_tokens_.assign(tokenizer.start_tokens().begin(), tokenizer.start_tokens().end());
   const std::int64_t vocabulary = model.sizes().vocabulary;
-  auto generation = models::GenerationConfig::read(folder.path(), folder.config());
+  auto generation = models::GenerationConfig::read(folder.source(), folder.config());
   generation.add_tokens_of(tokenizer);
   std::vector<TokenId>& ends = generation.end_tokens;
   std::erase_if(ends, [&](TokenId token) { return token >= vocabulary; });

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "base/fail.hpp"
 #include "io/checkpoint.hpp"
@@ -13,6 +12,7 @@
 #include "runtime/memory.hpp"
 #include "tensor/state.hpp"
 #include "training/saved_run.hpp"
+#include "training/settings_files.hpp"
 #include "training/trainable_state.hpp"
 
 namespace ingot {
@@ -30,45 +30,17 @@ bool has_any_weights(const fs::path& folder) {
          });
 }
 
-/// The files that shape a model's tokens, its chats, its pooling or where it stops, here or in `transformers`.
-training::SettingsFiles read_text_settings(const fs::path& folder) {
-  std::set<fs::path> names{"chat_template.json",
-                           "merges.txt",
-                           "preprocessor_config.json",
-                           "processor_config.json",
-                           "tekken.json",
-                           "tokenizer.model",
-                           "vocab.json",
-                           "vocab.txt",
-                           "sentencepiece.bpe.model",
-                           hub::modules_file};
-  if (io::is_listed(folder / hub::modules_file)) {
-    for (const std::string& file : hub::files_of_modules(folder / hub::modules_file)) names.insert(file);
-  }
-  names.insert(hub::usual_files.begin(), hub::usual_files.end());
-  names.insert(hub::occasional_files.begin(), hub::occasional_files.end());
-  const fs::path templates = "additional_chat_templates";
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator{folder / templates, ignored}) {
-    if (entry.path().extension() == ".jinja") names.insert(templates / entry.path().filename());
-  }
-  training::SettingsFiles files;
-  for (const fs::path& name : names) {
-    if (!io::is_listed(folder / name)) continue;
-    const io::InputFile file{folder / name};
-    files[name] = file.read_text(0, file.size());
-  }
-  return files;
-}
-
 /// For f32 weights in one file.
-std::string config_of_saved_model(const fs::path& folder) {
-  io::Json config = io::read_json_object(folder / hub::config_file);
+std::string config_of_saved_model(const io::ModelSource& source) {
+  io::Json config = source.object(hub::config_file);
   for (const char* key : {"dtype", "torch_dtype"}) {
     if (config.contains(key)) config[key] = "float32";
     if (config.contains("text_config") && config["text_config"].contains(key)) config["text_config"][key] = "float32";
   }
   config.erase("transformers_weights");
+  config.erase("quantization_config");
+  if (config.contains("text_config") && config["text_config"].is_object())
+    config["text_config"].erase("quantization_config");
   return config.dump(2) + '\n';
 }
 
@@ -77,10 +49,11 @@ std::string config_of_saved_model(const fs::path& folder) {
 TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModelOptions& options) {
   const models::ModelFolder source{folder};
   const Device device = options.device ? *options.device : Device::current();
-  const bool is_stored = has_any_weights(folder);
+  const bool is_stored = source.source().is_gguf() || has_any_weights(folder);
   const Weights format = options.weights ? *options.weights : source.usual_format(is_stored);
   require(options.lora || format == Weights::f32 || format == Weights::bf16,
           "{} weights train only through LoRA; use that, or f32 or bf16", to_string(format));
+  if (is_stored) source.require_effect_of(format);
   require(is_stored || !options.lora, "{}: there are no weights for LoRA to adapt", folder.string());
   const ParameterOptions parameters{.seed = options.seed,
                                     .deviation = source.config().number("initializer_range", 0.02),
@@ -154,6 +127,8 @@ void TrainableModel::save(const fs::path& folder) const {
     fail(ErrorCode::bad_file, "{}: it holds a run of training; choose another folder", folder.string());
   }
   if (std::error_code ignored; !state_->lora && equivalent(folder, state_->folder.path(), ignored)) {
+    require(state_->folder.source().quantization().is_null(), "{}: it holds the quantized model; choose another folder",
+            folder.string());
     state_->save_weights(folder);  // The other files are this model's as they are.
     return;
   }
@@ -164,11 +139,11 @@ void TrainableModel::save(const fs::path& folder) const {
 }
 
 training::SettingsFiles TrainableModel::State::settings_files() const {
-  training::SettingsFiles files = read_text_settings(folder.path());
+  training::SettingsFiles files = training::read_text_settings(folder.source());
   if (lora) {
     files[nn::adapter_config_file] = nn::adapters_of(built.parameters).config_text(name);
   } else {
-    files[hub::config_file] = config_of_saved_model(folder.path());
+    files[hub::config_file] = config_of_saved_model(folder.source());
   }
   return files;
 }

@@ -4,7 +4,7 @@ target_link_libraries(cli_support PUBLIC ingot model_support)
 target_compile_definitions(cli_support PRIVATE INGOT_PROGRAM="$<TARGET_FILE:ingot_cli>")
 add_dependencies(cli_support ingot_cli)
 
-ingot_add_test(cli SOURCES batch_test.cpp chat_test.cpp commands_test.cpp embed_test.cpp files_test.cpp
+ingot_add_test(cli SOURCES batch_test.cpp chat_test.cpp commands_test.cpp embed_test.cpp quantize_test.cpp files_test.cpp
                            structured_test.cpp train_test.cpp
                    LIBRARIES cli_support)
 target_compile_definitions(cli_test PRIVATE

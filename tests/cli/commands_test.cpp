@@ -319,7 +319,7 @@ TEST_F(Command, WrongUsageHasStatus2) {
   expect_failure(2, {"run", model, "a", "--threads", "0"}, "--threads: \"0\" is not a whole number from 1 to 1024");
   expect_failure(2, {"run", model, "a", "--temperature", "nan"}, "--temperature");
   expect_failure(2, {"run", model, "a", "--seed", "-1"}, "--seed");
-  expect_failure(2, {"run", model, "a", "--weights", "f64"}, "f32, bf16, q8 and q4");
+  expect_failure(2, {"run", model, "a", "--weights", "f64"}, "f32, bf16, q8, q6, q5, q4 and stored");
   expect_failure(2, {"eval", model}, "--ids");
   expect_failure(2, {"eval", model, "--ids", "1,x"}, "\"x\"");
   expect_failure(2, {"tokenize", model}, "--file");

@@ -60,7 +60,7 @@ TEST_F(CommandsOnTheHub, RefuseAModelThatIsTooLargeBeforeItsWeightsDownload) {
   hub.files = mock_files_of(base.path());
   write_file(home / "text", counting_text(9));
   const std::vector<std::pair<std::vector<std::string>, std::string>> commands{
-      {{"run", model_name, "a", "--device=cpu"}, "in q4 it needs .* would fit"},
+      {{"run", model_name, "a", "--device=cpu"}, "in q6 it needs .* would fit"},
       {{"train", model_name, "--data", home / "text", "--out", home / "out", "--device=cpu"}, "--lora"}};
   for (const auto& [words, remedy] : commands) {
     const Outcome outcome = run_ingot(words);

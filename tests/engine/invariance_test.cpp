@@ -64,7 +64,8 @@ class RandomLoad {
       prompt.insert(prompt.end(), alone_[earlier].tokens.begin(), alone_[earlier].tokens.end());
       prompt.resize(std::min<std::int64_t>({up_to(2 * std::ssize(prompt)), std::ssize(prompt), 150}));
     }
-    for (std::int64_t more = up_to(70); more > 0; --more) prompt.push_back(static_cast<TokenId>(up_to(255)));
+    const std::int64_t last_id = std::min<std::int64_t>(model_.info().vocabulary - 1, 255);
+    for (std::int64_t more = up_to(70); more > 0; --more) prompt.push_back(static_cast<TokenId>(up_to(last_id)));
     GenerateOptions options{
         .max_tokens = up_to(48), .seed = random_(), .end_tokens = Tokens{}, .logprobs = up_to(3) - 1};
     if (up_to(3) > 1) options.temperature = 1.5;
@@ -122,6 +123,13 @@ TEST_P(Invariance, HoldsForAnyOrderChunksThreadsCancellationsAndEvictions) {
     }
   }
   EXPECT_TRUE(!is_cpu || (set_aside > 0 && cached > 0)) << set_aside << ' ' << cached;
+}
+
+// Its matrices have every number of bits.
+TEST(InvarianceOfSavedWeights, HoldsWithACacheOfEightBits) {
+  const LoadOptions options{.device = Device::cpu(), .context = 270, .cache = Weights::q8};
+  RandomLoad load{LanguageModel::load(data_path("../compatibility/saved/quantized_1"), options), 7, 24};
+  for (const bool has_small_pool : {true, false}) load.expect_the_results_of_each_alone(has_small_pool);
 }
 
 // These add experts, the delta rule, convolutions, sinks, shared keys, and RoPE that changes past a length. On a GPU

@@ -27,13 +27,16 @@ endfunction()
 
 ingot_add_fuzzer(safetensors io/checkpoint io/file io/json io/hub/model_files io/hub/names tensor/)
 target_link_libraries(safetensors_fuzzer PRIVATE ingot_runtime)
+set(sources_of_models "io/[^/]*$" io/gguf/ io/quantized/ io/hub/model_files io/hub/names tensor/)
+ingot_add_fuzzer(gguf ${sources_of_models})
+target_link_libraries(gguf_fuzzer PRIVATE ingot_runtime)
 ingot_add_fuzzer(chat_template text/ io/file io/json io/text_file io/utf8)
 ingot_add_fuzzer(reply text/ io/file io/json io/text_file io/utf8)
 
-ingot_add_fuzzer(tokenizer io/file io/json io/text_file io/utf8 "text/[^/]*$")
+ingot_add_fuzzer(tokenizer ${sources_of_models} "text/[^/]*$")
 target_link_libraries(tokenizer_fuzzer PRIVATE ingot_runtime)
 
-ingot_add_fuzzer(grammar io/file io/json io/text_file io/utf8 "text/[^/]*$" text/grammar/)
+ingot_add_fuzzer(grammar ${sources_of_models} "text/[^/]*$" text/grammar/)
 target_link_libraries(grammar_fuzzer PRIVATE ingot_runtime)
 target_compile_definitions(grammar_fuzzer PRIVATE INGOT_FUZZ_TOKENIZER="${PROJECT_SOURCE_DIR}/tests/data/tokenizers/qwen")
 

@@ -25,7 +25,7 @@ DEFINES: dict[str, list[str | None]] = {
     "INGOT_APPLE_GPU": [None, "1"],
     "INGOT_FAST_MATH": [None, "1"],
     "INGOT_FP64": [None],
-    "STORED_BF16": ["0", "1"],
+    "STORED_BITS": ["8", "16", "32"],
     "__CUDA_ARCH__": [None],
 }
 
@@ -99,8 +99,10 @@ def check_kernels(compiler: str) -> bool:
         text = with_headers(file)
         # Of the prelude's forms, only the subgroup macros expand differently in a kernel's body.
         for defines in define_sets(text + (" INGOT_APPLE_GPU" if "subgroup_" in text else "")):
-            if file.name.startswith("quantized_") and defines["STORED_BF16"] == "0":
+            if file.name.startswith("quantized_") and defines["STORED_BITS"] != "16":
                 continue  # Their scales are bf16.
+            if defines.get("STORED_BITS") == "8" and file.name != "attention.kernel":
+                continue  # Only a cache is held in bytes.
             faults = faults_in(compiler, f'#include "{file}"', defines)
             print(file.relative_to(ROOT), defines, f"FAILED\n{faults}" if faults else "ok", flush=True)
             passed &= not faults

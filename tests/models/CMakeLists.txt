@@ -6,7 +6,7 @@ list(TRANSFORM engine_tests PREPEND ../engine/)
 ingot_add_test(models SOURCES adapter_test.cpp device_test.cpp embedding_test.cpp families_test.cpp load_test.cpp
                               parity_test.cpp robustness_test.cpp sampler_test.cpp seeded_parity_test.cpp settings_test.cpp
                               train_checkpoint_test.cpp train_data_test.cpp train_folder_test.cpp train_test.cpp trainable_test.cpp
-                              ${engine_tests}
+                              gguf_test.cpp quantize_test.cpp stored_formats_test.cpp ${engine_tests}
                       LIBRARIES ingot allocation_counter model_support)
 
 if(NOT tests_are_sanitized)

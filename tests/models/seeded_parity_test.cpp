@@ -253,7 +253,7 @@ TEST(SeededModels, RefuseByNameWhatTheyCannotHonour) {
       {"qwen3_5_text", "layer_types", {"mamba", "mamba", "mamba", "mamba"}},
       {"gemma4_text", "use_bidirectional_attention", "all"},
       {"gemma4_text", "num_kv_shared_layers", 4},
-      {"gpt_oss", "quantization_config", {{"quant_method", "mxfp4"}}},
+      {"gpt_oss", "quantization_config", {{"quant_method", "bitsandbytes"}}},
       {"smollm3", "no_rope_layers", {1}},
       {"bert", "position_embedding_type", "relative_key"},
       {"bert", "is_decoder", true}};

@@ -147,7 +147,7 @@ TEST(Quantizing, KeepsAtLeastTheBitsAskedFor) {
     return (tensor::storage_of(packed).bytes() - (packed.type() == ElementType::i8 ? columns_and_scales : 0)) / 256;
   };
   EXPECT_EQ(bits_of(Weights::q4, 0), 4);
-  EXPECT_EQ(bits_of(Weights::q4, 6), 8);
+  EXPECT_EQ(bits_of(Weights::q4, 6), 6);
   EXPECT_EQ(bits_of(Weights::q8, 5), 8);
   EXPECT_EQ(bits_of(Weights::q4, 9), 16);
   EXPECT_EQ(bits_of(Weights::f32, 4), 32);

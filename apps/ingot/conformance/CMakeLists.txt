@@ -22,6 +22,8 @@ if(TARGET ingot)
   add_checks(ops ops/attention.cpp ops/conversion.cpp ops/linear.cpp ops/plain_ops.cpp ops/program.cpp ops/row_ops.cpp
                  ops/batching.cpp ops/faults.cpp ops/quantized.cpp ops/recurrent.cpp ops/sampling.cpp ops/tape.cpp
                  ops/custom_op.cpp ops/gradients.cpp ops/matmul.cpp ops/optimizer.cpp ops/training_ops.cpp
-                 ops/wide_loads.cpp ops/attention_forms.cpp ops/experts.cpp)
+                 ops/wide_loads.cpp ops/attention_forms.cpp ops/experts.cpp ops/byte_cache.cpp
+                 ops/stored_formats.cpp)
+  target_include_directories(conformance_ops PRIVATE ${PROJECT_SOURCE_DIR}/src)  # For stored_formats.cpp alone.
   target_link_libraries(conformance_ops PUBLIC Ingot::ingot)
 endif()

@@ -1,4 +1,4 @@
-target_sources(ingot PRIVATE cache.cpp cache_file.cpp model_files.cpp names.cpp path_expansion.cpp pull.cpp
+target_sources(ingot PRIVATE cache.cpp cache_file.cpp gguf_files.cpp model_files.cpp names.cpp path_expansion.cpp pull.cpp
                              settings.cpp)
 
 if(INGOT_DOWNLOADS)

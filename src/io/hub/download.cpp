@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "io/checkpoint.hpp"
+#include "io/hub/gguf_files.hpp"
 #include "io/hub/model_files.hpp"
 #include "io/hub/partial_blob.hpp"
 #include "io/hub/remote.hpp"
@@ -48,6 +49,24 @@ class Download {
     return cache_.snapshot(commit_);
   }
 
+  // Leaving the cached commit would hide the other types that were pulled from it.
+  fs::path run_for_gguf(std::string_view type, const std::optional<std::string>& cached_commit) {
+    const Listing listing = remote_.list(options_.revision);
+    const std::vector<std::string> parts = choose_gguf(listing.files, name_, type);
+    const bool stays =
+        cached_commit && cached_commit != listing.commit && remote_.still_has(*cached_commit, parts.front());
+    commit_ = stays ? *cached_commit : listing.commit;
+    if (const auto plain = plain_name_for(parts.front(), type); plain && !remote_.still_has(commit_, *plain))
+      absent_.push_back(*plain);
+    for (const std::string& part : parts) {
+      if (!plan(part)) fail(ErrorCode::bad_file, "{}: the repository lacks {}", name_, part);
+    }
+    check_space();
+    fetch_all();
+    publish();
+    return cache_.snapshot(commit_) / parts.front();
+  }
+
  private:
   const char* description_in(const std::string& commit) const {
     return size_on_disk(cache_.snapshot(commit) / config_file) ? config_file : adapter_config_file;
@@ -57,8 +76,8 @@ class Download {
   RemoteFile find_description(std::string_view revision) {
     if (auto found = remote_.find(revision, {config_file, adapter_config_file})) return *std::move(found);
     fail(ErrorCode::unsupported,
-         "{}: the repository has no {} and no {}; Ingot needs a model in the format of transformers, or an adapter in "
-         "that of peft",
+         "{0}: the repository has no {1} and no {2}; Ingot needs a model in the format of transformers, or an adapter "
+         "in that of peft. For a repository of GGUF files, add the type, as in {0}:Q4_K_M",
          name_, config_file, adapter_config_file);
   }
 
@@ -206,7 +225,8 @@ fs::path download(const Cache& cache, std::string_view name, const PullOptions& 
     fail(ErrorCode::network, "{}: {}, and offline mode is on; unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE", name,
          need.reason);
   }
-  return Download{cache, name, options}.run(need.commit);
+  Download own{cache, name, options};
+  return need.gguf_type.empty() ? own.run(need.commit) : own.run_for_gguf(need.gguf_type, need.commit);
 }
 
 }  // namespace ingot::hub

@@ -101,11 +101,9 @@ std::optional<MissingFile> find_missing_module(const Cache& cache, std::string_v
 
 }  // namespace
 
-std::vector<ListedModule> listed_modules(const std::filesystem::path& file) {
+std::vector<ListedModule> listed_modules(std::string_view contents, const std::filesystem::path& file) {
   constexpr std::size_t max_modules = 16;
-  const io::InputFile input{file};
-  const io::Json list =
-      io::parse_json(input.read_text(0, std::min<std::uint64_t>(input.size(), 1 << 20)), file.string());
+  const io::Json list = io::parse_json(contents, file.string());
   std::vector<ListedModule> modules;
   for (const io::Json& entry : list) {
     const auto text = [&entry](const char* key) { return entry.contains(key) && entry[key].is_string(); };
@@ -124,7 +122,9 @@ std::vector<ListedModule> listed_modules(const std::filesystem::path& file) {
 std::vector<std::string> files_of_modules(const std::filesystem::path& file) {
   std::vector<std::string> files{sentence_reading_files[0], sentence_settings_file};
   if (!size_on_disk(file.parent_path() / files[0])) files.emplace_back(sentence_reading_files[1]);
-  for (const auto& [type, path] : listed_modules(file)) {
+  const io::InputFile input{file};
+  for (const auto& [type, path] :
+       listed_modules(input.read_text(0, std::min<std::uint64_t>(input.size(), 1 << 20)), file)) {
     const bool is_dense = type.ends_with(".Dense");
     if (is_dense || type.ends_with(".Pooling")) files.push_back((std::filesystem::path{path} / config_file).string());
     if (is_dense) files.push_back((std::filesystem::path{path} / weights_file).string());

@@ -32,7 +32,7 @@ struct ListedModule {
 };
 
 /// What a modules.json lists. Throws Error (bad_file) if that is nothing, or if a module would lie outside the folder.
-std::vector<ListedModule> listed_modules(const std::filesystem::path& file);
+std::vector<ListedModule> listed_modules(std::string_view contents, const std::filesystem::path& file);
 
 /// The files that may go with such a list.
 std::vector<std::string> files_of_modules(const std::filesystem::path& file);

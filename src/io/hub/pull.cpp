@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "io/hub/cache.hpp"
 #include "io/hub/download.hpp"
+#include "io/hub/gguf_files.hpp"
 #include "io/hub/model_files.hpp"
 #include "io/hub/names.hpp"
 #include "io/hub/settings.hpp"
@@ -27,14 +28,27 @@ std::filesystem::path complete_snapshot(const hub::Cache& cache, std::string_vie
   }
 }
 
+std::filesystem::path pull_gguf(const hub::Cache& cache, std::string_view name, std::string_view type,
+                                const PullOptions& options) {
+  require(hub::is_contained_path(type), "{}: \"{:.100}\" is no type of GGUF file, such as Q4_K_M", name, type);
+  const std::optional<std::string> commit = options.update ? std::nullopt : cache.find_commit(options.revision);
+  if (commit) {
+    if (const auto cached = hub::find_cached_gguf(cache, *commit, name, type)) return *cached;
+  }
+  return hub::download(cache, name, options,
+                       {fmt::format("its {} is not in the cache", type), commit, std::string{type}});
+}
+
 }  // namespace
 
-std::filesystem::path pull(std::string_view name, const PullOptions& options) {
-  require(hub::is_model_name(name), "{}: not a Hugging Face name, which has the form \"owner/name\"", name);
+std::filesystem::path pull(std::string_view model, const PullOptions& options) {
+  const std::string_view name = model.substr(0, model.find(':'));
+  require(hub::is_model_name(name), "{}: not a Hugging Face name, which has the form \"owner/name\"", model);
   require(hub::is_contained_path(options.revision), "{}: the revision \"{}\" is not a branch, tag or commit", name,
           options.revision);
   const hub::Cache cache{hub::cache_folder(), name};
 
+  if (name != model) return pull_gguf(cache, name, model.substr(name.size() + 1), options);
   if (options.update) return hub::download(cache, name, options, {"an update needs the hub"});
   if (const auto commit = cache.find_commit(options.revision)) return complete_snapshot(cache, name, options, *commit);
   return hub::download(

@@ -10,6 +10,7 @@
 #include "io/hub/names.hpp"
 #include "io/hub/rate_limit.hpp"
 #include "io/hub/waiting.hpp"
+#include "io/json.hpp"
 
 namespace ingot::hub {
 namespace {
@@ -75,6 +76,42 @@ std::optional<RemoteFile> Remote::find(std::string_view revision, std::initializ
     fail(ErrorCode::network, "{}: {} ({})", name_, explain_refusal(response, revision, file), status_text(response));
   }
   return std::nullopt;
+}
+
+std::string Remote::read_listing(std::string_view revision) {
+  constexpr std::size_t max_bytes = 16 << 20;
+  constexpr std::string_view what = "the list of files";
+  const std::string address =
+      fmt::format("{}/api/models/{}/revision/{}", settings_.endpoint, name_, client_.escape(revision));
+  for (int failures = 0;;) {
+    std::string text;
+    const auto take = [&](const Response& /*response*/, std::string_view bytes) {
+      if (text.append(bytes).size() > max_bytes)
+        fail(ErrorCode::network, "{}: {} has more than {} bytes", name_, what, max_bytes);
+    };
+    try {
+      const Response response = follow({.url = address, .timeout = settings_.metadata_timeout, .on_body = take});
+      if (response.succeeded()) return text;
+      fail(ErrorCode::network, "{}: {} ({})", name_, explain_refusal(response, revision, what), status_text(response));
+    } catch (const TransientFailure& failure) {
+      back_off(what, failure, ++failures);
+    }
+  }
+}
+
+Listing Remote::list(std::string_view revision) {
+  io::Json answer = io::parse_json_object(read_listing(revision), settings_.endpoint);
+  if (!answer["sha"].is_string() || !is_sha1(answer["sha"].get<std::string>()) || !answer["siblings"].is_array()) {
+    fail(ErrorCode::network, "{}: {} gave no valid list of files; check HF_ENDPOINT and any proxy", name_,
+         settings_.endpoint);
+  }
+  Listing listing{answer["sha"]};
+  for (const io::Json& entry : answer["siblings"]) {
+    const io::Json name = entry.is_object() ? entry.value("rfilename", io::Json{}) : io::Json{};
+    if (name.is_string() && is_contained_path(name.get<std::string>())) listing.files.insert(name.get<std::string>());
+  }
+  exists_ = true;
+  return listing;
 }
 
 bool Remote::still_has(std::string_view commit, const std::string& file) { return ask(commit, file).status != 404; }

@@ -5,6 +5,7 @@
 #include <ingot/monitor.hpp>
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,11 @@ struct RemoteFile {
   std::optional<std::uint64_t> size;  ///< Some mirrors never tell.
 };
 
+struct Listing {
+  std::string commit;
+  std::set<std::string> files;  ///< Each is safe in a path.
+};
+
 /// One model's repository on the hub. Failures that may pass are retried; the others throw Error (network).
 class Remote {
  public:
@@ -30,6 +36,8 @@ class Remote {
 
   /// The first of `files` that the revision has. Nothing if the revision exists but has none of them.
   std::optional<RemoteFile> find(std::string_view revision, std::initializer_list<std::string> files);
+
+  Listing list(std::string_view revision);
 
   /// Whether the hub still has a file of a commit, which it may have dropped from the history.
   bool still_has(std::string_view commit, const std::string& file);
@@ -40,6 +48,7 @@ class Remote {
  private:
   std::string url(std::string_view revision, std::string_view file) const;
   Response ask(std::string_view revision, const std::string& file, bool peeks = false);
+  std::string read_listing(std::string_view revision);
   Response follow(Request request);
   Response send(Request request);
   void read_once(const RemoteFile& file, PartialBlob& blob, const std::function<void(std::uint64_t)>& on_bytes);

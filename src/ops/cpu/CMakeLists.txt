@@ -1,8 +1,8 @@
 target_sources(ingot PRIVATE
-  attention.cpp backend.cpp batch_attention.cpp entropy_cuts.cpp experts.cpp kernels.cpp linear.cpp matmul.cpp
-  packing.cpp paged_cache.cpp plain_ops.cpp plain_product.cpp portable_integers.cpp product.cpp
-  quantized_product.cpp quantizing.cpp recurrent.cpp row_ops.cpp sampling.cpp softmax_ops.cpp updates.cpp
-  workloads.cpp)
+  attention.cpp backend.cpp batch_attention.cpp entropy_cuts.cpp experts.cpp feedback.cpp kernels.cpp linear.cpp
+  matmul.cpp packing.cpp paged_cache.cpp plain_ops.cpp plain_product.cpp portable_integers.cpp product.cpp
+  quantized_product.cpp quantizing.cpp recurrent.cpp repacking.cpp row_ops.cpp sampling.cpp softmax_ops.cpp
+  updates.cpp workloads.cpp)
 
 find_package(hwy 1.0 REQUIRED)
 
@@ -22,8 +22,9 @@ function(ingot_add_cpu_path path sources)
   target_sources(ingot PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-set(floats vector/encode.cpp vector/recurrent.cpp vector/rows.cpp vector/tiles.cpp vector/training.cpp vector/transpose.cpp)
-set(integers vector/integer_tiles.cpp vector/round_input.cpp)
+set(floats vector/encode.cpp vector/recurrent.cpp vector/rows.cpp vector/small_float_tiles.cpp vector/tiles.cpp
+           vector/training.cpp vector/transpose.cpp)
+set(integers vector/block_tiles.cpp vector/integer_tiles.cpp vector/round_input.cpp)
 
 ingot_add_cpu_path(portable "${floats};vector/round_input.cpp" HWY_COMPILE_ONLY_SCALAR)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")

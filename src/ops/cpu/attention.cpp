@@ -6,6 +6,7 @@
 // task merges them. Either way a query's result has the same bits.
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "ops/attention_limits.hpp"
@@ -23,7 +24,9 @@ constexpr std::int64_t block_size = 2 * page_tokens;
 constexpr std::int64_t stripes = 16;
 constexpr std::int64_t band_queries = 48;
 constexpr std::int64_t bands_per_thread = 8;
-static_assert(ops::max_head_group * (2 * ops::max_head_size + block_size + 4) * sizeof(float) <= scratch_bytes);
+constexpr std::int64_t widened_page_bytes = page_tokens * ops::max_head_size * sizeof(BFloat16);
+static_assert(widened_page_bytes + ops::max_head_group * (2 * ops::max_head_size + block_size + 4) * sizeof(float) <=
+              scratch_bytes);
 static_assert(ops::Attention::ring_step % page_tokens == 0);
 
 /// One query's result over a stripe is its RunningSoftmax, then its mixed values.
@@ -109,7 +112,8 @@ class AttendTask {
     Interval tokens;
     std::int64_t cache_head;
     std::int64_t rows;
-    Interval keys;  ///< Spans those that its tokens see.
+    Interval keys;       ///< Spans those that its tokens see.
+    std::byte* widened;  ///< The levels of the keys or values of one page of i8, as bf16.
     Rows<float> queries;
     Rows<float> scores;
     Rows<float> mixed;  ///< This and the next are of the current stripe.
@@ -162,7 +166,8 @@ class AttendTask {
 
   Band start_band(Interval tokens, std::int64_t cache_head, float* scratch) const {
     Band band{tokens, cache_head, tokens.size() * sizes_.group, keys_seen_by(tokens.begin)};
-    band.scores = {scratch, block_size};
+    band.widened = reinterpret_cast<std::byte*>(scratch);
+    band.scores = {scratch + widened_page_bytes / sizeof(float), block_size};
     band.queries = {band.scores[band.rows], sizes_.head_size};
     band.mixed = {band.queries[band.rows], sizes_.head_size};
     band.running = reinterpret_cast<RunningSoftmax*>(band.mixed[band.rows]);
@@ -179,36 +184,56 @@ class AttendTask {
     return band;
   }
 
+  /// The floats of a page's keys or values, and how far from them a product is to prefetch so as to bring `next`.
+  std::pair<std::byte*, std::int64_t> floats_of(const Band& band, std::span<std::byte> stored,
+                                                const std::byte* next) const {
+    if (!cache_.layout().has_scales()) return {stored.data(), next - stored.data()};
+    kernels_->widen_levels(stored, next, reinterpret_cast<BFloat16*>(band.widened));
+    return {band.widened, 0};
+  }
+
+  void scale_scores(const Band& band, std::int64_t place, std::int64_t count, const float* scales) const {
+    for (std::int64_t row = 0; cache_.layout().has_scales() && row < band.rows; ++row) {
+      std::transform(scales, scales + count, band.scores[row] + place, band.scores[row] + place, std::multiplies{});
+    }
+  }
+
   /// While a page's keys are read its values arrive, and while those are read the keys of a page of the next block do.
   void attend_to_block(const Band& band, std::int64_t first_key, std::int64_t next_block_key) const {
     const CacheLayout& layout = cache_.layout();
+    const std::int64_t head = band.cache_head;
     const auto page_at = [&](std::int64_t position) { return cache_.page_of(band.tokens.begin, position); };
     const std::int64_t keys = std::min(block_size, band.keys.end - first_key);
     const std::int64_t first_place = band.keys.begin >= first_key + page_tokens ? page_tokens : 0;
     for (std::int64_t place = first_place; place < keys; place += page_tokens) {
       const std::int64_t page = page_at(first_key + place);
-      const Panels matrix = layout.keys(page, band.cache_head);
+      const std::int64_t count = std::min(page_tokens, keys - place);
+      const auto [matrix, ahead] = floats_of(band, layout.keys(page, head), layout.values(page, head).data());
       multiply({.x = band.queries,
-                .weights = matrix,
+                .weights = layout.keys_at(matrix),
                 .out = band.scores.from(0, place),
                 .rows = band.rows,
-                .columns = round_up(std::min(page_tokens, keys - place), panel_rows),
+                .columns = round_up(count, panel_rows),
                 .depth = sizes_.head_size,
-                .ahead = layout.values(page, band.cache_head).data - matrix.data});
+                .ahead = ahead});
+      scale_scores(band, place, count, layout.key_scales(page, head));
     }
     weigh_scores(band, first_key, keys);
     for (std::int64_t place = first_place; place < keys; place += page_tokens) {
-      const Panels matrix = layout.values(page_at(first_key + place), band.cache_head);
+      const std::int64_t page = page_at(first_key + place);
+      const std::int64_t count = std::min(page_tokens, keys - place);
       const bool has_next = next_block_key >= 0 && next_block_key + place < band.keys.end;
-      multiply(
-          {.x = band.scores.from(0, place),
-           .weights = matrix,
-           .addend = band.mixed,
-           .out = band.mixed,
-           .rows = band.rows,
-           .columns = sizes_.head_size,
-           .depth = std::min(page_tokens, keys - place),
-           .ahead = has_next ? layout.keys(page_at(next_block_key + place), band.cache_head).data - matrix.data : 0});
+      const std::span next = has_next ? layout.keys(page_at(next_block_key + place), head) : layout.values(page, head);
+      const auto [matrix, ahead] = floats_of(band, layout.values(page, head), next.data());
+      scale_scores(band, place, count, layout.value_scales(page, head));
+      multiply({.x = band.scores.from(0, place),
+                .weights = layout.values_at(matrix),
+                .addend = band.mixed,
+                .out = band.mixed,
+                .rows = band.rows,
+                .columns = sizes_.head_size,
+                .depth = count,
+                .ahead = ahead});
     }
   }
 

@@ -30,11 +30,6 @@ struct PairRows {
   std::int64_t sharing;
 };
 
-/// Whole cache lines, and an odd number of them, so that the rows of a tile fall into different sets of the cache.
-std::int64_t gathered_row_bytes(std::int64_t depth, ElementType type) {
-  return (divide_up(static_cast<std::int64_t>(storage_size(type, depth)), line_bytes) | 1) * line_bytes;
-}
-
 bool takes_narrowed(const Tensor& stack) { return stack.is_packed() && narrows(stack.type()); }
 
 /// The matrices of a stack, and the gathered rows that each multiplies.
@@ -45,14 +40,14 @@ class ExpertFactors {
 
   Task gathering() const {
     constexpr std::int64_t cost_of_rounding = 4;
-    return for_each(pairs_.count(), depth_ * (code_ ? cost_of_rounding : 1), [*this](std::int64_t place) {
+    return for_each(pairs_.count(), depth_ * (layout_ ? cost_of_rounding : 1), [*this](std::int64_t place) {
       const std::int64_t pair = pairs_.pair_at(place);
       const std::int64_t expert = pairs_.expert_of(pair);
       if (expert == pairs_.experts() || depth_ == 0) return;
-      if (code_) {
-        const Rows<InputGroup> groups = rounded(expert, place);
-        kernels_->integers.round_input(x_[pair], reinterpret_cast<const quantized::Column*>(matrix(expert)),
-                                       zero_of(*code_), groups.data, groups.stride);
+      if (layout_) {
+        const RoundedRows groups = rounded(*layout_, expert, place);
+        kernels_->quantized[layout_->code].round_input(x_[pair], layout_->format(), matrix(expert), groups.at(0, 0),
+                                                       groups.stride());
       } else if (is_narrowed_) {
         kernels_->narrow(x_[pair].data(), gathered<BFloat16>(place).data, depth_);
       } else {
@@ -64,14 +59,9 @@ class ExpertFactors {
   /// `columns` start a panel.
   void multiply_by(std::int64_t expert, Interval places, Interval columns, Rows<float> out, std::byte* scratch) const {
     const Rows<const float> bias{bias_.from(expert, columns.begin).data, 0};
-    if (code_) {
-      multiply_quantized({rounded(expert, places.begin),
-                          {*code_, depth_},
-                          panel(expert, columns.begin),
-                          bias,
-                          out,
-                          places.size(),
-                          columns.size()});
+    if (layout_) {
+      multiply_quantized({rounded(*layout_, expert, places.begin), *layout_, panel(expert, columns.begin), bias, out,
+                          places.size(), columns.size()});
     } else if (is_packed_) {
       multiply({is_narrowed_ ? Rows<float>{} : gathered<float>(places.begin),
                 {panel(expert, columns.begin), type_, depth_},
@@ -103,7 +93,7 @@ class ExpertFactors {
         depth_{in.x.shape()[-1]},
         stack_{bytes_of(in.stack), ops::matrix_bytes(in.stack)},
         type_{in.stack.type()},
-        code_{tensor::code_of(in.stack)},
+        layout_{tensor::layout_of(in.stack)},
         is_packed_{in.stack.is_packed()},
         is_narrowed_{takes_narrowed(in.stack)},
         is_transposed_{op.transposed},
@@ -114,7 +104,7 @@ class ExpertFactors {
   std::byte* matrix(std::int64_t expert) const { return stack_[expert]; }
 
   std::byte* panel(std::int64_t expert, std::int64_t column) const {
-    if (code_) return matrix(expert) + quantized::Layout{*code_, depth_}.panel_offset(column / panel_rows);
+    if (layout_) return matrix(expert) + layout_->panel_offset(column / panel_rows);
     return Panels{matrix(expert), type_, depth_}.from(column, 0).data;
   }
 
@@ -124,9 +114,9 @@ class ExpertFactors {
   }
 
   /// An expert's rows are [groups, its pairs], with one spare where that makes their number odd.
-  Rows<InputGroup> rounded(std::int64_t expert, std::int64_t place) const {
+  RoundedRows rounded(const quantized::Layout& layout, std::int64_t expert, std::int64_t place) const {
     const Interval own = pairs_.places_of(expert);
-    return {reinterpret_cast<InputGroup*>(gathered_[own.begin + expert]) + (place - own.begin), own.size() | 1};
+    return RoundedRows{gathered_[own.begin + expert], layout, own.size()}.from(place - own.begin);
   }
 
   const Kernels* kernels_ = &kernels();
@@ -135,7 +125,7 @@ class ExpertFactors {
   std::int64_t depth_;
   Rows<std::byte> stack_;
   ElementType type_;
-  std::optional<quantized::Code> code_;
+  std::optional<quantized::Layout> layout_;
   bool is_packed_;
   bool is_narrowed_;
   bool is_transposed_;
@@ -244,15 +234,14 @@ class ExpertProducts {
 Shape gathered_shape(const ops::Node& node) {
   if (node.is<ops::ExpertOuterProduct>()) {
     const auto in = node.inputs_of<ops::ExpertOuterProduct>();
-    return {in.ids.shape().count(), gathered_row_bytes(in.b.shape()[-1], ElementType::f32)};
+    return {in.ids.shape().count(), staggered_row_bytes(in.b.shape()[-1], ElementType::f32)};
   }
   const auto in = node.inputs_of<ops::ExpertProduct>();
   const std::int64_t pairs = in.ids.shape().count();
   const std::int64_t depth = in.x.shape()[-1];
-  if (tensor::code_of(in.stack)) {
-    return {pairs + in.stack.shape()[0], divide_up(depth, quantized::group_size) * std::int64_t{sizeof(InputGroup)}};
-  }
-  return {pairs, gathered_row_bytes(depth, takes_narrowed(in.stack) ? ElementType::bf16 : ElementType::f32)};
+  if (const auto& layout = tensor::layout_of(in.stack))
+    return {pairs + in.stack.shape()[0], RoundedRows::row_bytes(*layout)};
+  return {pairs, staggered_row_bytes(depth, takes_narrowed(in.stack) ? ElementType::bf16 : ElementType::f32)};
 }
 
 }  // namespace

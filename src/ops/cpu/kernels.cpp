@@ -14,10 +14,10 @@ namespace ingot {
 namespace cpu {
 namespace {
 
-template <Kernels (*load)(), IntegerKernels (*integers)()>
+template <Kernels (*load)(), void (*set_integers)(QuantizedKernels&)>
 Kernels with_integers() {
   Kernels kernels = load();
-  kernels.integers = integers();
+  set_integers(kernels.quantized);
   return kernels;
 }
 
@@ -31,11 +31,11 @@ std::vector<KernelPath> built_paths() {
 #if defined(__x86_64__)
   add("avx2", {"avx2", "fma", "f16c", "bmi2"}, avx2::load_kernels);
   add("avx512", {"avx512f", "avx512bw", "avx512dq", "avx512vl"}, avx512::load_kernels);
-  add("avx512_vnni", {"avx512vnni"}, with_integers<avx512::load_kernels, avx512_vnni::integer_kernels>);
-  add("avx512_bf16", {"avx512bf16"}, with_integers<avx512_bf16::load_kernels, avx512_vnni::integer_kernels>);
+  add("avx512_vnni", {"avx512vnni"}, with_integers<avx512::load_kernels, avx512_vnni::set_integer_kernels>);
+  add("avx512_bf16", {"avx512bf16"}, with_integers<avx512_bf16::load_kernels, avx512_vnni::set_integer_kernels>);
 #elif defined(__aarch64__)
   add("neon", {"neon"}, neon::load_kernels);
-  add("neon_dotprod", {"dotprod"}, with_integers<neon::load_kernels, neon_dotprod::integer_kernels>);
+  add("neon_dotprod", {"dotprod"}, with_integers<neon::load_kernels, neon_dotprod::set_integer_kernels>);
 #endif
   return paths;
 }

@@ -47,7 +47,10 @@ struct Tile {
   /// An integer tile instead prefetches this many bytes with each group, going on from `upcoming`.
   std::int64_t upcoming_bytes;
   const std::byte* upcoming;
-  const std::byte* scales;  ///< Of the first group, for a tile over quantized weights as they are stored.
+  // For a tile over quantized weights as they are stored:
+  const std::byte* panel;  ///< The start of the first.
+  const quantized::Layout* layout;
+  std::int64_t first_group;
 };
 
 using TileKernel = void (*)(const Tile&);
@@ -68,20 +71,37 @@ struct TileKernels {
   Busy (*keep_busy)(std::int64_t rounds) = nullptr;
 };
 
-/// Rounds a row of x, which is not empty, for weights that are stored with this zero. Its groups lie `stride` apart.
-using RoundInput = void(std::span<const float> x, const quantized::Column* columns, int zero, InputGroup* out,
+/// Brings a row of x, which is not empty, into the form that a matrix takes. Its groups lie `stride` such groups apart.
+using RoundInput = void(std::span<const float> x, const quantized::Format& format, const std::byte* matrix, void* out,
                         std::int64_t stride);
 
-/// Their Tiles count the depth in groups. x is InputGroups [depth, rows], and x_stride lies between its groups.
-/// The arrays are indexed by quantized::Code.
-struct IntegerKernels {
+/// Those of one format. Their Tiles count the depth in groups. x is [depth, rows] of what `round_input` makes, and
+/// x_stride lies between its groups.
+struct FormatKernels {
   using Unpack = void (*)(const quantized::Layout& layout, const std::byte* panel, Interval groups, UnpackedGroup* out);
 
   RoundInput* round_input = nullptr;
-  TileKernels tiles;  ///< Over unpacked weights.
-  std::array<Unpack, quantized::codes.size()> unpack{};
-  std::array<TileKernels, quantized::codes.size()> stored_tiles{};  ///< Over the lines of one panel, as it is stored.
-  std::int64_t most_stored_rows = 0;                                ///< For more rows, unpacking pays.
+  Unpack unpack = nullptr;
+  TileKernels tiles;                  ///< Over unpacked weights.
+  TileKernels stored_tiles;           ///< Over panels as they are stored.
+  std::int64_t most_stored_rows = 0;  ///< For more rows, unpacking pays.
+};
+
+class QuantizedKernels {
+ public:
+  const FormatKernels& operator[](quantized::Code code) const { return by_code_[static_cast<std::size_t>(code)]; }
+
+  /// Sets those of each format of a family to `make.operator()<code>()`.
+  template <quantized::Family family, std::size_t index = 0>
+  void set(const auto& make) {
+    if constexpr (quantized::formats[index].family == family) {
+      by_code_[index] = make.template operator()<static_cast<quantized::Code>(index)>();
+    }
+    if constexpr (index + 1 < quantized::formats.size()) set<family, index + 1>(make);
+  }
+
+ private:
+  std::array<FormatKernels, quantized::formats.size()> by_code_{};
 };
 
 /// For one query: a score near the largest so far, and the sum of exp(score - reference).
@@ -170,10 +190,14 @@ struct Kernels {
   /// With `narrow`: rounds `count` elements of two rows into one line of each panel. A null `second` stands for zeros.
   void (*narrow_pairs)(const float* first, const float* second, const Panels& out, std::int64_t count) = nullptr;
 
+  /// Signed bytes, a multiple of 32, as bf16. As many bytes from `upcoming` on are prefetched.
+  void (*widen_levels)(std::span<const std::byte> levels, const std::byte* upcoming, BFloat16* out) = nullptr;
+
   TransposeWords* transpose_words = nullptr;
   TrainingKernels training;
   RecurrentKernels recurrent;
-  IntegerKernels integers;
+  QuantizedKernels quantized;
+  void (*rotate_group)(const GroupToRotate& group, Targets& targets) = nullptr;
   void (*encode_group)(const GroupToEncode& group) = nullptr;
 
   /// out = op(x) * factor. The factor may be null, and `out` may be either input.

@@ -22,14 +22,11 @@ constexpr std::int64_t least_band_rows = 48;
 /// More pieces than threads let a fast thread take over from a slow one.
 constexpr std::int64_t pieces_per_thread = 4;
 
-/// An odd number, so that the groups of a row fall into different sets of the cache.
-std::int64_t rounded_stride(std::int64_t rows) { return rows | 1; }
-
 struct Factor {
   Panels weights;  ///< Of a quantized matrix, only the address.
   Rows<const float> bias;
-  quantized::Layout layout;
-  Rows<InputGroup> rounded;  ///< x for a quantized matrix; otherwise null.
+  std::optional<quantized::Layout> layout;
+  RoundedRows rounded;  ///< x for a quantized matrix.
 };
 
 struct Output {
@@ -48,14 +45,18 @@ class LinearTask {
         rows_{row_count(node.inputs_of(op).x.shape())} {
     const std::span results = std::span{node.outputs}.first(node.outputs.size() - 2);
     const Tensor& narrowed = node.outputs[results.size()];
-    auto* spare_groups = data_of<InputGroup>(node.outputs.back());
+    std::byte* spare = bytes_of(node.outputs.back());
     const auto factor = [&](std::size_t product) {
       const ops::ProductInputs in = ops::product_of(node, product);
-      Factor made{{bytes_of(in.weights), in.weights.type(), x_.stride}, {data_of(in.bias), 0}};
-      if (const auto code = tensor::code_of(in.weights)) {
-        made.layout = {*code, x_.stride};
-        made.rounded = {spare_groups, rounded_stride(rows_)};
-        spare_groups = made.rounded[made.layout.groups];
+      Factor made{
+          {bytes_of(in.weights), in.weights.type(), x_.stride}, {data_of(in.bias), 0}, tensor::layout_of(in.weights)};
+      if (!made.layout) return made;
+      const auto twin = std::ranges::find(quantized_, made.layout, &Factor::layout);
+      if (twin != quantized_.end() && !made.layout->is_rotated()) {  // x is then rounded by the format alone.
+        made.rounded = twin->rounded;
+      } else {
+        made.rounded = {spare, *made.layout, rows_};
+        spare = made.rounded.at(made.layout->groups, 0);
         quantized_.push_back(made);
       }
       return made;
@@ -81,9 +82,9 @@ class LinearTask {
     return for_each(rows_, cost, [*this](std::int64_t row) {
       if (narrowed_.stride > 0) kernels_->narrow(x_[row], narrowed_[row], x_.stride);
       for (const Factor& factor : quantized_) {
-        kernels_->integers.round_input({x_[row], x_[row + 1]},
-                                       reinterpret_cast<const quantized::Column*>(factor.weights.data),
-                                       zero_of(factor.layout.code), factor.rounded.data + row, factor.rounded.stride);
+        const quantized::Code code = factor.layout->code;  // NOLINT(bugprone-unchecked-optional-access)
+        kernels_->quantized[code].round_input({x_[row], x_[row + 1]}, format_of(code), factor.weights.data,
+                                              factor.rounded.at(0, row), factor.rounded.stride());
       }
     });
   }
@@ -144,10 +145,10 @@ class LinearTask {
 
   void multiply_by(const Factor& factor, Interval rows, Interval columns, Rows<const float> addend,
                    Rows<float> out) const {
-    if (factor.rounded.data) {
-      const std::byte* panels = factor.weights.data + factor.layout.panel_offset(columns.begin / panel_rows);
+    if (factor.layout) {
+      const std::byte* panels = factor.weights.data + factor.layout->panel_offset(columns.begin / panel_rows);
       multiply_quantized(
-          {factor.rounded.from(0, rows.begin), factor.layout, panels, addend, out, rows.size(), columns.size()});
+          {factor.rounded.from(rows.begin), *factor.layout, panels, addend, out, rows.size(), columns.size()});
     } else {
       multiply({x_.from(rows.begin, 0), factor.weights.from(columns.begin, 0), addend, out, rows.size(), columns.size(),
                 x_.stride, narrowed_.from(rows.begin, 0)});
@@ -174,16 +175,14 @@ void add_linear_workspace(ops::Node& node) {
   const Shape& x = node.inputs_of<ops::Linear>().x.shape();
   const std::int64_t rows = row_count(x);
   bool any_narrows = false;
-  std::int64_t groups = 0;
+  std::int64_t rounded_bytes = 0;
   for (std::size_t i = 0; i < ops::product_count(node); ++i) {
     const Tensor& weights = ops::product_of(node, i).weights;
     any_narrows = any_narrows || narrows(weights.type());
-    if (tensor::code_of(weights) && rows > 0) groups += divide_up(x[-1], quantized::group_size);
+    if (const auto& layout = tensor::layout_of(weights)) rounded_bytes += RoundedRows::row_bytes(*layout);
   }
-  // An odd number of cache lines to a row, so that a tile's rows fall into different sets of the cache.
-  constexpr std::int64_t line = line_bytes / sizeof(BFloat16);
-  const Shape narrowed{rows, any_narrows ? (divide_up(x[-1], line) | 1) * line : 0};
-  const Shape rounded{groups, rounded_stride(rows), sizeof(InputGroup)};
+  const Shape narrowed{rows, any_narrows ? staggered_row_bytes(x[-1], ElementType::bf16) / 2 : 0};
+  const Shape rounded{rows > 0 ? RoundedRows::stride_for(rows) : 0, rounded_bytes};
   node.outputs.push_back(tensor::placeholder(narrowed, ElementType::bf16, node.device()));
   node.outputs.push_back(tensor::placeholder(rounded, ElementType::u8, node.device()));
 }

@@ -44,9 +44,8 @@ auto float_rows(const Tensor& table) {
   };
 }
 
-auto quantized_rows(const Tensor& table, quantized::Code code) {
-  return [layout = quantized::Layout{code, table.shape()[-1]}](const std::byte* matrix, std::int64_t id,
-                                                               std::span<float> row) {
+auto quantized_rows(const quantized::Layout& layout) {
+  return [layout](const std::byte* matrix, std::int64_t id, std::span<float> row) {
     quantized::restore_row(layout, matrix, id, row);
   };
 }
@@ -85,8 +84,8 @@ void lower(const ops::Pack& op, const ops::Node& node, Tasks& tasks) {
 
 void lower(const ops::Embedding& op, const ops::Node& node, Tasks& tasks) {
   const auto in = node.inputs_of(op);
-  if (const auto code = tensor::code_of(in.table)) {
-    tasks.push_back(embedding_task(node, quantized_rows(in.table, *code)));
+  if (const auto& layout = tensor::layout_of(in.table)) {
+    tasks.push_back(embedding_task(node, quantized_rows(*layout)));
   } else if (in.table.type() == ElementType::f32) {
     tasks.push_back(embedding_task(node, float_rows<float>(in.table)));
   } else {

@@ -6,12 +6,13 @@
 // others each add one kind of product to a path before them. Call a function only where its instructions exist.
 // clang-format off
 namespace ingot::cpu {
-namespace portable { Kernels load_kernels(); IntegerKernels integer_kernels(); RoundInput round_input; }
-namespace neon { Kernels load_kernels(); IntegerKernels integer_kernels(); }
-namespace avx2 { Kernels load_kernels(); IntegerKernels integer_kernels(); }
-namespace avx512 { Kernels load_kernels(); IntegerKernels integer_kernels(); }
-namespace neon_dotprod { IntegerKernels integer_kernels(); }
-namespace avx512_vnni { IntegerKernels integer_kernels(); }
+using SetKernels = void(QuantizedKernels& kernels);
+namespace portable { Kernels load_kernels(); SetKernels set_integer_kernels; RoundInput round_input, round_blocks; }
+namespace neon { Kernels load_kernels(); SetKernels set_integer_kernels; }
+namespace avx2 { Kernels load_kernels(); SetKernels set_integer_kernels; }
+namespace avx512 { Kernels load_kernels(); SetKernels set_integer_kernels; }
+namespace neon_dotprod { SetKernels set_integer_kernels; }
+namespace avx512_vnni { SetKernels set_integer_kernels; }
 namespace avx512_bf16 { Kernels load_kernels(); }
 }  // namespace ingot::cpu
 // clang-format on

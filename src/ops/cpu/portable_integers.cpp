@@ -14,55 +14,74 @@ using quantized::Layout;
 
 using PanelTotals = std::array<float, panel_rows>;
 
-template <Code code>
 void unpack(const Layout& layout, const std::byte* panel, Interval groups, UnpackedGroup* out) {
+  const std::int64_t blocks = group_size / layout.format().block;
   for (std::int64_t group = groups.begin; group < groups.end; ++group, ++out) {
-    const auto* scales = reinterpret_cast<const BFloat16*>(panel + Layout::scales_offset(group));
-    const std::byte* lines = panel + layout.lines_offset(group);
     for (std::int64_t row = 0; row < panel_rows; ++row) {
-      out->scales[row] = static_cast<float>(scales[row]);
-      for (std::int64_t i = 0; i < group_size; ++i) {
-        out->levels[row * group_size + i] = static_cast<std::uint8_t>(quantized::level_at(code, lines, row, i));
+      std::ranges::copy(levels_at(layout, panel, row, group), &out->levels[row * group_size]);
+      for (std::int64_t block = 0; block < blocks; ++block) {
+        const quantized::BlockScale own = scale_at(layout, panel, row, group * blocks + block);
+        out->scales[block * panel_rows + row] = own.scale;
+        out->offsets[block * panel_rows + row] = own.offset;
       }
     }
   }
 }
 
-void add_group(PanelTotals& totals, const InputGroup& x, const UnpackedGroup& weights) {
+/// Over a block of `size` columns.
+float scaled_sum(const auto& x, const UnpackedGroup& weights, std::int64_t row, std::int64_t block, std::int64_t size) {
+  int sum = 0;
+  for (std::int64_t i = block * size; i < (block + 1) * size; ++i) {
+    sum += static_cast<std::int8_t>(weights.levels[row * group_size + i]) * x.levels[i];
+  }
+  return static_cast<float>(sum) * weights.scales[block * panel_rows + row];
+}
+
+void add_group(PanelTotals& totals, const InputGroup& x, const UnpackedGroup& weights, std::int64_t /*size*/) {
   for (std::int64_t row = 0; row < panel_rows; ++row) {
-    int sum = 0;
-    for (std::int64_t i = 0; i < group_size; ++i) {
-      sum += static_cast<std::int8_t>(weights.levels[row * group_size + i]) * x.levels[i];
-    }
-    totals[row] += static_cast<float>(sum) * weights.scales[row] * x.scale;
+    totals[row] += x.shift;
+    totals[row] += scaled_sum(x, weights, row, 0, group_size) * x.scale;
   }
 }
 
+void add_group(PanelTotals& totals, const InputBlocks& x, const UnpackedGroup& weights, std::int64_t size) {
+  for (std::int64_t row = 0; row < panel_rows; ++row) {
+    for (std::int64_t block = 0; block * size < group_size; ++block) {
+      totals[row] += scaled_sum(x, weights, row, block, size) * x.scales[block * size / InputBlocks::half] +
+                     weights.offsets[block * panel_rows + row] * x.sums[block];
+    }
+  }
+}
+
+template <class Input>
 void multiply_rows(const Tile& tile, std::int64_t rows) {
-  const auto* x = static_cast<const InputGroup*>(tile.x);
+  const auto* x = static_cast<const Input*>(tile.x);
   const auto* weights = reinterpret_cast<const UnpackedGroup*>(tile.weights);
   for (std::int64_t row = 0; row < rows; ++row) {
     PanelTotals totals{};
     if (tile.addend) std::copy_n(tile.addend + row * tile.addend_stride, panel_rows, totals.begin());
-    for (float& total : totals) total += x[row].shift;
     for (std::int64_t group = 0; group < tile.depth; ++group) {
-      add_group(totals, x[group * tile.x_stride + row], weights[group]);
+      add_group(totals, x[group * tile.x_stride + row], weights[group], tile.layout->format().block);
     }
     std::ranges::copy(totals, tile.out + row * tile.out_stride);
   }
 }
 
-template <int rows, int /*panels*/>
-struct IntegerProduct {
-  static void run(const Tile& tile) { multiply_rows(tile, rows); }
+template <class Input>
+struct Plain {
+  template <int rows, int /*panels*/>
+  struct Product {
+    static void run(const Tile& tile) { multiply_rows<Input>(tile, rows); }
+  };
 };
 
 }  // namespace
 
-IntegerKernels integer_kernels() {
-  return {.round_input = round_input,
-          .tiles = tile_table<IntegerProduct, 1>(nullptr),
-          .unpack = {unpack<Code::q4>, unpack<Code::q5>, unpack<Code::q8>}};
+void set_integer_kernels(QuantizedKernels& kernels) {
+  const FormatKernels rotated{round_input, unpack, tile_table<Plain<InputGroup>::Product, 1>(nullptr)};
+  const FormatKernels blocks{round_blocks, unpack, tile_table<Plain<InputBlocks>::Product, 1>(nullptr)};
+  kernels.set<quantized::Family::rotated>([&]<Code>() { return rotated; });
+  kernels.set<quantized::Family::blocks>([&]<Code>() { return blocks; });
 }
 
 }  // namespace ingot::cpu::portable

@@ -107,8 +107,8 @@ void sweep(const TileKernels& tiles, Tile tile, std::int64_t rows, std::int64_t 
     const std::int64_t panels = std::min<std::int64_t>(tiles.panels[rows - 1], columns / panel_rows);
     tiles.by_size[panels - 1][rows - 1](tile);
     tile.weights += panels * tile.panel_bytes;
-    if (tile.scales) {
-      tile.scales += panels * tile.panel_bytes;
+    if (tile.panel) {
+      tile.panel += panels * tile.panel_bytes;
       tile.upcoming += panels * tile.panel_bytes;
     }
     tile.out += panels * panel_rows;

@@ -39,9 +39,39 @@ struct Product {
   std::optional<std::int64_t> ahead{};
 };
 
-/// The same with quantized weights, and x from Kernels::round_input.
+/// x as a quantized matrix takes it: [groups, rows] of what FormatKernels::round_input makes.
+class RoundedRows {
+ public:
+  RoundedRows() = default;
+  RoundedRows(std::byte* data, const quantized::Layout& layout, std::int64_t rows)
+      : data_{data}, size_{input_bytes(layout.format())}, stride_{stride_for(rows)} {}
+
+  /// An odd number, so that the groups of a row fall into different sets of the cache.
+  static std::int64_t stride_for(std::int64_t rows) { return rows | 1; }
+
+  /// For each step of the stride.
+  static std::int64_t row_bytes(const quantized::Layout& layout) {
+    return layout.groups * input_bytes(layout.format());
+  }
+
+  std::int64_t stride() const { return stride_; }
+  std::byte* at(std::int64_t group, std::int64_t row) const { return data_ + (group * stride_ + row) * size_; }
+
+  RoundedRows from(std::int64_t row) const {
+    RoundedRows part = *this;
+    part.data_ = at(0, row);
+    return part;
+  }
+
+ private:
+  std::byte* data_ = nullptr;
+  std::int64_t size_ = 0;
+  std::int64_t stride_ = 0;
+};
+
+/// The same as a Product, with quantized weights.
 struct QuantizedProduct {
-  Rows<const InputGroup> x;  ///< [groups, rows]
+  RoundedRows x;
   quantized::Layout layout;
   const std::byte* panels = nullptr;
   Rows<const float> addend;
@@ -49,6 +79,12 @@ struct QuantizedProduct {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
 };
+
+/// Of a row of x in this type. They are an odd number of whole cache lines, so that the rows of a tile fall into
+/// different sets of the cache.
+inline std::int64_t staggered_row_bytes(std::int64_t depth, ElementType type) {
+  return (divide_up(static_cast<std::int64_t>(storage_size(type, depth)), line_bytes) | 1) * line_bytes;
+}
 
 /// Whether a product works on x rounded to bf16.
 bool narrows(ElementType weights);

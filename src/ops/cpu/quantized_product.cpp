@@ -17,8 +17,8 @@ constexpr std::int64_t stored_block_bytes = 16 << 10;
 /// For the rows of one tile no weight is used twice, so there is nothing to keep in the cache.
 void multiply_in_one_sweep(const QuantizedProduct& product) {
   const quantized::Layout& layout = product.layout;
-  const Tile tile{.x = product.x.data,
-                  .x_stride = product.x.stride,
+  const Tile tile{.x = product.x.at(0, 0),
+                  .x_stride = product.x.stride(),
                   .weights = product.panels + layout.lines_offset(0),
                   .panel_bytes = layout.panel_bytes(),
                   .depth = layout.groups,
@@ -26,10 +26,11 @@ void multiply_in_one_sweep(const QuantizedProduct& product) {
                   .addend_stride = product.addend.stride,
                   .out = product.out.data,
                   .out_stride = product.out.stride,
-                  .upcoming_bytes = layout.group_bytes() + quantized::Layout::scales_offset(1),
-                  .upcoming = product.panels + stream_ahead,
-                  .scales = product.panels};
-  sweep(kernels().integers.stored_tiles[static_cast<std::size_t>(layout.code)], tile, product.rows, product.columns);
+                  .upcoming_bytes = divide_up(layout.panel_bytes(), layout.groups),
+                  .upcoming = product.panels + layout.lines_offset(0) + stream_ahead,
+                  .panel = product.panels,
+                  .layout = &layout};
+  sweep(kernels().quantized[layout.code].stored_tiles, tile, product.rows, product.columns);
 }
 
 class QuantizedBlocks {
@@ -63,7 +64,7 @@ class QuantizedBlocks {
   void multiply_block(Interval columns, Interval groups) const {
     const std::byte* first_panel = product_.panels + columns.begin / panel_rows * panel_bytes_;
     const Rows<const float> addend = groups.begin == 0 ? product_.addend : product_.out;
-    Tile tile{.x_stride = product_.x.stride,
+    Tile tile{.x_stride = product_.x.stride(),
               .weights = first_panel + layout_.lines_offset(groups.begin),
               .panel_bytes = panel_bytes_,
               .depth = groups.size(),
@@ -71,12 +72,14 @@ class QuantizedBlocks {
               .out_stride = product_.out.stride,
               .upcoming_bytes = upcoming_bytes_,
               .upcoming = first_panel + groups.begin * group_bytes_ + lead_,
-              .scales = first_panel + quantized::Layout::scales_offset(groups.begin)};
+              .panel = first_panel,
+              .layout = &layout_,
+              .first_group = groups.begin};
 
     std::array<UnpackedGroup, max_integer_panels * max_block_groups> unpacked;
     if (unpacks_) {
       for (std::int64_t panel = 0; panel * panel_rows < columns.size(); ++panel) {
-        path_.unpack[code_](layout_, first_panel + panel * panel_bytes_, groups, &unpacked[panel * max_block_groups]);
+        path_.unpack(layout_, first_panel + panel * panel_bytes_, groups, &unpacked[panel * max_block_groups]);
       }
       tile.weights = reinterpret_cast<const std::byte*>(unpacked.data());
       tile.panel_bytes = max_block_groups * sizeof(UnpackedGroup);
@@ -84,7 +87,7 @@ class QuantizedBlocks {
     const std::byte* end_of_upcoming = tile.upcoming + groups.size() * group_bytes_;
     for (std::int64_t i = 0, row = 0; i < tiles_; ++i) {
       const std::int64_t rows = tile_rows_ + (i < taller_tiles_ ? 1 : 0);
-      tile.x = product_.x[groups.begin] + row;
+      tile.x = product_.x.at(groups.begin, row);
       tile.addend = addend.from(row, columns.begin).data;
       tile.out = product_.out[row] + columns.begin;
       if (tile.upcoming >= end_of_upcoming) tile.upcoming_bytes = 0;
@@ -100,11 +103,10 @@ class QuantizedBlocks {
 
   const QuantizedProduct& product_;
   const quantized::Layout layout_ = product_.layout;
-  const IntegerKernels& path_ = kernels().integers;
-  const std::size_t code_ = static_cast<std::size_t>(layout_.code);
+  const FormatKernels& path_ = kernels().quantized[layout_.code];
   const bool unpacks_ = product_.rows > path_.most_stored_rows;
   const bool is_streaming_ = product_.rows <= max_streaming_rows;
-  const TileKernels& kernels_ = unpacks_ ? path_.tiles : path_.stored_tiles[code_];
+  const TileKernels& kernels_ = unpacks_ ? path_.tiles : path_.stored_tiles;
   const std::int64_t panels_ = kernels_.panels.back();
   const std::int64_t width_ = panels_ * panel_rows;
   const std::int64_t panel_bytes_ = layout_.panel_bytes();
@@ -120,7 +122,7 @@ class QuantizedBlocks {
 }  // namespace
 
 void multiply_quantized(const QuantizedProduct& product) {
-  if (product.rows <= max_tile_rows && product.rows <= kernels().integers.most_stored_rows) {
+  if (product.rows <= max_tile_rows && product.rows <= kernels().quantized[product.layout.code].most_stored_rows) {
     multiply_in_one_sweep(product);
   } else {
     QuantizedBlocks{product}.multiply();

@@ -17,7 +17,7 @@ Graph ceiling_graph(Task task, std::vector<Buffer> buffers) {
 
 const TileKernels& tiles_of_format(Weights format) {
   const Kernels& path = kernels();
-  if (format == Weights::q8 || format == Weights::q4) return path.integers.tiles;
+  if (format != Weights::f32 && format != Weights::bf16) return path.quantized[quantized::Code::q8].tiles;
   return format == Weights::bf16 && path.narrow ? path.dot_tiles : path.f32_tiles;
 }
 

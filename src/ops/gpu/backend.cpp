@@ -48,7 +48,7 @@ void turn_into_linear(Node& node, std::vector<Node>& before) {
 }
 
 bool have_one_format(const Tensor& a, const Tensor& b) {
-  return a.type() == b.type() && tensor::code_of(a) == tensor::code_of(b);
+  return a.type() == b.type() && tensor::layout_of(a) == tensor::layout_of(b);
 }
 
 /// A kernel reads weights of one format, so a gated pair of two is taken apart again.
@@ -107,8 +107,9 @@ std::uint64_t Backend::packed_bytes(const Shape& shape, ElementType type) const 
 }
 
 std::uint64_t Backend::cache_bytes(const KvCacheOptions& options) const {
-  const auto chunk_bytes = static_cast<std::int64_t>(storage_size(options.type, head_padding));
-  return Shape{options.capacity, 2, options.heads, divide_up(options.head_size, head_padding), chunk_bytes}.count();
+  const Shape head{round_up(options.head_size, head_padding), element_bits(options.type) / 8};
+  return Shape{options.capacity, 2, options.heads, head.count() + (options.type == ElementType::i8 ? SCALE_BYTES : 0)}
+      .count();
 }
 
 std::vector<Node> Backend::prepare(std::vector<Node> nodes) const {

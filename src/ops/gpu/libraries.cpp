@@ -67,7 +67,7 @@ Entry& entry_for(Device device, const KernelFile& file, int bits) {
 
 /// A kernel's limit is known only once it is compiled, so groups are halved until all of the file's kernels fit.
 SizedLibrary load(Device device, const KernelFile& file, int bits) {
-  LibraryOptions options{{{"ELEMENT", fmt::format("uint{}_t", bits)}, {"STORED_BF16", bits == 16 ? "1" : "0"}}};
+  LibraryOptions options{{{"ELEMENT", fmt::format("uint{}_t", bits)}, {"STORED_BITS", std::to_string(bits)}}};
   for (std::int64_t threads = usual_threads; threads >= subgroup_threads; threads /= 2) {
     if (std::cmp_greater(threads, device.capabilities().max_group_size)) continue;
     options.defines["GROUP_THREADS"] = std::to_string(threads);

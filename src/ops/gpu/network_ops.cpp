@@ -21,7 +21,7 @@ void lower(const ops::Embedding& op, const ops::Node& node, Steps& steps) {
                                        .matrix_rows = std::max<std::int64_t>(in.table.shape()[-2], 1),
                                        .matrix_stride = matrix_stride(in.table),
                                        .check = check.number};
-  const bool is_quantized = tensor::code_of(in.table).has_value();
+  const bool is_quantized = tensor::layout_of(in.table).has_value();
   const SizedKernel kernel = is_quantized ? steps.kernel(File::quantized_weights, "embed_quantized", scale_type)
                                           : steps.kernel(File::weights, "embed", in.table.type());
   const std::int64_t row_threads = is_quantized ? divide_up(parameters.width, GROUP_WEIGHTS) : parameters.width;

@@ -61,7 +61,9 @@ class QuantizedRowProduct final : public Tuning {
   QuantizedRowProduct() : Tuning{"product of one row with quantized weights", f32_tolerance} {}
 
   bool suits(const ops::Node& node) const override {
-    return node.is<ops::Linear>() && tensor::code_of(ops::product_of(node, 0).weights) && has_one_row(node);
+    if (!node.is<ops::Linear>() || !has_one_row(node)) return false;
+    const auto& layout = tensor::layout_of(ops::product_of(node, 0).weights);
+    return layout && layout->is_rotated() && layout->code != quantized::Code::q7;  // That has a third plane.
   }
 
   bool absorbs(const ops::Node& feeder, std::size_t input) const override {
@@ -93,8 +95,8 @@ class QuantizedRowProduct final : public Tuning {
     const Tensor long_x = samples.reals({great_depth});
     const Tensor long_product = linear(long_x, samples.quantized_matrix({columns - 1, great_depth}, q8));
     return {activate(gate, up, Activation::swiglu), linear(x, samples.quantized_matrix({1, depth}, q5)),
-            linear(x, samples.quantized_matrix({2, depth}, q5), samples.reals({2})),
-            linear(x, samples.quantized_matrix({columns, depth}, q5)), long_product + samples.reals({columns - 1})};
+            linear(x, samples.quantized_matrix({2, depth}, q3), samples.reals({2})),
+            linear(x, samples.quantized_matrix({columns, depth}, q6)), long_product + samples.reals({columns - 1})};
   }
 };
 

@@ -52,7 +52,7 @@ bool is_aligned_product(const ops::Node& node, ElementType type) {
 
 void lower(const ops::Linear& /*op*/, const ops::Node& node, Steps& steps) {
   Products products{node};
-  const bool is_quantized = tensor::code_of(products.sets[0].weights).has_value();
+  const bool is_quantized = tensor::layout_of(products.sets[0].weights).has_value();
   if (products.parameters.rows > most_vector_rows && chosen_path() != Path::invariant) {
     const SizedKernel kernel = is_quantized
                                    ? steps.kernel(File::quantized_weights, "multiply_quantized_tiles", scale_type)

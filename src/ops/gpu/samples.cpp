@@ -40,7 +40,7 @@ Tensor Samples::quantized_matrix(const Shape& shape, quantized::Code code) {
                        .type = ElementType::i8,
                        .storage = tensor::state_of(bytes).storage,
                        .packed = true,
-                       .code = code});
+                       .layout = layout});
 }
 
 std::vector<Tensor> Samples::products(std::int64_t rows, std::int64_t depth, std::int64_t columns, ElementType type) {

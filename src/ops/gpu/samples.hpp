@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "tensor/quantized.hpp"
+#include "tensor/formats/layout.hpp"
 
 namespace ingot::gpu {
 

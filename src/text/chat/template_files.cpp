@@ -3,7 +3,7 @@
 #include <array>
 #include <ingot/text_file.hpp>
 
-#include "io/file.hpp"
+#include "io/model_source.hpp"
 #include "text/chat/parser.hpp"
 #include "text/json_fields.hpp"
 
@@ -29,10 +29,6 @@ constexpr auto class_tokens = std::to_array<ClassToken>({
     {"GemmaTokenizer", "bos_token", "<bos>"},
     {"GemmaTokenizer", "eos_token", "<eos>"},
 });
-
-Json read_settings(const std::filesystem::path& path) {
-  return io::is_listed(path) ? io::read_json_object(path) : Json::object();
-}
 
 std::optional<Syntax> read_template_file(const std::filesystem::path& path) {
   if (!io::is_listed(path)) return std::nullopt;
@@ -62,11 +58,11 @@ void read_inline_templates(const Json& entry, const std::filesystem::path& path,
 }
 
 // The tokenizer's own comes first. The others are those of the processor of a model that also reads images.
-std::optional<std::filesystem::path> first_with_template(const std::filesystem::path& folder) {
+std::optional<std::string_view> first_with_template(const io::ModelSource& source) {
   for (const char* name : {"tokenizer_config.json", "chat_template.json", "processor_config.json"}) {
-    const Json settings = read_settings(folder / name);
+    const Json settings = source.object_or_empty(name);
     const Json& entry = optional_field(settings, "chat_template");
-    if (!(entry.is_string() ? entry.get_ref<const std::string&>().empty() : entry.empty())) return folder / name;
+    if (!(entry.is_string() ? entry.get_ref<const std::string&>().empty() : entry.empty())) return name;
   }
   return std::nullopt;
 }
@@ -83,8 +79,8 @@ void read_token_variables(const Json& settings, bool any_name, std::map<std::str
   if (!any_name) read_token_variables(optional_field(settings, "extra_special_tokens"), true, tokens);
 }
 
-std::map<std::string, std::string> read_token_variables(const std::filesystem::path& folder) {
-  const Json config = read_settings(folder / "tokenizer_config.json");
+std::map<std::string, std::string> read_token_variables(const io::ModelSource& source) {
+  const Json config = source.object_or_empty("tokenizer_config.json");
   std::map<std::string, std::string> tokens;
   const Json& class_name = optional_field(config, "tokenizer_class");
   for (const ClassToken& token : class_tokens) {
@@ -93,24 +89,25 @@ std::map<std::string, std::string> read_token_variables(const std::filesystem::p
   }
   read_token_variables(config, false, tokens);
   if (!config.contains("added_tokens_decoder"))  // Which marks a config that has taken over from the older file.
-    read_token_variables(read_settings(folder / "special_tokens_map.json"), false, tokens);
+    read_token_variables(source.object_or_empty("special_tokens_map.json"), false, tokens);
   return tokens;
 }
 
 }  // namespace
 
 std::optional<Templates> read_templates(const std::filesystem::path& folder) {
-  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored))
+  const io::ModelSource source{folder};
+  if (std::error_code ignored; !source.is_gguf() && !std::filesystem::is_directory(folder, ignored))
     fail(ErrorCode::bad_file, "{}: no such folder", folder.string());
   Templates templates{.standard = read_template_file(folder / "additional_chat_templates/default.jinja"),
                       .tool_use = read_template_file(folder / "additional_chat_templates/tool_use.jinja")};
   if (!templates.standard) templates.standard = read_template_file(folder / "chat_template.jinja");
   if (!templates.standard && !templates.tool_use) {
-    const auto file = first_with_template(folder);
+    const auto file = first_with_template(source);
     if (!file) return std::nullopt;
-    read_inline_templates(read_settings(*file).at("chat_template"), *file, templates);
+    read_inline_templates(source.object(*file).at("chat_template"), source.origin(*file), templates);
   }
-  templates.special_tokens = read_token_variables(folder);
+  templates.special_tokens = read_token_variables(source);
   return templates;
 }
 

@@ -11,8 +11,8 @@ if(INGOT_DOWNLOADS)
   ingot_configure_target(mock_hub)
   target_link_libraries(mock_hub PUBLIC ingot_test_support PRIVATE fmt::fmt httplib::httplib OpenSSL::Crypto Threads::Threads)
 
-  ingot_add_test(hub SOURCES cache_test.cpp completion_test.cpp download_test.cpp interruption_test.cpp servers_test.cpp
-                     LIBRARIES ingot mock_hub)
+  ingot_add_test(hub SOURCES cache_test.cpp completion_test.cpp download_test.cpp gguf_test.cpp interruption_test.cpp
+                             servers_test.cpp LIBRARIES ingot mock_hub)
 
   add_executable(killed_update killed_update.cpp)
   ingot_configure_target(killed_update)

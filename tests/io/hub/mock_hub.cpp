@@ -99,7 +99,7 @@ class MockHub::Servers {
  private:
   static constexpr auto own_model = "acme/tiny";
 
-  enum class Route { resolve, small_file, store };
+  enum class Route { resolve, small_file, store, listing };
 
   httplib::Server::Handler handler(Route route) {
     return [this, route](const httplib::Request& raw, httplib::Response& response) {
@@ -112,7 +112,9 @@ class MockHub::Servers {
       std::unique_lock lock{mutex_};
       requests_.push_back(request);
       const std::string model = raw.matches[1];
-      MockReply reply = route == Route::resolve ? resolve(model, raw.matches[2], request) : contents(model, request);
+      MockReply reply = listing(model, raw.matches[2]);
+      if (route != Route::listing)
+        reply = route == Route::resolve ? resolve(model, raw.matches[2], request) : contents(model, request);
       if (hub_.tamper) hub_.tamper(request, reply);
       if (reply.stall) closed_.wait(lock, [this] { return closing_; });
       send(reply, response);
@@ -121,6 +123,15 @@ class MockHub::Servers {
 
   const MockFiles& files_of(const std::string& model) const {
     return model == own_model ? hub_.files : hub_.other_models.at(model);
+  }
+
+  MockReply listing(const std::string& model, const std::string& revision) const {
+    if (model != own_model) return not_found("RepoNotFound");
+    if (revision != hub_.branch && revision != hub_.commit) return not_found("RevisionNotFound");
+    std::string files;
+    for (const auto& [name, file] : hub_.files)
+      files += fmt::format(R"({}{{"rfilename": "{}"}})", files.empty() ? "" : ",", name);
+    return {.body = fmt::format(R"({{"sha": "{}", "siblings": [{}]}})", hub_.commit, files)};
   }
 
   MockReply resolve(const std::string& model, const std::string& revision, const MockRequest& request) const {
@@ -171,6 +182,7 @@ class MockHub::Servers {
   std::vector<MockRequest> requests_;
   Listener store_{{{"/([^/]+/[^/]+)/([^/]+)/(.+)", handler(Route::store)}}};
   Listener front_{{{"/([^/]+/[^/]+)/resolve/(refs/pr/1|[^/]+)/(.+)", handler(Route::resolve)},
+                   {"/api/models/([^/]+/[^/]+)/revision/(.+)()", handler(Route::listing)},
                    {"/api/resolve-cache/([^/]+/[^/]+)/([^/]+)/(.+)", handler(Route::small_file)}}};
 };
 

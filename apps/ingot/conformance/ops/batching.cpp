@@ -166,7 +166,7 @@ INGOT_FULL_CHECK(BatchedLinearKernel, GivesARowTheSameBitsInAnyBatch) {
   const Tensor x = random.reals({70, depth});
   const Tensor matrix = random.reals({51, depth});
   const Tensor bias = random.reals({51});
-  for (const Weights format : {Weights::f32, Weights::bf16, Weights::q8, Weights::q4}) {
+  for (const Weights format : {Weights::f32, Weights::bf16, Weights::q8, Weights::q6, Weights::q4}) {
     const Tensor weights = pack(matrix, format);
     const Tensor all = linear(x, weights, bias);
     for_each_thread_count([&] {

@@ -96,7 +96,7 @@ class QuantizedKernel : public OpFixture {  // NOLINT(bugprone-random-generator-
       const Note note{fmt::format("the error is {:.4f}", error)};
       expect(error < format.error * margin && error > format.error / 2, "it is near that of the format");
       expect(error < coarser * 0.6, "it is well under that of the next coarser format");
-      coarser = error;
+      if (format.least_bits == 0) coarser = error;  // The bound on a strand leaves q8 less than a bit ahead of q7.
     });
   }
 
@@ -149,7 +149,7 @@ INGOT_FULL_CHECK(QuantizedKernel, KeepsColumnsOfAnySizeAndOffsetAsWell) {
 
 INGOT_CHECK(QuantizedKernel, MultipliesOneRowAFewAndMany) {
   for_each_format([&](const QuantizedFormat& format) {
-    const bool is_spared = is_quick() && format.least_bits == 0;  // The formats share the kernel for many rows.
+    const bool is_spared = is_quick() && format.weights != Weights::q5;  // The formats share the kernel for many rows.
     expect_products(is_spared ? std::vector<std::int64_t>{1} : cases({1, 8, 9, 65}, {1, 2, 9}), {5, 67}, format);
   });
 }
@@ -209,7 +209,7 @@ INGOT_FULL_CHECK(QuantizedKernel, MultipliesHoweverTheWorkIsCut) {
   for_each_thread_count([&] {
     expect_products({1}, {531, 67}, quantized_formats[0]);
     expect_products(cpu_cases({47, 48}, {9}), {131, 21}, quantized_formats[1]);
-    expect_products(cpu_cases({101, 515}, {}), {19, 9}, quantized_formats[2]);
+    expect_products(cpu_cases({101, 515}, {}), {19, 9}, quantized_formats[4]);
   });
 }
 
@@ -282,11 +282,12 @@ INGOT_FULL_CHECK(QuantizedKernel, AcceptsSizesOfZero) {
 }
 
 INGOT_FULL_CHECK(QuantizedKernel, ServesTheFusedFormsOfAProgram) {
-  const auto& [q4, q5, q8] = quantized_formats;
+  const auto& [q4, q5, q6, q7, q8] = quantized_formats;
   for (const std::int64_t rows : {1, 3, 9}) expect_fused_products(rows, q4, q4);
   for (const std::int64_t rows : cpu_cases({1, 13}, {1})) {
     expect_fused_products(rows, q5, q8);
     expect_fused_products(rows, q8, q4);
+    expect_fused_products(rows, q6, q7);
   }
 }
 

@@ -15,9 +15,10 @@ struct QuantizedFormat {
   double error;  ///< Relative RMS, on bell-shaped values.
 };
 
-inline constexpr std::array quantized_formats{QuantizedFormat{"q4", Weights::q4, 0, 0.09},
-                                              QuantizedFormat{"q5", Weights::q4, 5, 0.045},
-                                              QuantizedFormat{"q8", Weights::q8, 0, 0.008}};
+inline constexpr std::array quantized_formats{
+    QuantizedFormat{"q4", Weights::q4, 0, 0.09}, QuantizedFormat{"q5", Weights::q5, 0, 0.045},
+    QuantizedFormat{"q6", Weights::q6, 0, 0.023}, QuantizedFormat{"q7", Weights::q4, 7, 0.013},
+    QuantizedFormat{"q8", Weights::q8, 0, 0.008}};
 
 /// Bounds on what the rounding of x adds to a product, from the lengths X of a group of x * spread and W of a group of
 /// (weights - mean) / spread. H stretches by 8, so H(x * spread) is 8 X long and scale * levels is W / 8. The CPU

@@ -60,6 +60,20 @@ HWY_INLINE Integers end_pass(Integers sums) {
   return sums;
 }
 
+/// The same for signed weights of any size, into a lane's whole sum, where a path has short sums.
+HWY_INLINE void add_wide_products(Integers& sums, Bytes weights, Integers quads) {
+#if HWY_TARGET == HWY_AVX3
+  quads.raw = _mm512_mask_sub_epi8(quads.raw, _mm512_movepi8_mask(weights.raw), _mm512_setzero_si512(), quads.raw);
+  const Integers pairs{_mm512_maddubs_epi16(_mm512_abs_epi8(weights.raw), quads.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  const Integers pairs{_mm256_maddubs_epi16(_mm256_abs_epi8(weights.raw), _mm256_sign_epi8(quads.raw, weights.raw))};
+#else
+  Integers pairs = hn::Zero(integers);
+  add_products(pairs, weights, quads);
+#endif
+  sums = hn::Add(sums, end_pass(pairs));
+}
+
 /// Adds the halves of a vector until it has 8 bytes.
 template <class Tag>
 HWY_INLINE auto folded(Tag /*tag*/, hn::Vec<Tag> x) {

@@ -1,119 +1,30 @@
-// Products with quantized weights. As in tiles.cpp each lane is an output column; a quad of x is broadcast against a
+// Products with rotated weights. As in tiles.cpp each lane is an output column; a quad of x is broadcast against a
 // line of levels. The sums of a group are exact, and are then scaled into floats.
-#include <cstring>
 #include <limits>
 
 #include "ops/cpu/tile_table.hpp"
-#include "ops/cpu/vector/dot.hpp"
+#include "ops/cpu/vector/levels.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::INGOT_PATH {
 namespace {
 
-using quantized::Code;
-using quantized::group_quads;
-using quantized::Layout;
-
-constexpr int panels_per_integer_tile = vectors_per_panel == 1 ? max_integer_panels : 1;
-
 /// With AVX2 the multiplications leave pipes free, on which decoding the levels again for each tile costs nothing.
 constexpr std::int64_t most_stored_rows =
     HWY_TARGET == HWY_AVX2 ? std::numeric_limits<std::int64_t>::max() : max_tile_rows;
-
-HWY_INLINE Bytes load_line(const std::byte* lines, std::int64_t line) {
-  return hn::Load(bytes, reinterpret_cast<const std::uint8_t*>(lines + line * line_bytes));
-}
-
-HWY_INLINE Integers broadcast_quad(const InputGroup& x, std::int64_t quad) {
-  std::int32_t four = 0;
-  std::memcpy(&four, &x.levels[quad * quantized::quad_size], sizeof four);
-  return hn::Set(integers, four);
-}
-
-/// Rightward for a positive count. Bits cross between bytes, so a mask must follow.
-HWY_INLINE Bytes shifted(Bytes x, int count) {
-  const Words fours = hn::BitCast(words, x);
-  return hn::BitCast(bytes, count >= 0 ? hn::ShiftRightSame(fours, count) : hn::ShiftLeftSame(fours, -count));
-}
-
-/// A quad's levels as add_products takes them. In an unrolled loop, the shifts are constants.
-template <Code code>
-HWY_INLINE Bytes levels_of(const std::byte* lines, int quad) {
-  const Bytes zero = hn::Set(bytes, quantized::zero_of(code));
-  const Bytes nibbles = hn::And(shifted(load_line(lines, quad / 2), quad % 2 * 4), hn::Set(bytes, 0xF));
-  if constexpr (code == Code::q4) {
-    const Bytes table = hn::LoadDup128(bytes, reinterpret_cast<const std::uint8_t*>(quantized::q4_levels.data()));
-    return hn::TableLookupBytes(takes_unsigned ? hn::Add(table, zero) : table, nibbles);
-  } else {
-    const Bytes stored = code == Code::q8
-                             ? load_line(lines, quad)
-                             : hn::OrAnd(nibbles, hn::Set(bytes, 0x10),
-                                         shifted(load_line(lines, group_quads / 2 + quad / 8), quad % 8 - 4));
-    return takes_unsigned ? stored : hn::Sub(stored, zero);
-  }
-}
-
-HWY_INLINE Floats load_scales(const std::byte* panel, std::int64_t group, std::int64_t v) {
-  constexpr hn::Rebind<std::uint16_t, decltype(floats)> halves;
-  const auto* scales = reinterpret_cast<const std::uint16_t*>(panel + Layout::scales_offset(group));
-  return low_halves(hn::PromoteTo(words, hn::LoadU(halves, scales + v * lanes)));
-}
-
-template <Code code>
-void unpack(const Layout& layout, const std::byte* panel, Interval groups, UnpackedGroup* out) {
-  for (std::int64_t group = groups.begin; group < groups.end; ++group, ++out) {
-    for (std::int64_t v = 0; v < vectors_per_panel; ++v) {
-      const std::byte* lines = panel + layout.lines_offset(group) + v * sizeof(Bytes);
-      hn::Store(load_scales(panel, group, v), floats, &out->scales[v * lanes]);
-      INGOT_UNROLLED for (int quad = 0; quad < group_quads; ++quad) {
-        hn::Store(levels_of<code>(lines, quad), bytes, &out->levels[quad * line_bytes + v * sizeof(Bytes)]);
-      }
-    }
-  }
-}
-
-/// The weights of a tile, group by group: unpacked, or one panel as it is stored.
-struct UnpackedWeights {
-  explicit UnpackedWeights(const Tile& tile) : group{reinterpret_cast<const UnpackedGroup*>(tile.weights)} {}
-
-  HWY_INLINE const UnpackedGroup& panel_of(int v) const { return group[v / vectors_per_panel * max_block_groups]; }
-  HWY_INLINE Bytes levels(int v, int quad) const {
-    return hn::Load(bytes, &panel_of(v).levels[quad * line_bytes + v % vectors_per_panel * sizeof(Bytes)]);
-  }
-  HWY_INLINE Floats scales(int v) const {
-    return hn::Load(floats, &panel_of(v).scales[v % vectors_per_panel * std::size_t{lanes}]);
-  }
-  HWY_INLINE void advance() { ++group; }
-
-  const UnpackedGroup* group;
-};
-
-template <Code code>
-struct StoredWeights {
-  explicit StoredWeights(const Tile& tile) : lines{tile.weights}, group_scales{tile.scales} {}
-
-  HWY_INLINE Bytes levels(int v, int quad) const { return levels_of<code>(lines + v * sizeof(Bytes), quad); }
-  HWY_INLINE Floats scales(int v) const { return load_scales(group_scales, 0, v); }
-  HWY_INLINE void advance() {
-    lines += Layout{code, 0}.group_bytes();
-    group_scales += Layout::scales_offset(1);
-  }
-
-  const std::byte* lines;
-  const std::byte* group_scales;
-};
-
-HWY_INLINE Floats first_total(const Tile& tile, const InputGroup& x, std::int64_t row, std::int64_t v) {
-  const Floats addend =
-      tile.addend ? hn::LoadU(floats, tile.addend + row * tile.addend_stride + v * lanes) : hn::Zero(floats);
-  return hn::Add(addend, hn::Set(floats, x.shift));
-}
 
 HWY_INLINE Floats add_group(Floats total, Integers sum, Floats scales, const InputGroup& x) {
   return hn::MulAdd(hn::Mul(hn::ConvertTo(floats, sum), scales), hn::Set(floats, x.scale), total);
 }
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): std::array would lose the target attribute
+template <int rows, int vectors>
+HWY_INLINE void add_shifts(Floats (&totals)[rows][vectors], const InputGroup* x) {
+  INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
+    INGOT_UNROLLED for (Floats& total : totals[row]) total = hn::Add(total, hn::Set(floats, x[row].shift));
+  }
+}
+
 template <class Weights, int rows, int panels>
 struct IntegerProduct {
   static constexpr int vectors = panels * vectors_per_panel;
@@ -142,27 +53,19 @@ struct IntegerProduct {
     const Tile tile = given;  // A copy cannot alias the output.
     const auto* x = static_cast<const InputGroup*>(tile.x);
     Floats totals[rows][vectors];
-    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) totals[row][v] = first_total(tile, x[row], row, v);
-      INGOT_UNROLLED for (int p = 0; p < panels; ++p) {
-        __builtin_prefetch(tile.out + row * tile.out_stride + p * panel_rows, /*rw=*/1);
-      }
-    }
+    start_totals(totals, tile);
+    add_shifts(totals, x);
 
     Weights weights{tile};
     const std::byte* upcoming = tile.upcoming;
     for (std::int64_t group = 0; group < tile.depth; ++group, weights.advance(), x += tile.x_stride) {
       prefetch_lines(upcoming, tile.upcoming_bytes);
       upcoming += tile.upcoming_bytes;
-      if constexpr (rows > max_prefetching_rows) {
-        INGOT_UNROLLED for (std::size_t line = 0; line < rows * sizeof(InputGroup); line += line_bytes) {
-          __builtin_prefetch(reinterpret_cast<const std::byte*>(x + rows) + line);  // For the next tile.
-        }
-      }
+      prefetch_next_inputs<rows>(x);
       Sums sums[passes];
       INGOT_UNROLLED for (int pass = 0; pass < passes; ++pass) take_pass(sums[pass], x, weights, pass);
       INGOT_UNROLLED for (int v = 0; v < vectors; ++v) {
-        const Floats scales = weights.scales(v);
+        const Floats scales = weights.scales(v, 0).scales;
         INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
           const Integers sum = passes == 1 ? sums[0][row][v] : hn::Add(sums[0][row][v], sums[passes - 1][row][v]);
           totals[row][v] = add_group(totals[row][v], sum, scales, x[row]);
@@ -170,11 +73,7 @@ struct IntegerProduct {
       }
     }
 
-    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
-        hn::StoreU(totals[row][v], floats, tile.out + row * tile.out_stride + v * lanes);
-      }
-    }
+    store_totals(totals, tile);
   }
 };
 
@@ -184,9 +83,10 @@ template <Code code>
 void multiply_row(const Tile& tile) {
   const auto* x = static_cast<const InputGroup*>(tile.x);
   StoredWeights<code> weights{tile};
-  prefetch_lines(tile.scales + stream_ahead, tile.weights - tile.scales);
-  Floats totals[vectors_per_panel];
-  INGOT_UNROLLED for (std::int64_t v = 0; v < vectors_per_panel; ++v) totals[v] = first_total(tile, *x, 0, v);
+  prefetch_lines(tile.panel + stream_ahead, tile.weights - tile.panel);
+  Floats totals[1][vectors_per_panel];
+  start_totals(totals, tile);
+  add_shifts(totals, x);
 
   for (std::int64_t group = 0; group < tile.depth; ++group, weights.advance(), x += tile.x_stride) {
     prefetch_lines(weights.lines + stream_ahead, Layout{code, 0}.group_bytes());
@@ -195,11 +95,11 @@ void multiply_row(const Tile& tile) {
       INGOT_UNROLLED for (int quad = 0; quad < group_quads; ++quad) {
         add_products(sums[quad % 2], weights.levels(v, quad), broadcast_quad(*x, quad));
       }
-      totals[v] = add_group(totals[v], hn::Add(end_pass(sums[0]), end_pass(sums[1])), weights.scales(v), *x);
+      totals[0][v] =
+          add_group(totals[0][v], hn::Add(end_pass(sums[0]), end_pass(sums[1])), weights.scales(v, 0).scales, *x);
     }
   }
-  INGOT_UNROLLED for (std::int64_t v = 0; v < vectors_per_panel; ++v)
-      hn::StoreU(totals[v], floats, tile.out + v * lanes);
+  store_totals(totals, tile);
 }
 
 template <int rows, int panels>
@@ -236,14 +136,15 @@ HWY_AFTER_NAMESPACE();
 
 namespace ingot::cpu::INGOT_PATH {
 
-IntegerKernels integer_kernels() {
-  return {.round_input = round_input,
-          .tiles = tile_table<UnpackedProduct, panels_per_integer_tile>(keep_dots_busy),
-          .unpack = {unpack<Code::q4>, unpack<Code::q5>, unpack<Code::q8>},
-          .stored_tiles = {tile_table<Stored<Code::q4>::Product, 1>(nullptr),
-                           tile_table<Stored<Code::q5>::Product, 1>(nullptr),
-                           tile_table<Stored<Code::q8>::Product, 1>(nullptr)},
-          .most_stored_rows = most_stored_rows};
+void set_integer_kernels(QuantizedKernels& kernels) {
+  kernels.set<quantized::Family::rotated>([]<Code code>() {
+    return FormatKernels{.round_input = round_input,
+                         .unpack = unpack<code>,
+                         .tiles = tile_table<UnpackedProduct, panels_per_integer_tile>(keep_dots_busy),
+                         .stored_tiles = tile_table<Stored<code>::template Product, 1>(nullptr),
+                         .most_stored_rows = most_stored_rows};
+  });
+  set_block_kernels(kernels);
 }
 
 }  // namespace ingot::cpu::INGOT_PATH

@@ -16,7 +16,10 @@ TileKernels bf16_tiles();
 TrainingKernels training_kernels();
 RecurrentKernels recurrent_kernels();
 TransposeWords transpose_words;
-RoundInput round_input;  // NOLINT(readability-redundant-declaration): only the portable path has it in paths.hpp
+// NOLINTNEXTLINE(readability-redundant-declaration): only the portable path has them in paths.hpp
+RoundInput round_input, round_blocks;
+SetKernels set_block_kernels, set_small_float_kernels;
+void rotate_group(const GroupToRotate& group, Targets& targets);
 void encode_group(const GroupToEncode& group);
 
 }  // namespace ingot::cpu::INGOT_PATH

@@ -1,4 +1,7 @@
-// A row of x as the InputGroups that one quantized matrix takes.
+// A row of x as the InputGroups or InputBlocks that a quantized matrix takes.
+#include <cmath>
+#include <limits>
+
 #include "ops/cpu/vector/dot.hpp"
 #include "ops/cpu/vector/rotation.hpp"
 
@@ -61,15 +64,12 @@ HWY_INLINE void gather_maxima(Floats (&vectors)[lanes]) {
   }
 }
 
-HWY_INLINE void store_levels(const Floats (&group)[group_vectors], float inverse_scale, InputGroup& out) {
+HWY_INLINE void store_levels(Floats values, float inverse_scale, std::int8_t* out) {
   constexpr hn::Rebind<std::int8_t, decltype(floats)> narrow;
-  INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) {
-    const Integers levels = nearest_integers(hn::Mul(group[v], hn::Set(floats, inverse_scale)));
-    hn::StoreU(hn::DemoteTo(narrow, levels), narrow, &out.levels[v * lanes]);
-  }
+  hn::StoreU(hn::DemoteTo(narrow, nearest_integers(hn::Mul(values, hn::Set(floats, inverse_scale)))), narrow, out);
 }
 
-HWY_INLINE void rotate_group(const float* x, const quantized::Column* columns, Floats (&group)[group_vectors],
+HWY_INLINE void rotate_input(const float* x, const quantized::Column* columns, Floats (&group)[group_vectors],
                              Floats& shifts) {
   Floats values[group_vectors];
   Floats shift = hn::Zero(floats);
@@ -83,11 +83,40 @@ HWY_INLINE void rotate_group(const float* x, const quantized::Column* columns, F
   INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) group[v] = values[v];
 }
 
+/// For each lane, the largest size that it has of half a group. A NaN counts as infinite.
+HWY_INLINE Floats largest_of_half(const float* half) {
+  Integers largest = hn::Zero(integers);  // Sizes are in the order of their bits, and every NaN is after infinity.
+  INGOT_UNROLLED for (std::int64_t i = 0; i < InputBlocks::half; i += lanes) {
+    largest = hn::Max(largest, hn::BitCast(integers, hn::Abs(hn::LoadU(floats, half + i))));
+  }
+  return hn::BitCast(floats, hn::Min(largest, hn::Set(integers, 0x7F800000)));
+}
+
+template <int block>
+HWY_INLINE void find_block_sums(InputBlocks& x, int zero) {
+  constexpr hn::CappedTag<std::uint8_t, group_size> codes;
+  constexpr hn::Repartition<std::uint64_t, hn::CappedTag<float, group_size / sizeof(float)>> wide;
+  constexpr std::size_t run = std::min<std::size_t>(8, hn::MaxLanes(codes));
+  std::array<std::uint64_t, group_size / run> runs;
+  INGOT_UNROLLED for (std::size_t i = 0; i < group_size; i += hn::MaxLanes(codes)) {
+    const auto levels = hn::LoadU(codes, reinterpret_cast<const std::uint8_t*>(&x.levels[i]));
+    hn::StoreU(hn::SumsOf8(hn::Xor(levels, hn::Set(codes, 128))), wide, &runs[i / run]);
+  }
+  INGOT_UNROLLED for (std::size_t b = 0; b < group_size / block; ++b) {
+    int sum = -128 * block;
+    INGOT_UNROLLED for (std::size_t i = 0; i < block / run; ++i) sum += static_cast<int>(runs[b * block / run + i]);
+    x.starts[b] = -zero * sum;
+    x.sums[b] = static_cast<float>(sum) * x.scales[b * block / InputBlocks::half];
+  }
+}
+
 }  // namespace
 
 // A group's steps each wait for the one before. So each step is taken for a batch of groups, which then overlap.
-void round_input(std::span<const float> x, const quantized::Column* columns, int zero, InputGroup* out,
+void round_input(std::span<const float> x, const quantized::Format& format, const std::byte* matrix, void* groups_out,
                  std::int64_t stride) {
+  const auto* columns = reinterpret_cast<const quantized::Column*>(matrix);
+  auto* out = static_cast<InputGroup*>(groups_out);
   const std::int64_t groups = divide_up(std::ssize(x), group_size);
   std::array<float, group_size> spare;
   const float* last = whole_group(x, (groups - 1) * group_size, spare);
@@ -98,7 +127,7 @@ void round_input(std::span<const float> x, const quantized::Column* columns, int
     Floats rotated[lanes][group_vectors];
     for (std::int64_t g = 0; g < count; ++g) {
       const std::int64_t first = (start + g) * group_size;
-      rotate_group(start + g + 1 < groups ? &x[first] : last, columns + first, rotated[g], shifts);
+      rotate_input(start + g + 1 < groups ? &x[first] : last, columns + first, rotated[g], shifts);
     }
     Floats squares[lanes];
     for (std::int64_t g = 0; g < lanes; ++g) squares[g] = g < count ? squared_scales(rotated[g]) : hn::Set(floats, 1);
@@ -109,13 +138,53 @@ void round_input(std::span<const float> x, const quantized::Column* columns, int
     hn::Store(hn::Div(hn::Set(floats, 1), hn::Load(floats, scales.data())), floats, inverses.data());
     for (std::int64_t g = 0; g < count; ++g) {
       InputGroup& group = out[(start + g) * stride];
-      store_levels(rotated[g], inverses[g], group);
+      INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) {
+        store_levels(rotated[g][v], inverses[g], &group.levels[v * lanes]);
+      }
       group.scale = scales[g];
       group.shift = 0;
     }
-    for (std::int64_t g = 0; g < count; ++g) find_offsets(out[(start + g) * stride], zero);
+    for (std::int64_t g = 0; g < count; ++g) find_offsets(out[(start + g) * stride], format.zero);
   }
   out->shift = hn::GetLane(hn::SumOfLanes(floats, shifts));
+}
+
+void round_blocks(std::span<const float> x, const quantized::Format& format, const std::byte* /*matrix*/,
+                  void* groups_out, std::int64_t stride) {
+  constexpr std::int64_t half = InputBlocks::half;
+  constexpr float least_size = 1e-30F;
+  auto* out = static_cast<InputBlocks*>(groups_out);
+  const std::int64_t groups = divide_up(std::ssize(x), group_size);
+  std::array<float, group_size> spare;
+  const float* last = whole_group(x, (groups - 1) * group_size, spare);
+  const auto half_at = [&](std::int64_t h) { return h / 2 + 1 < groups ? &x[h * half] : last + h % 2 * half; };
+
+  for (std::int64_t start = 0; start < 2 * groups; start += lanes) {
+    const std::int64_t count = std::min<std::int64_t>(lanes, 2 * groups - start);
+    Floats largest[lanes];
+    for (std::int64_t h = 0; h < lanes; ++h)
+      largest[h] = h < count ? largest_of_half(half_at(start + h)) : hn::Zero(floats);
+    gather_maxima(largest);
+    alignas(line_bytes) std::array<float, lanes> scales;
+    alignas(line_bytes) std::array<float, lanes> inverses;
+    hn::Store(hn::Div(hn::Max(largest[0], hn::Set(floats, least_size)), hn::Set(floats, 127)), floats, scales.data());
+    hn::Store(hn::Div(hn::Set(floats, 1), hn::Load(floats, scales.data())), floats, inverses.data());
+    for (std::int64_t h = start; h < start + count; ++h) {
+      InputBlocks& group = out[h / 2 * stride];
+      const float* values = half_at(h);
+      INGOT_UNROLLED for (std::int64_t i = 0; i < half; i += lanes) {
+        store_levels(hn::LoadU(floats, values + i), inverses[h - start], &group.levels[h % 2 * half + i]);
+      }
+      group.scales[h % 2] = std::isinf(scales[h - start]) ? std::numeric_limits<float>::quiet_NaN() : scales[h - start];
+    }
+  }
+  for (std::int64_t group = 0; group < groups; ++group) {
+    if (format.block == half) {
+      find_block_sums<half>(out[group * stride], format.zero);
+    } else {
+      find_block_sums<half / 2>(out[group * stride], format.zero);
+    }
+  }
 }
 // NOLINTEND(modernize-avoid-c-arrays)
 

@@ -1,6 +1,8 @@
 // The kernels over rows that a forward pass needs.
 #include "ops/cpu/vector/rows.hpp"
 
+#include "ops/cpu/tile_table.hpp"
+
 #include <algorithm>
 #include <limits>
 #include <numbers>
@@ -177,6 +179,19 @@ std::int64_t likeliest(std::span<const float> scores) {
   return best;
 }
 
+void widen_levels(std::span<const std::byte> levels, const std::byte* upcoming, BFloat16* out) {
+  constexpr hn::Rebind<std::int8_t, decltype(floats)> codes;
+  constexpr hn::Rebind<hwy::bfloat16_t, decltype(floats)> narrow;
+  for (std::size_t first = 0; first < levels.size(); first += line_bytes / 2) {
+    prefetch_lines(upcoming + first, 1);
+    INGOT_UNROLLED for (std::size_t i = 0; i < line_bytes / 2; i += lanes) {
+      const auto own = hn::LoadU(codes, reinterpret_cast<const std::int8_t*>(&levels[first + i]));
+      hn::StoreU(hn::DemoteTo(narrow, hn::ConvertTo(floats, hn::PromoteTo(integers, own))), narrow,
+                 reinterpret_cast<hwy::bfloat16_t*>(out + first + i));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ingot::cpu::INGOT_PATH
 HWY_AFTER_NAMESPACE();
@@ -184,12 +199,17 @@ HWY_AFTER_NAMESPACE();
 namespace ingot::cpu::INGOT_PATH {
 
 Kernels load_kernels() {
+  QuantizedKernels quantized;
+  set_integer_kernels(quantized);
+  set_small_float_kernels(quantized);
   return {.f32_tiles = f32_tiles(),
           .bf16_tiles = bf16_tiles(),
+          .widen_levels = widen_levels,
           .transpose_words = transpose_words,
           .training = training_kernels(),
           .recurrent = recurrent_kernels(),
-          .integers = integer_kernels(),
+          .quantized = quantized,
+          .rotate_group = rotate_group,
           .encode_group = encode_group,
           .activate = activate,
           .add_scaled = add_scaled,

@@ -1,7 +1,6 @@
 // Tiles of a matrix product over the packed layout of layout.hpp: each lane of a sum is one output column, and each
 // element of x is broadcast against a line of weights.
-#include "ops/cpu/tile_table.hpp"
-#include "ops/cpu/vector/path.hpp"
+#include "ops/cpu/vector/totals.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::INGOT_PATH {
@@ -29,14 +28,6 @@ struct Product {
 
   using Sums = Floats[rows][vectors];  // NOLINT(modernize-avoid-c-arrays): std::array would lose the target attribute
 
-  static HWY_INLINE void start(Sums& sums, const float* addend, std::int64_t stride) {
-    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
-        sums[row][v] = addend ? hn::LoadU(floats, addend + row * stride + v * lanes) : hn::Zero(floats);
-      }
-    }
-  }
-
   template <int column>
   static HWY_INLINE void add_column(Sums& sums, const Tile& tile, const float* x, const std::byte* pair) {
     Floats weights[vectors];  // NOLINT(modernize-avoid-c-arrays)
@@ -53,7 +44,7 @@ struct Product {
   static void run(const Tile& given) {
     const Tile tile = given;  // A copy cannot alias the output.
     Sums sums;
-    start(sums, tile.addend, tile.addend_stride);
+    load_totals(sums, tile);
 
     const auto* x = static_cast<const float*>(tile.x);
     const std::byte* pair = tile.weights;
@@ -66,11 +57,7 @@ struct Product {
     }
     if (tile.depth % 2 != 0) add_column<0>(sums, tile, x, pair);
 
-    INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
-      INGOT_UNROLLED for (std::int64_t v = 0; v < vectors; ++v) {
-        hn::StoreU(sums[row][v], floats, tile.out + row * tile.out_stride + v * lanes);
-      }
-    }
+    store_totals(sums, tile);
   }
 };
 

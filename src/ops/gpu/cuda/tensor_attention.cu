@@ -15,7 +15,7 @@
 namespace wmma = nvcuda::wmma;
 
 constexpr int side = 16;
-static_assert(STORED_BF16 && TENSOR_QUERIES == SUBGROUPS * side);
+static_assert(STORED_BITS == 16 && TENSOR_QUERIES == SUBGROUPS * side);
 
 using Left = wmma::fragment<wmma::matrix_a, side, side, side, __nv_bfloat16, wmma::row_major>;
 template <class Order>

@@ -2,6 +2,8 @@
 // zeros. Queries and results are [tokens, cache heads, sharing, head size], new keys and values [tokens, cache heads,
 // head size], and positions [tokens]. `pages` and `starts` are those of PageTables.
 //
+// In 8 bits an element is its level plus 128, and each head is followed by its f32 scale.
+//
 // Where the keys are split, or there are sinks, the parts are [queries, splits, PART_HEADER + head size]: the greatest
 // score, the sum of the weights, and the weighted values.
 #include "common.h"
@@ -35,13 +37,15 @@ INGOT_FUNCTION int32_t start_of(AttentionParameters p, INGOT_DEVICE_PTR(const in
   return p.table_size > 0 ? starts[token] : 0;
 }
 
+#define HEAD_STRIDE(p) ((p).padded_size + (STORED_BITS == 8 ? SCALE_BYTES : 0))
+
 /// Of a key.
 INGOT_FUNCTION int64_t cache_place(AttentionParameters p, int64_t slot, int64_t cache_head) {
-  return (slot * 2 * p.cache_heads + cache_head) * p.padded_size;
+  return (slot * 2 * p.cache_heads + cache_head) * HEAD_STRIDE(p);
 }
 
 /// From a key to its value.
-INGOT_FUNCTION int64_t value_distance(AttentionParameters p) { return p.cache_heads * p.padded_size; }
+INGOT_FUNCTION int64_t value_distance(AttentionParameters p) { return p.cache_heads * HEAD_STRIDE(p); }
 
 /// The queries that share a cache head are its rows, token by token.
 INGOT_FUNCTION int64_t query_of(AttentionParameters p, int64_t row, int64_t cache_head) {

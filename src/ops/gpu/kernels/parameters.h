@@ -183,22 +183,34 @@ typedef struct {
   float epsilon;
 } UpdateParameters;
 
-// The format of tensor/quantized.hpp.
-#define CODE_Q4 0
-#define CODE_Q5 1
-#define CODE_Q8 2
+// The formats of tensor/formats. The lists are those of its enumerations.
 #define GROUP_WEIGHTS 64
 #define PANEL_ROWS 16
 #define Q4_SIZES 0x2D221B15100B0602U  // The positive levels, from the lowest byte up.
+enum { FAMILY_ROTATED, FAMILY_BLOCKS, FAMILY_FLOATS };
+enum { LEVELS_INTEGERS, LEVELS_TABLE, LEVELS_E4M3, LEVELS_E5M2, LEVELS_F16 };
+enum { SPAN_NONE, SPAN_E8M0, SPAN_BF16, SPAN_F16, SPAN_F16_AND_OFFSET, SPAN_F32, SPAN_F32_AND_ZERO };
+enum { BLOCK_NONE, BLOCK_BYTE, BLOCK_TWO_BYTES, BLOCK_TWO_NIBBLES };
 
-/// In words of 32 bits.
+/// Places are in words of 32 bits.
 typedef struct {
+  int64_t depth;
   int64_t first_panel;
   int64_t panel_words;
-  int64_t first_line;  ///< From the start of a panel.
-  int32_t group_words;
-  int32_t code;
+  int64_t first_block_entry;  ///< This and the next are from the start of a panel.
+  int64_t first_line;
+  uint64_t low_table;  ///< This and the next have a byte for each code of a table: its level plus the zero.
+  uint64_t high_table;
+  int32_t family;
+  int32_t bits;
+  int32_t levels;
   int32_t zero;
+  int32_t first_width;  ///< This and the next are those of the first two planes.
+  int32_t second_width;
+  int32_t block_shift;
+  int32_t span_shift;
+  int32_t span_entry;
+  int32_t block_entry;
 } QuantizedLayout;
 
 typedef struct {
@@ -275,6 +287,7 @@ typedef struct {
 #define QUERY_LANES 8
 #define KEY_TILE 32
 #define PAGE_TOKENS 64
+#define SCALE_BYTES 4
 #define HEAD_SLICE 128
 #define PART_HEADER 2
 #define TENSOR_QUERIES 64  // Of a group of attend_tiles.

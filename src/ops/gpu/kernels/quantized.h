@@ -1,8 +1,7 @@
-// Reads the matrices of tensor/quantized.hpp. It follows stored.h, with STORED_BF16 set. A line has one word from each
-// row of a panel, and a Column is one word. An octet is 8 neighbouring columns of a row, in one word or two.
+// Reads the matrices of tensor/formats/layout.hpp. It follows stored.h, with STORED_BITS at 16. A line has one word
+// from each row of a panel, and a Column is one word. An octet is 8 neighbouring columns of a row.
 #define OCTETS (GROUP_WEIGHTS / OCTET)
 #define LOW_BITS 0x01010101U
-#define LOW_NIBBLES 0x0F0F0F0FU
 
 /// The words as they are stored or, once decoded, a byte for each level plus the layout's zero.
 typedef struct {
@@ -17,12 +16,17 @@ INGOT_FUNCTION INGOT_DEVICE_PTR(const uint32_t) words_of(INGOT_DEVICE_PTR(const 
 INGOT_FUNCTION float low_bf16(uint32_t word) { return float_from_bits(word << 16); }
 INGOT_FUNCTION float high_bf16(uint32_t word) { return float_from_bits(word & 0xFFFF0000U); }
 
-/// Where an octet's words lie among those of its group, for row 0. In q4 it has only the first.
-INGOT_FUNCTION int32_t first_word(int32_t code, int32_t octet) {
-  return (code == CODE_Q8 ? 2 * octet : octet) * PANEL_ROWS;
+INGOT_FUNCTION int32_t group_words(QuantizedLayout layout) { return 2 * layout.bits * PANEL_ROWS; }
+INGOT_FUNCTION bool is_q4(QuantizedLayout layout) { return layout.family == FAMILY_ROTATED && layout.bits == 4; }
+
+/// Where an octet's words lie among those of its group, for row 0: both of a plane of 8 bits, or one in each of the
+/// first two planes.
+INGOT_FUNCTION int32_t first_word(QuantizedLayout layout, int32_t octet) {
+  return octet * layout.first_width / 4 * PANEL_ROWS;
 }
-INGOT_FUNCTION int32_t second_word(int32_t code, int32_t octet) {
-  return (code == CODE_Q8 ? 2 * octet + 1 : OCTETS + octet / 4) * PANEL_ROWS;
+INGOT_FUNCTION bool has_second_word(QuantizedLayout layout) { return layout.bits == 8 || layout.second_width > 0; }
+INGOT_FUNCTION int32_t second_word(QuantizedLayout layout, int32_t octet) {
+  return (layout.bits == 8 ? 2 * octet + 1 : 2 * layout.first_width + octet * layout.second_width / 4) * PANEL_ROWS;
 }
 
 #define Q4_ZEROS 0x80808080U
@@ -75,11 +79,42 @@ INGOT_FUNCTION uint32_t with_byte(uint32_t upper, uint32_t word, int32_t place) 
 }
 #endif
 
-INGOT_FUNCTION Octet decode_q5(Octet stored, int32_t octet) {
-  const uint32_t fifths = stored.second >> (octet % 4 * 2);
-  const Octet bytes = {(stored.first & LOW_NIBBLES) | (fifths & LOW_BITS) << 4,
-                       ((stored.first >> 4) & LOW_NIBBLES) | ((fifths >> 1) & LOW_BITS) << 4};
+/// Adds what a word of a plane of under 8 bits has of an octet's codes.
+INGOT_FUNCTION Octet with_plane(Octet codes, uint32_t word, int32_t width, int32_t first_bit, int32_t octet) {
+  const uint32_t mask = ((1U << width) - 1U) * LOW_BITS;
+  const uint32_t own = word >> (2 * width * octet % 8);
+  const Octet more = {codes.first | (own & mask) << first_bit, codes.second | (own >> width & mask) << first_bit};
+  return more;
+}
+
+INGOT_FUNCTION Octet join_planes(Octet stored, QuantizedLayout layout, int32_t octet) {
+  const Octet none = {0U, 0U};
+  return with_plane(with_plane(none, stored.first, layout.first_width, 0, octet), stored.second, layout.second_width,
+                    layout.first_width, octet);
+}
+
+INGOT_FUNCTION uint32_t table_bytes(uint32_t codes, QuantizedLayout layout) {
+  uint32_t bytes = 0U;
+  INGOT_UNROLL for (int32_t shift = 0; shift < 32; shift += 8) {
+    const uint64_t eight = (codes >> shift & 8U) != 0U ? layout.high_table : layout.low_table;
+    bytes |= ((uint32_t)(eight >> 8 * (codes >> shift & 7U)) & 0xFFU) << shift;
+  }
   return bytes;
+}
+
+INGOT_FUNCTION Octet looked_up(Octet codes, QuantizedLayout layout) {
+  if (layout.levels != LEVELS_TABLE) return codes;
+  const Octet bytes = {table_bytes(codes.first, layout), table_bytes(codes.second, layout)};
+  return bytes;
+}
+
+/// `words` are the row's first of its group.
+INGOT_FUNCTION Octet load_octet(INGOT_DEVICE_PTR(const uint32_t) words, QuantizedLayout layout, int32_t octet) {
+  const Octet stored = {words[first_word(layout, octet)], has_second_word(layout) ? words[second_word(layout, octet)] : 0U};
+  if (is_q4(layout)) return decode_q4(stored);
+  if (layout.bits == 8) return stored;
+  const Octet codes = join_planes(stored, layout, octet);
+  return layout.bits == 7 ? with_plane(codes, words[(12 + octet / 4) * PANEL_ROWS], 1, 6, octet) : looked_up(codes, layout);
 }
 
 /// The lowest byte of 2^23 counts ones. That spares a conversion, which GPUs do at a fraction of their usual rate.
@@ -108,23 +143,87 @@ INGOT_FUNCTION float4 four_at(INGOT_PRIVATE_PTR(const float) values) {
 
 #define GROUP_FOURS (GROUP_WEIGHTS / 4)
 
+/// Element `index` of numbers of 8 or 16 bits.
+INGOT_FUNCTION uint32_t small_entry(INGOT_DEVICE_PTR(const uint32_t) words, int32_t bits, int64_t index) {
+  return words[index * bits >> 5] >> (int32_t)(index * bits & 31) & ((1U << bits) - 1U);
+}
+
+/// For a finite one. Its subnormals are normal floats, and none is made on the way, since a GPU may flush those.
+INGOT_FUNCTION float from_f16(uint32_t bits) {
+  const uint32_t size = bits & 0x7FFFU;
+  const float value = size < 0x400U ? (float)size * 0x1p-24F : float_from_bits((size << 13) + (112U << 23));
+  return (bits & 0x8000U) != 0U ? -value : value;
+}
+
+INGOT_FUNCTION float small_float(uint32_t code, int32_t levels) {
+  if (levels == LEVELS_E4M3) return 256.0F * from_f16((code & 0x80U) << 8 | (code & 0x7FU) << 7);
+  return from_f16(levels == LEVELS_E5M2 ? code << 8 : code);
+}
+
+typedef struct {
+  float scale;
+  float offset;
+} BlockScale;
+
+INGOT_FUNCTION BlockScale span_scale(INGOT_DEVICE_PTR(const uint32_t) panel, QuantizedLayout layout, int64_t index) {
+  BlockScale own = {1.0F, 0.0F};
+  if (layout.span_entry == SPAN_E8M0) {
+    own.scale = 0.5F * float_from_bits(small_entry(panel, 8, index) << 23);
+  } else if (layout.span_entry == SPAN_F16) {
+    own.scale = from_f16(small_entry(panel, 16, index));
+  } else if (layout.span_entry == SPAN_F16_AND_OFFSET) {
+    own.scale = from_f16(panel[index]);
+    own.offset = from_f16(panel[index] >> 16);
+  } else if (layout.span_entry == SPAN_F32) {
+    own.scale = float_from_bits(panel[index]);
+  } else if (layout.span_entry == SPAN_F32_AND_ZERO) {
+    own.scale = float_from_bits(panel[index] & 0xFFFFFF00U);
+    own.offset = own.scale * (float)(layout.zero - (int32_t)(panel[index] & 0xFFU));
+  }
+  return own;
+}
+
+/// Of a column of a row of a panel that is not rotated.
+INGOT_FUNCTION BlockScale block_scale(INGOT_DEVICE_PTR(const uint32_t) panel, QuantizedLayout layout, int32_t row,
+                                      int64_t column) {
+  BlockScale own = span_scale(panel, layout, (column >> layout.span_shift) * PANEL_ROWS + row);
+  if (layout.block_entry == BLOCK_NONE) return own;
+  const int32_t bits = layout.block_entry == BLOCK_TWO_BYTES ? 16 : 8;
+  const uint32_t entry = small_entry(panel + layout.first_block_entry, bits, (column >> layout.block_shift) * PANEL_ROWS + row);
+  own.scale *= layout.block_entry == BLOCK_BYTE ? (float)(entry ^ 0x80U) - 128.0F : (float)(entry & ((1U << bits / 2) - 1U));
+  own.offset *= (float)(entry >> bits / 2);
+  return own;
+}
+
+#define LEAST_BLOCK 16
+
 /// Those past the end of the row are zeros.
 INGOT_FUNCTION void restore_group(INGOT_PRIVATE_PTR(float) weights, INGOT_DEVICE_PTR(const Stored) matrix,
                                   QuantizedLayout layout, int64_t row, int64_t group) {
   const int64_t panel = layout.first_panel + row / PANEL_ROWS * layout.panel_words;
-  INGOT_DEVICE_PTR(const uint32_t) words =
-      words_of(matrix) + panel + layout.first_line + group * layout.group_words + row % PANEL_ROWS;
-  INGOT_UNROLL for (int32_t octet = 0; octet < OCTETS; ++octet) {
-    Octet bytes = {words[first_word(layout.code, octet)], 0U};
-    if (layout.code == CODE_Q4) {
-      bytes = decode_q4(bytes);
-    } else {
-      bytes.second = words[second_word(layout.code, octet)];
-      if (layout.code == CODE_Q5) bytes = decode_q5(bytes, octet);
+  const int32_t own_row = (int32_t)(row % PANEL_ROWS);
+  INGOT_DEVICE_PTR(const uint32_t) lines = words_of(matrix) + panel + layout.first_line + group * group_words(layout);
+  if (layout.family == FAMILY_FLOATS) {
+    INGOT_UNROLL for (int32_t i = 0; i < GROUP_WEIGHTS; ++i) {
+      weights[i] = small_float(small_entry(lines, layout.bits, i * PANEL_ROWS + own_row), layout.levels);
     }
-    INGOT_UNROLL for (int32_t i = 0; i < OCTET; ++i) weights[octet * OCTET + i] = level_of(bytes, i, layout.zero);
-    transform_eight(weights + octet * OCTET, 1);
+  } else {
+    INGOT_UNROLL for (int32_t octet = 0; octet < OCTETS; ++octet) {
+      const Octet bytes = load_octet(lines + own_row, layout, octet);
+      INGOT_UNROLL for (int32_t i = 0; i < OCTET; ++i) weights[octet * OCTET + i] = level_of(bytes, i, layout.zero);
+    }
   }
+  if (layout.family != FAMILY_ROTATED) {
+    const int32_t count = at_most(layout.depth - group * GROUP_WEIGHTS, GROUP_WEIGHTS);
+    INGOT_UNROLL for (int32_t first = 0; first < GROUP_WEIGHTS; first += LEAST_BLOCK) {
+      const BlockScale own = block_scale(words_of(matrix) + panel, layout, own_row, group * GROUP_WEIGHTS + first);
+      INGOT_UNROLL for (int32_t i = 0; i < LEAST_BLOCK; ++i) {
+        weights[first + i] = first + i < count ? fma(own.scale, weights[first + i], own.offset) : 0.0F;
+      }
+    }
+    return;
+  }
+  INGOT_UNROLL for (int32_t octet = 0; octet < OCTETS; ++octet) transform_eight(weights + octet * OCTET, 1);
   INGOT_UNROLL for (int32_t i = 0; i < OCTET; ++i) transform_eight(weights + i, OCTET);
   const float scale = widen(matrix[2 * panel + group * PANEL_ROWS + row % PANEL_ROWS]);
   INGOT_UNROLL for (int32_t f = 0; f < GROUP_FOURS; ++f) {

@@ -1,11 +1,14 @@
-// Weights and caches, which are bf16 or f32 as STORED_BF16 says. Every buffer starts at a multiple of 16 bytes, and a
+// Weights and caches, which are bf16 or f32 as STORED_BITS says. Every buffer starts at a multiple of 16 bytes, and a
 // chunk is what one load of that many brings. It stays a packet, as it is stored, until it is used.
-#if STORED_BF16
+#if STORED_BITS == 16
 typedef uint16_t Stored;
 typedef uint4 Packet;
 #define CHUNK_FOURS 2
 INGOT_FUNCTION float widen(Stored value) { return float_from_bits((uint32_t)value << 16); }
 INGOT_FUNCTION Stored narrow(float value) { return (Stored)round_to_bf16(bits_from_float(value)); }
+#elif STORED_BITS == 8  // Only a cache, which has no packets.
+typedef uint8_t Stored;
+#define CHUNK_FOURS 1
 #else
 typedef float Stored;
 typedef float4 Packet;
@@ -39,7 +42,7 @@ INGOT_FUNCTION float4 scaled(float4 four, float factor) {
 
 INGOT_FUNCTION float4 multiplied(float4 a, float4 b) { return four_of(a.x * b.x, a.y * b.y, a.z * b.z, a.w * b.w); }
 
-#if STORED_BF16
+#if STORED_BITS == 16
 INGOT_FUNCTION Packet load_packet(INGOT_DEVICE_PTR(const Stored) aligned) {
   return load_uint4((INGOT_DEVICE_PTR(const uint32_t))aligned);
 }
@@ -68,7 +71,7 @@ INGOT_FUNCTION Packet pack(Chunk chunk) {
   packet.w = narrow_pair(chunk.fours[1].z, chunk.fours[1].w);
   return packet;
 }
-#else
+#elif STORED_BITS == 32
 INGOT_FUNCTION Packet load_packet(INGOT_DEVICE_PTR(const Stored) aligned) { return load_float4(aligned); }
 
 INGOT_FUNCTION Chunk unpack(Packet packet) {
@@ -80,6 +83,7 @@ INGOT_FUNCTION Chunk unpack(Packet packet) {
 INGOT_FUNCTION Packet pack(Chunk chunk) { return chunk.fours[0]; }
 #endif
 
+#if STORED_BITS != 8
 INGOT_FUNCTION Packet zero_packet(void) {
   Packet packet;
   packet.x = 0;
@@ -94,6 +98,7 @@ INGOT_FUNCTION void store_packet(INGOT_DEVICE_PTR(Stored) aligned, Packet packet
 }
 
 INGOT_FUNCTION Chunk load_chunk(INGOT_DEVICE_PTR(const Stored) aligned) { return unpack(load_packet(aligned)); }
+#endif
 
 /// Elements from `first`, a multiple of 4, of a row of a matrix of any width. Those past the row's end are zeros.
 INGOT_FUNCTION float4 load_four(INGOT_DEVICE_PTR(const float) row, int64_t first, int64_t width) {

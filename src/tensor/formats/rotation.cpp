@@ -1,4 +1,4 @@
-#include "tensor/quantized.hpp"
+#include "tensor/formats/rotation.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,20 +12,11 @@ namespace {
 /// A column that is quiet in the sample may be loud in other rows, so no spread lies further than this from the mean.
 constexpr float spread_range = 8;
 
+/// An input that was quiet in one text may be loud in another, so each counts as this much more than it was.
+constexpr float least_input_square = 0.02F;
+
 /// The signs of a group's spreads. They keep H from gathering a constant part of a row into one large level.
 constexpr std::uint64_t spread_signs = 0x9E3779B97F4A7C15U;
-
-void hadamard(std::span<float, group_size> values) {
-  for (std::size_t stride = 1; stride < values.size(); stride *= 2) {
-    for (std::size_t run = 0; run < values.size(); run += 2 * stride) {
-      for (std::size_t i = run; i < run + stride; ++i) {
-        const float difference = values[i] - values[i + stride];
-        values[i] += values[i + stride];
-        values[i + stride] = difference;
-      }
-    }
-  }
-}
 
 /// A row that is far larger than most counts for less, since its share of the means would swamp the others.
 std::vector<float> column_means(std::span<const float> sample, std::size_t depth) {
@@ -67,32 +58,35 @@ std::vector<float> column_deviations(std::span<const float> sample, std::span<co
 
 }  // namespace
 
-void restore_row(const Layout& layout, const std::byte* matrix, std::int64_t row, std::span<float> weights) {
-  const auto* columns = reinterpret_cast<const Column*>(matrix);
-  const std::byte* panel = matrix + layout.panel_offset(row / panel_rows);
-  for (std::int64_t group = 0; group < layout.groups; ++group) {
-    const auto* scales = reinterpret_cast<const BFloat16*>(panel + Layout::scales_offset(group));
-    const auto scale = static_cast<float>(scales[row % panel_rows]);
-    std::array<float, group_size> values{};
-    for (std::int64_t i = 0; i < group_size; ++i) {
-      values[i] = static_cast<float>(level_at(layout.code, panel + layout.lines_offset(group), row % panel_rows, i));
-    }
-    hadamard(values);
-    const std::int64_t first = group * group_size;
-    for (std::int64_t i = first; i < std::min<std::int64_t>(first + group_size, std::ssize(weights)); ++i) {
-      const float deviation = scale * values[i - first] * static_cast<float>(columns[i].spread);
-      weights[i] = static_cast<float>(columns[i].mean) + deviation;
+void hadamard(std::span<float, group_size> values) {
+  for (std::size_t stride = 1; stride < values.size(); stride *= 2) {
+    for (std::size_t run = 0; run < values.size(); run += 2 * stride) {
+      for (std::size_t i = run; i < run + stride; ++i) {
+        const float difference = values[i] - values[i + stride];
+        values[i] += values[i + stride];
+        values[i + stride] = difference;
+      }
     }
   }
 }
 
-std::vector<Column> fit_columns(std::span<const float> sample, std::int64_t depth) {
+// The error of a product grows with the length of x * spread times that of a row / spread. That is least where a
+// spread is the root of its column's deviation over its input's. Unknown inputs are taken to fall as deviations rise.
+std::vector<Column> fit_columns(std::span<const float> sample, std::int64_t depth,
+                                std::span<const float> input_squares) {
+  const auto mean_of = [](std::span<const float> x) {
+    return std::reduce(x.begin(), x.end()) / static_cast<float>(x.size());
+  };
   const std::vector<float> means = column_means(sample, depth);
   const std::vector<float> deviations = column_deviations(sample, means);
-  const float usual = std::reduce(deviations.begin(), deviations.end()) / static_cast<float>(depth);
+  const float usual = mean_of(deviations);
+  const float usual_square = input_squares.empty() ? 0 : mean_of(input_squares);
   std::vector<Column> columns(round_up(depth, group_size));
   for (std::int64_t i = 0; i < depth; ++i) {
-    const float spread = usual > 0 ? std::clamp(deviations[i] / usual, 1 / spread_range, spread_range) : 1;
+    float spread = usual > 0 ? std::clamp(deviations[i] / usual, 1 / spread_range, spread_range) : 1;
+    if (std::isnormal(usual_square)) {
+      spread = std::sqrt(spread / std::sqrt(input_squares[i] / usual_square + least_input_square));
+    }
     const bool is_negative = ((spread_signs >> (i % group_size)) & 1U) != 0;
     columns[i] = {tensor::round_to_bf16(is_negative ? -spread : spread), tensor::round_to_bf16(means[i])};
   }
