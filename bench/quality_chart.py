@@ -79,7 +79,8 @@ def main() -> None:
         parts += panel(LEFT + i * PANEL_STEP, [point for point in points if point.model == model])
     width, height = LEFT + len(models) * PANEL_STEP, TOP + PLOT_HEIGHT + 24
     size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12" fill="{TEXT_COLOUR}" role="img">'
+    font = f'font-family="sans-serif" font-size="12" fill="{TEXT_COLOUR}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font} role="img">'
     (docs / "quantization.svg").write_text(
         "\n".join([opening, "<title>KL divergence against size</title>", *parts, "</svg>\n"])
     )

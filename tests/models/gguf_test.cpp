@@ -20,6 +20,11 @@ std::filesystem::path gguf_model(const std::string& name) {
   return data_path("gguf/models/" + (name == "qwen3" ? "qwen3-00002-of-00003" : name) + ".gguf");
 }
 
+std::vector<TokenId> prompt_of(const LanguageModel& model, const std::string& text) {
+  const auto& form = model.chat_template();
+  return form ? form->encode(model.tokenizer(), std::array{Message{"user", text}}) : std::vector<TokenId>{};
+}
+
 class Gguf : public testing::Test {
  protected:
   /// Of the last two positions.
@@ -93,9 +98,7 @@ TEST_F(Gguf, TokenizersGiveTheIdsOfLlamaCpp) {
 
 TEST_F(Gguf, TheTemplateAndTheEndTokensComeFromTheFileAndAMessageStaysText) {
   const LanguageModel model = LanguageModel::load(gguf_model("llama"));
-  const std::array messages{Message{"user", "a<s>"}};
-  EXPECT_EQ(model.chat_template().value().encode(model.tokenizer(), messages),
-            (std::vector<TokenId>{1, 6, 0, 24, 0, 3}));
+  EXPECT_EQ(prompt_of(model, "a<s>"), (std::vector<TokenId>{1, 6, 0, 24, 0, 3}));
   for (const TokenId end : {2, 3}) {  // The file names only the first.
     EXPECT_THAT(model.generate("a", {.max_tokens = 4, .logit_bias = {{end, 100.0F}}}).tokens,
                 testing::SizeIs(testing::Le(1U)));
@@ -105,8 +108,7 @@ TEST_F(Gguf, TheTemplateAndTheEndTokensComeFromTheFileAndAMessageStaysText) {
 TEST_F(Gguf, AnEndTokenThatIsCalledOrdinaryIsStillOne) {
   constexpr std::size_t to_fourth_type = 4 + 4 + 8 + 3 * 4;
   const LanguageModel model = LanguageModel::load(changed("tokenizer.ggml.token_type", to_fourth_type, 1));
-  EXPECT_EQ(model.chat_template().value().encode(model.tokenizer(), std::array{Message{"user", "a"}}),
-            (std::vector<TokenId>{1, 6, 3}));
+  EXPECT_EQ(prompt_of(model, "a"), (std::vector<TokenId>{1, 6, 3}));
 }
 
 TEST_F(Gguf, NamesWhatItDoesNotSupport) {

@@ -48,11 +48,12 @@ TEST_F(Quantizing, CalibrationComesNearerToTheOriginalInNoMoreBytesAndRepeats) {
   const std::filesystem::path model = data_path("gguf/models/granite.gguf");
   const QuantizeResult plain = quantize(model, files / "plain", {.calibrates = false});
   const QuantizeResult calibrated = quantize(model, out, {.calibration_tokens = 1024});
-  EXPECT_LT(calibrated.kl.value(), 0.7 * plain.kl.value());
+  EXPECT_LT(calibrated.kl.value_or(1), 0.7 * plain.kl.value_or(0));
   EXPECT_LE(LanguageModel::inspect(out).weight_bytes, LanguageModel::inspect(files / "plain").weight_bytes);
   quantize(model, files / "again", {.calibration_tokens = 1024});
   EXPECT_TRUE(files_of(out) == files_of(files / "again"));
-  EXPECT_EQ(ChatTemplate::load(out).value().render(std::array{Message{"user", "a"}}), "<s>a<|im_end|>");
+  const std::optional<ChatTemplate> form = ChatTemplate::load(out);
+  EXPECT_EQ(form ? form->render(std::array{Message{"user", "a"}}) : "", "<s>a<|im_end|>");
 }
 
 TEST_F(Quantizing, SpendsASizeOnMoreBitsAndCalibratesExpertsOnAFile) {
@@ -64,7 +65,7 @@ TEST_F(Quantizing, SpendsASizeOnMoreBitsAndCalibratesExpertsOnAFile) {
   const QuantizeResult larger = quantize(model.path(), out, options);
   EXPECT_LE(larger.bytes, *options.bytes);
   EXPECT_GT(larger.bytes, usual.bytes);
-  EXPECT_LT(larger.kl.value(), usual.kl.value());
+  EXPECT_LT(larger.kl.value_or(1), usual.kl.value_or(0));
 }
 
 /// By the words of docs/quantized-files.md alone.

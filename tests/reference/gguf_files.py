@@ -132,7 +132,7 @@ def convert(name: str, model_type: str, changes: Config) -> torch.Tensor:
         kind = conversion.get_model_class(saved["architectures"][0])
         for base in kind.__mro__[:-1]:
             base.set_vocab = write_vocabulary
-        options = {"fuse_qkv": True, "fuse_gate_up_exps": True} if "fused" in name else {}
+        options: dict[str, int] = {"fuse_qkv": True, "fuse_gate_up_exps": True} if "fused" in name else {}
         if name == "qwen3":
             options = {"split_max_tensors": 12}
         if name.startswith("qwen3_5"):
@@ -164,7 +164,8 @@ def write_types() -> None:
     writer.add_tensor("token_embd.weight", np.zeros((1, 1), np.float32))
     random = np.random.default_rng(1)
     expected = {}
-    for name in "F32 F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4".split():
+    names = "F32 F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4"
+    for name in names.split():
         kind = gguf.GGMLQuantizationType[name]
         weights, size = gguf.GGML_QUANT_SIZES[kind]
         blocks = random.integers(0, 256, (4000, size), np.uint8)
@@ -240,7 +241,7 @@ def main() -> None:
     for folder in ("models", "tokenizers"):
         (OUT / folder).mkdir(parents=True, exist_ok=True)
     write_types()
-    kinds = {name: ("qwen", "gpt2") for name in SPLITTINGS}
+    kinds = dict.fromkeys(SPLITTINGS, ("qwen", "gpt2"))
     kinds |= {
         "sentencepiece": ("mistral", "llama"),
         "gemma4": ("gemma", "gemma4"),

@@ -1,4 +1,4 @@
-"""Writes tests/data/quantized/METHOD: a matrix "layer" as each method stores it, and in expected.safetensors its values.
+"""Writes tests/data/quantized/METHOD: a matrix "layer" as each method stores it, and expected.safetensors.
 
 AutoGPTQ packs GPTQ's. AutoAWQ reads AWQ's, and transformers reads FP8 and MXFP4. `pip install --no-deps auto-gptq
 autoawq` is enough, since only two of their files are loaded.

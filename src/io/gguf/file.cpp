@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
-#include <cstring>
 
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
@@ -39,9 +39,9 @@ class Cursor {
 
   template <class T>
   T number() {
-    T value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
+    std::array<char, sizeof(T)> bytes{};
+    std::ranges::copy(take(bytes.size()), bytes.begin());
+    return std::bit_cast<T>(bytes);
   }
 
   std::string_view text() { return take(number<std::uint64_t>()); }

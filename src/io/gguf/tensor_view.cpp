@@ -14,7 +14,7 @@ constexpr std::uint32_t f32_type = 0;
 
 /// Reads any bytes through a reader of whole units.
 template <class ReadUnits>
-auto by_whole_units(std::int64_t unit, ReadUnits read_units) {
+auto by_whole_units(std::int64_t unit, const ReadUnits& read_units) {
   return [=](std::uint64_t offset, std::span<std::byte> bytes) {
     const auto start = static_cast<std::int64_t>(offset);
     const std::int64_t count = divide_up(start + std::ssize(bytes), unit) - start / unit;
@@ -100,7 +100,7 @@ TensorView TensorView::alternating_with(const TensorView& other, bool by_element
   const int axis = by_elements ? -1 : -2;
   if (other.shape() != shape() || shape().rank() < -axis) other.reject_shape();
   if (other.type_ != type_) {
-    fail(ErrorCode::unsupported, "{}: \"{}\" is {} and \"{}\" is {}, but this model's must have one type",
+    fail(ErrorCode::unsupported, R"({}: "{}" is {} and "{}" is {}, but this model's must have one type)",
          described_.file->path().string(), described_.name, type_->name, other.described_.name, other.type_->name);
   }
   const std::int64_t unit = bytes_of(by_elements ? 1 : shape()[-1]);

@@ -64,8 +64,8 @@ void assemble_small_floats(Assembly& assembly, const std::vector<std::int64_t>& 
     if (found->second.type != ElementType::f8_e4m3 && found->second.type != ElementType::f8_e5m2) continue;
     const StoredTensor matrix = assembly.take(name);
     if (matrix.shape.rank() < 2 || matrix.shape.count() == 0) reject_form(matrix);
-    const StoredTensor scales =
-        assembly.take(name + (assembly.rest().contains(name + "_scale_inv") ? "_scale_inv" : "_scale"), matrix);
+    const std::string inverse = name + "_scale_inv";
+    const StoredTensor scales = assembly.take(assembly.rest().contains(inverse) ? inverse : name + "_scale", matrix);
     read_floats(scales, 0, 0);  // Checks their type.
     assembly.add(name, {matrix, scales}, small_float_source(matrix, scales, tile_of(matrix, scales, block)));
   }

@@ -167,7 +167,7 @@ class AttendTask {
   Band start_band(Interval tokens, std::int64_t cache_head, float* scratch) const {
     Band band{tokens, cache_head, tokens.size() * sizes_.group, keys_seen_by(tokens.begin)};
     band.widened = reinterpret_cast<std::byte*>(scratch);
-    band.scores = {scratch + widened_page_bytes / sizeof(float), block_size};
+    band.scores = {reinterpret_cast<float*>(band.widened + widened_page_bytes), block_size};
     band.queries = {band.scores[band.rows], sizes_.head_size};
     band.mixed = {band.queries[band.rows], sizes_.head_size};
     band.running = reinterpret_cast<RunningSoftmax*>(band.mixed[band.rows]);

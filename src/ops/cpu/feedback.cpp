@@ -44,8 +44,8 @@ Feedback::Feedback(const Tensor& moments, std::span<const quantized::Column> col
     subtract_earlier_rows(group, finished);
     factor_rows(group, damping / 2);
     for (std::int64_t row = group * group_size; row < (group + 1) * group_size; ++row) {
-      for (std::int64_t column = (group + 1) * group_size; column < size_; column += panel_rows) {
-        std::copy_n(&shares_[row * size_ + column], panel_rows, &finished.at<float>(column, row));
+      for (std::int64_t later = (group + 1) * group_size; later < size_; later += panel_rows) {
+        std::copy_n(&shares_[row * size_ + later], panel_rows, &finished.at<float>(later, row));
       }
     }
   }

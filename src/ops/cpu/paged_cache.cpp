@@ -21,7 +21,7 @@ CacheLayout layout_of_cache(const Tensor& cache) {
 /// Returns the scale of the levels, which for a head with a NaN or an infinity is NaN.
 float round_head(std::span<const float> head, std::int8_t* levels) {
   constexpr float least_size = 1e-30F;
-  std::int32_t largest_bits = std::bit_cast<std::int32_t>(least_size);  // Sizes are in the order of their bits.
+  auto largest_bits = std::bit_cast<std::int32_t>(least_size);  // Sizes are in the order of their bits.
   for (const float x : head) largest_bits = std::max(largest_bits, std::bit_cast<std::int32_t>(std::abs(x)));
   const auto largest = std::bit_cast<float>(largest_bits);
   if (!std::isfinite(largest)) {

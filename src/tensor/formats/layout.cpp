@@ -19,7 +19,7 @@ std::uint32_t entry_at(const std::byte* entries, std::int64_t bytes, std::int64_
 
 template <class Float>
 float value_of(std::uint32_t bits) {
-  return static_cast<float>(Float::from_bits(static_cast<typename Float::Bits>(bits)));
+  return static_cast<float>(Float::from_bits(static_cast<Float::Bits>(bits)));
 }
 
 template <int width>

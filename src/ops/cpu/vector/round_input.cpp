@@ -102,7 +102,7 @@ HWY_INLINE void find_block_sums(InputBlocks& x, int zero) {
     const auto levels = hn::LoadU(codes, reinterpret_cast<const std::uint8_t*>(&x.levels[i]));
     hn::StoreU(hn::SumsOf8(hn::Xor(levels, hn::Set(codes, 128))), wide, &runs[i / run]);
   }
-  INGOT_UNROLLED for (std::size_t b = 0; b < group_size / block; ++b) {
+  INGOT_UNROLLED for (std::int64_t b = 0; b < group_size / block; ++b) {
     int sum = -128 * block;
     INGOT_UNROLLED for (std::size_t i = 0; i < block / run; ++i) sum += static_cast<int>(runs[b * block / run + i]);
     x.starts[b] = -zero * sum;
