@@ -128,10 +128,10 @@ class MockHub::Servers {
   MockReply listing(const std::string& model, const std::string& revision) const {
     if (model != own_model) return not_found("RepoNotFound");
     if (revision != hub_.branch && revision != hub_.commit) return not_found("RevisionNotFound");
-    std::string files;
+    std::string siblings;
     for (const auto& [name, file] : hub_.files)
-      files += fmt::format(R"({}{{"rfilename": "{}"}})", files.empty() ? "" : ",", name);
-    return {.body = fmt::format(R"({{"sha": "{}", "siblings": [{}]}})", hub_.commit, files)};
+      siblings += fmt::format(R"({}{{"rfilename": "{}"}})", siblings.empty() ? "" : ",", name);
+    return {.body = fmt::format(R"({{"sha": "{}", "siblings": [{}]}})", hub_.commit, siblings)};
   }
 
   MockReply resolve(const std::string& model, const std::string& revision, const MockRequest& request) const {
