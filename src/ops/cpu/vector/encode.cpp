@@ -178,7 +178,7 @@ void improve_by_feedback(const float* targets, const GroupFeedback& feedback, Ro
   constexpr float longest = quantized::longest_strand;
   const Floats plain = best.scale;
   Floats least_cost = hn::Set(floats, std::numeric_limits<float>::max());
-  Rounding tries[parallel_tries];
+  Rounding tries[parallel_tries]{best, best, best, best};  // A default constructor would lack the target attribute.
   Floats costs[parallel_tries];
   for (int round = 0; round < rounds; ++round) {
     for (int t = 0; t < parallel_tries; ++t) {
