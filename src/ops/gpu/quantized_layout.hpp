@@ -39,8 +39,7 @@ inline QuantizedLayout layout_of(const Tensor& matrix) {
   const auto widest_plane = [](int bits) {
     return static_cast<std::int32_t>(std::bit_floor(static_cast<unsigned>(bits)));
   };
-  return {.depth = matrix.shape()[-1],
-          .first_panel = layout->panel_offset(0) / word,
+  return {.first_panel = layout->panel_offset(0) / word,
           .panel_words = layout->panel_bytes() / word,
           .first_block_entry = layout->block_offset(0) / word,
           .first_line = layout->lines_offset(0) / word,

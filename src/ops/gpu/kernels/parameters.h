@@ -194,7 +194,6 @@ enum { BLOCK_NONE, BLOCK_BYTE, BLOCK_TWO_BYTES, BLOCK_TWO_NIBBLES };
 
 /// Places are in words of 32 bits.
 typedef struct {
-  int64_t depth;
   int64_t first_panel;
   int64_t panel_words;
   int64_t first_block_entry;  ///< This and the next are from the start of a panel.

@@ -197,7 +197,7 @@ INGOT_FUNCTION BlockScale block_scale(INGOT_DEVICE_PTR(const uint32_t) panel, Qu
 
 #define LEAST_BLOCK 16
 
-/// Those past the end of the row are zeros.
+/// Those past the end of the row are finite.
 INGOT_FUNCTION void restore_group(INGOT_PRIVATE_PTR(float) weights, INGOT_DEVICE_PTR(const Stored) matrix,
                                   QuantizedLayout layout, int64_t row, int64_t group) {
   const int64_t panel = layout.first_panel + row / PANEL_ROWS * layout.panel_words;
@@ -214,11 +214,10 @@ INGOT_FUNCTION void restore_group(INGOT_PRIVATE_PTR(float) weights, INGOT_DEVICE
     }
   }
   if (layout.family != FAMILY_ROTATED) {
-    const int32_t count = at_most(layout.depth - group * GROUP_WEIGHTS, GROUP_WEIGHTS);
     INGOT_UNROLL for (int32_t first = 0; first < GROUP_WEIGHTS; first += LEAST_BLOCK) {
       const BlockScale own = block_scale(words_of(matrix) + panel, layout, own_row, group * GROUP_WEIGHTS + first);
       INGOT_UNROLL for (int32_t i = 0; i < LEAST_BLOCK; ++i) {
-        weights[first + i] = first + i < count ? fma(own.scale, weights[first + i], own.offset) : 0.0F;
+        weights[first + i] = fma(own.scale, weights[first + i], own.offset);
       }
     }
     return;
