@@ -43,9 +43,9 @@ Feedback::Feedback(const Tensor& moments, std::span<const quantized::Column> col
   for (std::int64_t group = 0; group < std::ssize(groups_); ++group) {
     subtract_earlier_rows(group, finished);
     factor_rows(group, damping / 2);
-    for (std::int64_t row = group * group_size; row < (group + 1) * group_size; ++row) {
+    for (std::int64_t done = group * group_size; done < (group + 1) * group_size; ++done) {
       for (std::int64_t later = (group + 1) * group_size; later < size_; later += panel_rows) {
-        std::copy_n(&shares_[row * size_ + later], panel_rows, &finished.at<float>(later, row));
+        std::copy_n(&shares_[done * size_ + later], panel_rows, &finished.at<float>(later, done));
       }
     }
   }
