@@ -55,13 +55,12 @@ class Maker:
             Form(f"{weights}, not calibrated", f"{self.original},{weights}", None)
             for weights in ("q4", "q5", "q6", "q8")
         ]
-        forms.append(usual := self.calibrated("q4", "q4"))
+        forms.append(self.calibrated("q4", "q4"))
         for kind, weights in PEER_TYPES.items():
             files = [self.peer_file(kind, weighted=weighted) for weighted in (False, True)]
             sizes = [file.stat().st_size for file in files]
-            if kind != "IQ4_XS" or min(sizes) < (usual.size or 0):
-                arguments = ["--weights", weights, "--size", min(sizes) / 2**20, "--calibration-tokens", 16384]
-                forms.append(self.calibrated(f"the size of {kind}", kind, *arguments))
+            arguments = ["--weights", weights, "--size", min(sizes) / 2**20, "--calibration-tokens", 16384]
+            forms.append(self.calibrated(f"the size of {kind}", kind, *arguments))
             forms += [
                 Form(kind + note, f"{file},f32", size)
                 for note, file, size in zip(["", " with imatrix"], files, sizes, strict=True)
