@@ -17,7 +17,7 @@ struct QuantizeOptions {
   std::optional<std::filesystem::path>
       calibration_text{};  ///< Read as the data of training is. By default the model writes its own.
   std::optional<std::int64_t> calibration_tokens{};  ///< 32,768 by default.
-  /// The most bytes of the weights' file. By default calibration keeps to the size and the speed of `weights`.
+  /// The most bytes of the weights' file. By default calibration keeps to the size of `weights`.
   std::optional<std::uint64_t> bytes{};
   std::uint64_t seed = 0;          ///< Of the text that the model writes.
   std::optional<Device> device{};  ///< Where the model runs; Device::current() by default. The CPU does the rounding.
