@@ -1,6 +1,6 @@
 target_sources(ingot_runtime PRIVATE
   buffer.cpp copy.cpp device.cpp event.cpp graph.cpp launch.cpp pool.cpp registry.cpp stream.cpp timeline.cpp trace.cpp
-  cpu/container.cpp cpu/driver.cpp cpu/host.cpp cpu/memory_limit.cpp cpu/queue.cpp cpu/workers.cpp)
+  cpu/container.cpp cpu/driver.cpp cpu/host.cpp cpu/host_memory.cpp cpu/memory_limit.cpp cpu/queue.cpp cpu/workers.cpp)
 target_sources(ingot_runtime PRIVATE best_device.cpp faults.cpp)
 if(APPLE)
   target_sources(ingot_runtime PRIVATE cpu/host_macos.cpp)

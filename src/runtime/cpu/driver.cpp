@@ -1,20 +1,14 @@
 #include "runtime/cpu/driver.hpp"
 
-#include <sys/mman.h>
-
-#include <cstdlib>
-#include <ingot/bytes.hpp>
-
 #include "base/access.hpp"
 #include "base/fail.hpp"
 #include "runtime/cpu/host.hpp"
+#include "runtime/cpu/host_memory.hpp"
 #include "runtime/cpu/queue.hpp"
 #include "runtime/graph_state.hpp"
 
 namespace ingot::cpu {
 namespace {
-
-constexpr std::uint64_t huge_page_bytes = std::uint64_t{2} << 20;
 
 [[noreturn]] void fail_to_compile() {
   fail(ErrorCode::unsupported, "cpu:0 has no compiler at run time; build the kernels with ingot_add_kernels");
@@ -44,17 +38,12 @@ class Driver final : public runtime::Driver {
   NativeDevice native(int /*ordinal*/) override { return {}; }
 
   runtime::Allocation allocate(int /*ordinal*/, Memory /*memory*/, std::uint64_t bytes) override {
-    const std::uint64_t alignment = bytes < huge_page_bytes ? cpu_simd_alignment : huge_page_bytes;
-    void* memory = nullptr;
-    if (::posix_memalign(&memory, alignment, bytes) != 0) return {};
-#ifdef MADV_HUGEPAGE
-    if (bytes >= huge_page_bytes) ::madvise(memory, bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
-#endif
-    return {memory, static_cast<std::byte*>(memory)};
+    std::byte* memory = memory_.allocate(bytes);
+    return {memory, memory};
   }
 
   void free(int /*ordinal*/, Memory /*memory*/, runtime::Allocation allocation) noexcept override {
-    std::free(allocation.handle);
+    memory_.free(static_cast<std::byte*>(allocation.handle));
   }
 
   runtime::Allocation wrap(int /*ordinal*/, void* handle, std::uint64_t /*bytes*/) override {
@@ -82,6 +71,9 @@ class Driver final : public runtime::Driver {
   std::vector<std::shared_ptr<const runtime::Function>> load(int /*ordinal*/, const std::string& /*code*/) override {
     fail_to_compile();
   }
+
+ private:
+  HostMemory memory_;
 };
 
 std::shared_ptr<const Recorded> recorded_of(std::vector<Task> tasks) {

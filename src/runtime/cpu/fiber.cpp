@@ -15,12 +15,9 @@
 #include <ucontext.h>
 #endif
 
-#ifdef __has_feature
-#define INGOT_HAS_FEATURE(feature) __has_feature(feature)
-#else
-#define INGOT_HAS_FEATURE(feature) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || INGOT_HAS_FEATURE(address_sanitizer)
+#include "base/sanitizers.hpp"
+
+#if INGOT_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #define INGOT_ASAN(...) __VA_ARGS__
 #else
