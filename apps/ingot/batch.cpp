@@ -131,6 +131,7 @@ class Batch final : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     model_.declare_cache(arguments);
+    model_.declare_draft(arguments);
     arguments.option("--input FILE", input_,
                      "JSON Lines, or - for standard input; a line has prompt, messages or tokens");
     engine_.declare(arguments);

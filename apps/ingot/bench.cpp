@@ -114,6 +114,7 @@ class Bench final : public Command {
     constexpr Range<std::int64_t> tokens{0, std::numeric_limits<TokenId>::max()};
     model_.declare(arguments);
     model_.declare_cache(arguments);
+    model_.declare_draft(arguments, "off");
     trace_.declare(arguments);
     arguments.flag("--random-weights", random_weights_, "Needs only config.json");
     arguments.flag("--no-ceilings", no_ceilings_, "Do not measure the device's arithmetic and memory bandwidth");
@@ -149,6 +150,7 @@ class Bench final : public Command {
     const std::int64_t longest = depth + std::max({prompt, generate, sample > 0 ? sample + 1 : 0});
     LoadOptions options = model_.load_options();
     options.random_weights = random_weights_;
+    if (!options.draft) options.draft = Draft::off;
     const ModelInfo expected = model_.inspect(options);
     expected.require_fit(longest, "the longest test");
     if (random_weights_) options.monitor = with_random_total(options.monitor, expected);

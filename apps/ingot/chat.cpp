@@ -25,6 +25,7 @@ class ChatCommand final : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     model_.declare_cache(arguments);
+    model_.declare_draft(arguments);
     generation_.declare(arguments);
   }
 

@@ -73,7 +73,9 @@ Json to_json(const Generation& result) {
                {"tokens", result.tokens},
                {"finish_reason", to_string(result.finish_reason)},
                {"prompt_tokens", result.prompt_tokens},
-               {"cached_tokens", result.cached_tokens}};
+               {"cached_tokens", result.cached_tokens},
+               {"drafted_tokens", result.drafted_tokens},
+               {"accepted_tokens", result.accepted_tokens}};
   add_logprobs(members, "", result.logprobs);
   members["reasoning"] = result.reasoning;
   Json& calls = members["tool_calls"] = Json::array();

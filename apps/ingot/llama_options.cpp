@@ -25,6 +25,8 @@ constexpr std::string_view model_argument = "MODEL";
 
 constexpr auto llama_options = std::to_array<LlamaOption>({
     {" -m --model -hf -hfr --hf-repo ", LlamaOption::value, model_argument},
+    {" -md --model-draft --spec-draft-model -hfd -hfrd --hf-repo-draft --spec-draft-hf ", LlamaOption::value,
+     "--draft"},
     {" -a ", LlamaOption::value, "--alias"},
     {" -c ", LlamaOption::value, "--ctx-size"},
     {" -t --threads ", LlamaOption::value, "--threads", " -1 0 "},

@@ -72,6 +72,21 @@ void ModelArguments::declare_cache(Arguments& arguments) {
                    "Of keys and values: f32, bf16 or q8 (default: bf16, or f32 with weights in f32)");
 }
 
+void ModelArguments::declare_draft(Arguments& arguments, std::string_view usual) {
+  arguments.option("--draft off|lookup|MODEL", draft_,
+                   fmt::format("How to guess tokens ahead: from the text so far, or also with a smaller model "
+                               "(default: {})",
+                               usual));
+}
+
+std::optional<Drafting> ModelArguments::drafting() const {
+  if (!draft_) return std::nullopt;
+  if (draft_ == "off" || draft_ == "lookup") return draft_ == "off" ? Draft::off : Draft::lookup;
+  if (!is_present(*draft_) && !is_like_a_name(*draft_))
+    throw UsageError{fmt::format("--draft: \"{}\" is not off, lookup or a model", *draft_)};
+  return find_folder(*draft_, {.monitor = terminal_monitor()}, "");
+}
+
 bool ModelArguments::is_swapped_with(const std::string& next) const {
   return !is_present(model_) && (is_model_folder(next) || (is_like_a_name(next) && !is_like_a_name(model_)));
 }
@@ -84,7 +99,8 @@ LoadOptions ModelArguments::load_options() const {
           .adapter = source().adapter,
           .monitor = terminal_monitor(),
           .any_base = base_.has_value(),
-          .cache = cache_};
+          .cache = cache_,
+          .draft = drafting()};
 }
 
 const ModelArguments::Source& ModelArguments::source() const {

@@ -23,6 +23,9 @@ class ModelArguments {
   /// For a command that keeps keys and values.
   void declare_cache(Arguments& arguments);
 
+  /// For one that generates.
+  void declare_draft(Arguments& arguments, std::string_view usual = "lookup on the CPU, and off on a GPU");
+
   bool json() const { return json_; }
 
   /// Whether the next argument looks like the model, and MODEL does not, so that it should not be sent to the hub.
@@ -69,6 +72,7 @@ class ModelArguments {
   /// The first call downloads all but a model's weights.
   const Source& source() const;
 
+  std::optional<Drafting> drafting() const;
   std::filesystem::path fitting_folder(const LoadOptions& options, bool embeds) const;
   Error with_remedy(const Error& error) const;
 
@@ -80,6 +84,7 @@ class ModelArguments {
   std::optional<std::int64_t> context_;
   std::optional<Weights> weights_;
   std::optional<Weights> cache_;
+  std::optional<std::string> draft_;
   bool json_ = false;
 };
 

@@ -21,6 +21,7 @@ class Run final : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     model_.declare_cache(arguments);
+    model_.declare_draft(arguments);
     trace_.declare(arguments);
     arguments.positional("PROMPT", prompt_,
                          "The text, or - for standard input; put -- before one that starts with a dash");

@@ -35,6 +35,7 @@ class Serve final : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     model_.declare_cache(arguments);
+    model_.declare_draft(arguments);
     arguments.option("--ctx-size N", context_, {}, "As --context, but 0 or more than the model's limit is that limit");
     arguments.option("--host ADDRESS", host_, "Where to listen (default: 127.0.0.1); any but loopback needs a key");
     arguments.option("--port N", port_, {0, 65535}, "0 takes any that is free (default: 9931)");

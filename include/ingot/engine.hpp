@@ -121,7 +121,7 @@ struct EngineStatistics {
   std::int64_t set_aside = 0;  ///< How often one had to wait again, because the cache was full.
 
   std::int64_t steps = 0;
-  std::int64_t read_tokens = 0;  ///< That went through the model, of prompts and of replies.
+  std::int64_t read_tokens = 0;  ///< That went through the model, of prompts and of replies, but not wrong guesses.
   std::int64_t generated_tokens = 0;
   std::int64_t prompt_tokens = 0;  ///< Of the finished requests that had started.
   std::int64_t cached_tokens = 0;  ///< Those of them that came from the cache.
@@ -129,6 +129,9 @@ struct EngineStatistics {
   std::uint64_t cache_limit_bytes = 0;
   std::uint64_t cache_bytes = 0;       ///< Of the pages that have been used.
   std::uint64_t held_cache_bytes = 0;  ///< Of those that running requests hold.
+
+  std::int64_t drafted_tokens = 0;  ///< This and the next are as in Generation.
+  std::int64_t accepted_tokens = 0;
 };
 
 /// Answers many requests at once, on a thread of its own and on the stream that is current when it is made. Any thread

@@ -129,7 +129,9 @@ struct Generation {
   std::string reasoning{};  ///< What the model thought aloud before its text.
   std::int64_t reasoning_tokens = 0;
   std::vector<ToolCall> tool_calls{};
-  std::string stop_string{};  ///< The one that ended the text, if one did.
+  std::string stop_string{};         ///< The one that ended the text, if one did.
+  std::int64_t drafted_tokens = 0;   ///< Guesses that the model checked; how many depends on measured times.
+  std::int64_t accepted_tokens = 0;  ///< Those of them that were right, each of which spared a step.
 };
 
 }  // namespace ingot

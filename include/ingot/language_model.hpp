@@ -13,8 +13,19 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 
 namespace ingot {
+
+/// How a model guesses the next tokens of a reply, so as to check several in one step. A guess is kept only if the
+/// model chooses that token itself.
+enum class Draft {
+  off,
+  lookup,  ///< What followed the same tokens earlier in the sequence, and what a grammar forces.
+};
+
+/// A path is that of a smaller model with the same tokenizer, which guesses where lookup is unsure.
+using Drafting = std::variant<Draft, std::filesystem::path>;
 
 struct LoadOptions {
   std::optional<Device> device{};  ///< Device::current() by default.
@@ -33,6 +44,8 @@ struct LoadOptions {
   bool any_base = false;
   /// How keys and values are kept: f32, bf16 or q8. By default f32 for weights in f32, and else bf16.
   std::optional<Weights> cache{};
+  /// By default lookup, on a device where it changes no bit of a result, such as the CPU; on any other, off.
+  std::optional<Drafting> draft{};
 };
 
 /// A model as it would be, or was, loaded.

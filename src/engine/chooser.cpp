@@ -75,6 +75,11 @@ Chooser::Chooser(const models::LoadedModel& model, const models::GenerationSetti
 
 std::optional<SampleSettings> Chooser::describe(std::span<const TokenId> tokens, std::span<const std::uint32_t> grammar,
                                                 std::vector<std::int32_t>& lists) {
+  prepare(tokens, grammar);
+  return is_on_host_ ? std::nullopt : std::optional{ops::settings_of(row_, vocabulary_, lists)};
+}
+
+void Chooser::prepare(std::span<const TokenId> tokens, std::span<const std::uint32_t> grammar) {
   row_.changes = changes_;
   mask_ = allowed_;
   if (!grammar.empty()) {
@@ -83,11 +88,15 @@ std::optional<SampleSettings> Chooser::describe(std::span<const TokenId> tokens,
   }
   if (options_->on_mask) options_->on_mask({mask_, tokens});
   row_.mask = mask_;
-  return is_on_host_ ? std::nullopt : std::optional{ops::settings_of(row_, vocabulary_, lists)};
 }
 
 ScoredToken Chooser::choose(const StepRow& row, std::span<const TokenId> tokens, bool is_last) {
-  ScoredToken choice = is_on_host_ ? choose_on_host(row, tokens, is_last) : row.choice();
+  ScoredToken choice;
+  if (is_on_host_) {
+    choice = choose_on_host(row, tokens, is_last);
+  } else {
+    choice = row.sampling.empty() ? sample(row.runner->logits(row.index, 1), {&row_, 1}).front() : row.choice();
+  }
   count(choice.token);
   row_.random = ops::next_random(random_);
   return choice;

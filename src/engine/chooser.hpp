@@ -18,7 +18,7 @@ struct StepRow {
 
   const Runner* runner;
   std::int64_t index;
-  std::span<const SampleSettings> sampling;
+  std::span<const SampleSettings> sampling{};  ///< Empty for a row of a draft, which the step has not sampled.
 };
 
 /// Turns a request's options, and the tokens so far, into the settings of the op that samples its next token. Where the
@@ -33,7 +33,10 @@ class Chooser {
   std::optional<SampleSettings> describe(std::span<const TokenId> tokens, std::span<const std::uint32_t> grammar,
                                          std::vector<std::int32_t>& lists);
 
-  /// After it.
+  /// For a row of a draft, in place of `describe` and after the step.
+  void prepare(std::span<const TokenId> tokens, std::span<const std::uint32_t> grammar);
+
+  /// After either.
   ScoredToken choose(const StepRow& row, std::span<const TokenId> tokens, bool is_last);
 
   /// So many more tokens allocate nothing.

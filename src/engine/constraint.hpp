@@ -23,12 +23,19 @@ class Constraint {
   /// Whether no token may follow, as when the text is whole and there is no end token.
   bool is_exhausted() const;
 
+  bool allows(TokenId token) const;
+
+  /// The tokenizer's own for the text that must come next. The model may spell it with others.
+  std::vector<TokenId> forced_tokens();
+
   /// Throws as Matcher::mask does.
   void accept(TokenId token);
 
  private:
   void update_mask();
 
+  Tokenizer tokenizer_;
+  std::int64_t vocabulary_;
   std::deque<grammar::Matcher> matchers_;
   std::vector<std::uint32_t> mask_;
 };

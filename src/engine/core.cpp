@@ -15,6 +15,9 @@ constexpr std::int64_t most_step_tokens = 65536;
 /// Logits for this many rows make a fast product and take little memory.
 constexpr std::int64_t usual_logit_rows = 96;
 
+/// Those that a Sequence has for the tokens of a draft.
+constexpr std::int64_t draft_states = 6;
+
 /// More rows than these would take more memory, and leave no more of the device busy.
 std::int64_t usual_step_tokens(Device device) { return device == Device::cpu() ? 512 : 2048; }
 
@@ -40,7 +43,10 @@ std::uint64_t usual_budget(const models::LoadedModel& model) {
 
 CoreSettings CoreSettings::for_one_sequence(const models::LoadedModel& model) {
   const StepLimits limits = limits_for(model, 1, usual_step_tokens(model.device));
-  return {limits, {model.layout, {.context = model.info.context, .step_rows = limits.rows}}};
+  return {limits,
+          {model.layout,
+           {.context = model.info.context, .step_rows = limits.rows, .draft_states = model.drafts ? draft_states : 0}},
+          model.draft_model ? std::make_shared<const CoreSettings>(for_one_sequence(*model.draft_model)) : nullptr};
 }
 
 CoreSettings CoreSettings::for_engine(const models::LoadedModel& model, const EngineOptions& options) {
@@ -55,31 +61,46 @@ CoreSettings CoreSettings::for_engine(const models::LoadedModel& model, const En
   require(options.max_slowdown.value_or(2) > 1, "max_slowdown is {}, but must be above 1",
           options.max_slowdown.value_or(2));
   const StepLimits limits = limits_for(model, options.parallel, step_tokens);
+  std::uint64_t budget = options.cache_bytes ? *options.cache_bytes : usual_budget(model);
+  std::shared_ptr<const CoreSettings> of_draft_model;
+  if (const auto& small = model.draft_model) {  // The two caches then hold about as many tokens.
+    const auto own = static_cast<double>(small->info.cache_bytes);
+    EngineOptions its = options;
+    its.cache_bytes = static_cast<std::uint64_t>(static_cast<double>(budget) * own /
+                                                 std::max(1.0, own + static_cast<double>(model.info.cache_bytes)));
+    of_draft_model = std::make_shared<const CoreSettings>(for_engine(*small, its));
+    budget -= of_draft_model->pool.bytes();
+  }
   return {limits,
           {model.layout,
            {.context = model.info.context,
             .sequences = options.parallel,
             .step_rows = limits.rows,
             .kept_tokens = options.kept_tokens,
-            .budget = options.cache_bytes ? *options.cache_bytes : usual_budget(model),
-            .max_buffer_bytes = model.device.capabilities().max_buffer_bytes}}};
+            .budget = budget,
+            .max_buffer_bytes = model.device.capabilities().max_buffer_bytes}},
+          of_draft_model};
 }
 
 Core::Core(const models::LoadedModel& model, const CoreSettings& settings)
     : pool_{settings.pool.groups}, scheduler_{pool_, settings.limits}, runner_{model, settings.limits} {
   step_.starts.resize(settings.pool.groups.size());
+  if (model.drafts) drafter_.emplace(model, settings);
 }
 
 std::span<const Chunk> Core::step() {
   std::span<const Chunk> chunks;
   try {
     chunks = scheduler_.schedule();
+    if (chunks.empty()) return chunks;
+    const bool may_draft = add_drafts(chunks);
     step_.clear();
     for (const Chunk& chunk : chunks) describe(chunk);
     make_room();
     for (const PageCopy& copy : pool_.copies()) runner_.memory().copy(copy);
     pool_.copies().clear();
-    runner_.run(step_);
+    const double seconds = runner_.run(step_);
+    if (drafter_ && may_draft) drafter_->record(std::ssize(step_.tokens), seconds);
   } catch (...) {
     empty_pool();
     throw;
@@ -92,8 +113,17 @@ std::span<const Chunk> Core::step() {
       if (sequence.generator) sequence.generator->take(position, {&runner_, row, std::span{step_.sampling}});
     }
     sequence.first_logits = std::max(sequence.first_logits, chunk.end());
+    sequence.draft_row = row;
+    row += std::ssize(sequence.draft);
   }
   return chunks;
+}
+
+bool Core::accept_draft(SequenceState& sequence) {
+  if (sequence.generator->is_done() || !pool_.commit_guess(sequence)) return false;
+  sequence.first_logits = sequence.stored;
+  sequence.generator->take_drafted({&runner_, sequence.draft_row++});
+  return true;
 }
 
 void Core::reserve_kept_pages() {
@@ -123,22 +153,38 @@ void Core::reserve(SequenceState& sequence, std::int64_t size) {
   runner_.prepare({});
 }
 
+/// Returns whether the step is one that may have any.
+bool Core::add_drafts(std::span<const Chunk> chunks) {
+  const std::optional<std::int64_t> room = drafter_ ? scheduler_.room_for_drafts() : std::nullopt;
+  const auto generates = [](const Chunk& chunk) { return chunk.sequence->generator != nullptr; };
+  if (!drafter_ || !room || !std::ranges::all_of(chunks, generates)) return false;
+  drafter_->propose(chunks, *room);
+  for (const Chunk& chunk : chunks) {
+    SequenceState& sequence = *chunk.sequence;
+    if (!sequence.draft.empty()) pool_.extend_for_draft(sequence);
+    sequence.generator->count_drafted(std::ssize(sequence.draft));
+  }
+  return true;
+}
+
+/// A draft's rows are not sampled in the step, since their settings depend on the tokens before them.
 void Core::describe(const Chunk& chunk) {
   SequenceState& sequence = *chunk.sequence;
-  pool_.describe(sequence, chunk.count, step_);
-  step_.one_token_each = step_.one_token_each && chunk.count == 1;
-  for (std::int64_t position = chunk.first; position < chunk.end(); ++position) {
+  const std::int64_t count = chunk.count + std::ssize(sequence.draft);
+  pool_.describe(sequence, count, step_);
+  step_.one_token_each = step_.one_token_each && count == 1;
+  for (std::int64_t position = chunk.first; position < chunk.first + count; ++position) {
     if (position >= chunk.first_logits()) {
-      if (const auto settings =
-              sequence.generator ? sequence.generator->describe(position, step_.lists) : std::nullopt) {
+      const bool is_sampled = sequence.generator != nullptr && position < chunk.end();
+      if (const auto settings = is_sampled ? sequence.generator->describe(position, step_.lists) : std::nullopt) {
         step_.sampling.resize(step_.logit_rows.size(), ops::idle_sample_row);
         step_.sampling.push_back(*settings);
       }
       step_.logit_rows.push_back(static_cast<std::int32_t>(step_.tokens.size()));
     }
-    step_.tokens.push_back(sequence.tokens[position]);
+    step_.tokens.push_back(sequence.token_at(position));
     step_.positions.push_back(static_cast<std::int32_t>(position));
-    step_.lengths.push_back(static_cast<std::int32_t>(sequence.size()));
+    step_.lengths.push_back(static_cast<std::int32_t>(std::max(sequence.size(), position + 1)));
   }
 }
 
@@ -164,6 +210,8 @@ void Core::empty_pool() {
   for (SequenceState* sequence : scheduler_.running()) {
     sequence->stored = 0;
     sequence->blocks.clear();
+    sequence->stretches.clear();
+    sequence->draft.clear();
     sequence->state = sequence->spare_state = sequence->prompt_state = no_page;
   }
 }

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <ingot/engine.hpp>
+#include <memory>
+#include <optional>
 #include <span>
 
+#include "engine/drafting/drafter.hpp"
 #include "engine/runner.hpp"
 #include "engine/scheduler.hpp"
 
@@ -19,6 +22,7 @@ struct CoreSettings {
 
   StepLimits limits;
   PoolPlan pool;
+  std::shared_ptr<const CoreSettings> of_draft_model{};
 };
 
 /// An engine without its thread: every token of every sequence goes through `step`. For one thread at a time.
@@ -34,9 +38,13 @@ class Core {
   Runner& runner() { return runner_; }
 
   /// Schedules a step, runs it, and gives each sequence's generator its results. Returns the chunks, whose rows of
-  /// logits the runner has in this order. If it throws, the pool is empty, and the running sequences have stored
-  /// nothing.
+  /// logits the runner has in this order, each before those of its draft. If it throws, the pool is empty, and the
+  /// running sequences have stored nothing.
   std::span<const Chunk> step();
+
+  /// After a step, and after each time that this returns true: if the sequence's draft has guessed its newest token,
+  /// gives its generator the next row of that step.
+  bool accept_draft(SequenceState& sequence);
 
   /// Makes room for all the pages that the pool keeps, so that no step has to copy the cache until it needs more.
   void reserve_kept_pages();
@@ -48,6 +56,7 @@ class Core {
   void reserve(SequenceState& sequence, std::int64_t size);
 
  private:
+  bool add_drafts(std::span<const Chunk> chunks);
   void describe(const Chunk& chunk);
   void make_room();
   void empty_pool();
@@ -55,6 +64,7 @@ class Core {
   StatePool pool_;
   Scheduler scheduler_;
   Runner runner_;
+  std::optional<Drafter> drafter_;
   Step step_;
 };
 

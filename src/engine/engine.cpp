@@ -83,11 +83,15 @@ struct Engine::State {
   /// If others have taken the memory that the budget counted on, fewer requests run at once. Any other failure of a
   /// step takes the running requests with it, and the waiting ones go on.
   void step() {
-    std::int64_t rows = 0;
-    std::int64_t generated = 0;
+    EngineStatistics added;
     try {
-      rows = paced_step();
-      for (const auto& job : active) generated += job->publish() ? 1 : 0;
+      paced_step(added);
+      for (const auto& job : active) {
+        for (; job->publish(); ++added.accepted_tokens) {
+          ++added.generated_tokens;
+          if (!core.accept_draft(job->sequence())) break;
+        }
+      }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::out_of_memory || !core.scheduler().run_fewer()) fail_running();
     } catch (...) {
@@ -96,23 +100,27 @@ struct Engine::State {
     {
       const std::scoped_lock lock{mutex};
       ++statistics.steps;
-      statistics.read_tokens += rows;
-      statistics.generated_tokens += generated;
+      statistics.read_tokens += added.read_tokens + added.accepted_tokens;
+      statistics.generated_tokens += added.generated_tokens;
+      statistics.drafted_tokens += added.drafted_tokens;
+      statistics.accepted_tokens += added.accepted_tokens;
     }
     end_done_jobs();
   }
 
-  /// Returns its number of rows.
-  std::int64_t paced_step() {
+  /// Counts its rows.
+  void paced_step(EngineStatistics& added) {
     const std::int64_t replies = core.scheduler().replies();
     if (pacer) core.scheduler().limit_prompt_rows(replies > 0 ? pacer->prompt_rows(replies) : settings.limits.rows);
     const auto start = std::chrono::steady_clock::now();
-    std::int64_t rows = 0;
-    for (const engine::Chunk& chunk : core.step()) rows += chunk.count;
+    for (const engine::Chunk& chunk : core.step()) {
+      added.read_tokens += chunk.count;
+      added.drafted_tokens += std::ssize(chunk.sequence->draft);
+    }
     if (pacer) core.commit_ahead();
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    if (pacer && rows >= replies) pacer->record(replies, rows - replies, time.count());
-    return rows;
+    if (pacer && added.read_tokens >= replies && added.drafted_tokens == 0)
+      pacer->record(replies, added.read_tokens - replies, time.count());
   }
 
   void fail_running() {

@@ -1,6 +1,7 @@
 #include "engine/generator.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -127,8 +128,7 @@ std::optional<SampleSettings> Generator::describe(std::int64_t position, std::ve
                             vocabulary_, lists);
   }
   if (limit_ == 0) return std::nullopt;
-  return chooser_.describe(sequence_->tokens, constraint_ ? constraint_->mask() : std::span<const std::uint32_t>{},
-                           lists);
+  return chooser_.describe(sequence_->tokens, mask(), lists);
 } catch (...) {
   fail(std::current_exception());
   return std::nullopt;
@@ -141,16 +141,43 @@ void Generator::take(std::int64_t position, const StepRow& row) noexcept try {
   } else if (limit_ == 0) {
     is_done_ = true;
   } else {
-    append(chooser_.choose(row, sequence_->tokens, /*is_last=*/std::ssize(result_.tokens) + 1 == max_tokens_));
+    choose(row);
   }
 } catch (...) {
   fail(std::current_exception());
+}
+
+void Generator::take_drafted(const StepRow& row) noexcept try {
+  ++result_.accepted_tokens;
+  chooser_.prepare(sequence_->tokens, mask());
+  choose(row);
+} catch (...) {
+  fail(std::current_exception());
+}
+
+void Generator::guess(std::int64_t most) {
+  guesses_.look_up(sequence_->tokens, constraint_ ? constraint_->forced_tokens() : std::vector<TokenId>{},
+                   std::min(most, limit_ - std::ssize(result_.tokens) - 1));
+  if (constraint_ && !guesses_.all().empty() && !constraint_->allows(guesses_.all().front().token)) guesses_.clear();
+}
+
+bool Generator::take_guess(TokenLogprob guess, bool is_first) {
+  if (guess.token >= vocabulary_ || (is_first && constraint_ && !constraint_->allows(guess.token))) return false;
+  if (is_first) guesses_.clear();
+  if (guesses_.is_full()) return false;
+  guesses_.add_from_model(guess.token, std::exp(guess.logprob));
+  return true;
+}
+
+void Generator::choose(const StepRow& row) {
+  append(chooser_.choose(row, sequence_->tokens, /*is_last=*/std::ssize(result_.tokens) + 1 == max_tokens_));
 }
 
 void Generator::append(ScoredToken choice) {
   Token token{.id = choice.token};
   sequence_->tokens.push_back(token.id);
   result_.tokens.push_back(token.id);
+  guesses_.observe(token.id);
   if (options_->logprobs) token.logprobs = &result_.logprobs.emplace_back(std::move(choice));
 
   const bool is_end = std::ranges::count(end_tokens_, token.id) > 0;

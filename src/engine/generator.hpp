@@ -11,6 +11,7 @@
 
 #include "engine/chooser.hpp"
 #include "engine/constraint.hpp"
+#include "engine/drafting/guesses.hpp"
 #include "engine/generated_text.hpp"
 #include "engine/sequence_state.hpp"
 #include "text/reply/reply_parser.hpp"
@@ -47,12 +48,22 @@ class Generator {
   std::int64_t limit() const { return limit_; }
   std::int64_t reserved_tokens() const;
 
-  // The step calls these two. They throw nothing: a failure ends this sequence alone, and `finish` throws it.
+  // The step calls these three. They throw nothing: a failure ends this sequence alone, and `finish` throws it.
 
   std::optional<SampleSettings> describe(std::int64_t position, std::vector<std::int32_t>& lists) noexcept;
   void take(std::int64_t position, const StepRow& row) noexcept;
+  void take_drafted(const StepRow& row) noexcept;
 
-  /// The token of the last step, once. It is valid until the next step.
+  /// Guesses up to `most` tokens by lookup and by the grammar, and fewer near the limit.
+  void guess(std::int64_t most);
+
+  /// A draft model's next guess; its first replaces the others. Returns false if it is of no use.
+  bool take_guess(TokenLogprob guess, bool is_first);
+
+  const Guesses& guesses() const { return guesses_; }
+  void count_drafted(std::int64_t tokens) { result_.drafted_tokens += tokens; }
+
+  /// The token of the last row, once. It is valid until the next.
   std::optional<Token> new_token() { return std::exchange(token_, std::nullopt); }
 
   bool is_done() const { return is_done_; }
@@ -69,6 +80,10 @@ class Generator {
   using Clock = std::chrono::steady_clock;
 
   void prepare_text(const LanguageModel& model, bool continues);
+  std::span<const std::uint32_t> mask() const {
+    return constraint_ ? constraint_->mask() : std::span<const std::uint32_t>{};
+  }
+  void choose(const StepRow& row);
   void append(ScoredToken choice);
 
   /// A stop string outranks a call that began in the same token.
@@ -82,6 +97,7 @@ class Generator {
   std::int64_t limit_;
   std::int64_t vocabulary_;
   Chooser chooser_;
+  Guesses guesses_;
   std::shared_ptr<const reply::Form> form_;
   std::vector<TokenId> markers_;
   std::optional<Constraint> constraint_;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ingot/language_model.hpp>
 #include <ingot/sequence.hpp>
 
@@ -26,6 +27,27 @@ models::Loader dry_run_of(const std::filesystem::path& folder, const LoadOptions
   return {folder, options, options.random_weights || !io::ModelSource{folder}.has_weights(), measure_sequence};
 }
 
+void require_same_tokens(const Tokenizer& own, const Tokenizer& other, const std::filesystem::path& folder) {
+  for (TokenId token = 0; token < std::min(own.size(), other.size()); ++token) {
+    if (own.bytes(token) == other.bytes(token) || own.is_special(token) || other.is_special(token)) continue;
+    fail(ErrorCode::invalid_argument, "{}: a draft model needs the model's own tokenizer, but its token {} is another",
+         folder.string(), token);
+  }
+}
+
+/// Its weights need not be exact, so they have at most 8 bits.
+LanguageModel load_draft_model(const std::filesystem::path& folder, const LoadOptions& options, const ModelInfo& main) {
+  LoadOptions own{.device = options.device,
+                  .random_weights = options.random_weights,
+                  .monitor = options.monitor,
+                  .cache = options.cache,
+                  .draft = Draft::off};
+  const ModelInfo stored = LanguageModel::inspect(folder, own);
+  own.context = std::min(stored.context, main.context);
+  if (stored.quantization.empty()) own.weights = tensor::quantized_bits(main.weights) ? main.weights : Weights::q8;
+  return LanguageModel::load(folder, own);
+}
+
 }  // namespace
 
 void ModelInfo::require_fit(std::int64_t tokens, std::string_view what) const {
@@ -40,7 +62,14 @@ LanguageModel LanguageModel::load(const std::filesystem::path& folder, const Loa
          "{}: a model of the type {} writes no text; it is an encoder, which embeds or reranks texts", folder.string(),
          loader.info().model_type);
   }
-  return LanguageModel{std::make_shared<const State>(std::move(loader).load())};
+  const auto* draft_folder = options.draft ? std::get_if<std::filesystem::path>(&*options.draft) : nullptr;
+  if (!draft_folder) return LanguageModel{std::make_shared<const State>(std::move(loader).load())};
+  const LanguageModel small = load_draft_model(*draft_folder, options, loader.info());
+  State state = std::move(loader).load();
+  if (!options.random_weights)
+    require_same_tokens(models::value_or_throw(state.tokenizer), small.tokenizer(), *draft_folder);
+  state.draft_model = small.state_;
+  return LanguageModel{std::make_shared<const State>(std::move(state))};
 }
 
 ModelInfo LanguageModel::inspect(const std::filesystem::path& folder, const LoadOptions& options) {

@@ -14,9 +14,6 @@ namespace {
 /// Kernels number the tokens of a cache with 32 bits.
 constexpr std::int64_t most_pages = (std::int64_t{1} << 30) / page_tokens;
 
-/// The snapshots of recurrent state that a sequence has room for, besides the states that it holds.
-constexpr std::int64_t recent_snapshots = 8;
-
 /// The greatest number up to `most` that fits, or 0.
 std::int64_t greatest_fitting(std::int64_t most, const std::function<bool(std::int64_t)>& fits) {
   std::int64_t least = 0;
@@ -74,6 +71,9 @@ PoolPlan::PoolPlan(const nn::StateLayout& layout, const PoolRequest& request) {
   for (PoolGroup& group : groups) {
     const bool is_bounded = group.is_recurrent || group.window;
     group.kept = std::max(kept, is_bounded ? group.pages_for(context) : 0);
+    if (!group.is_recurrent || request.budget) continue;
+    group.limit += request.draft_states;
+    group.kept += request.draft_states;
   }
 }
 

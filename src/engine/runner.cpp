@@ -1,6 +1,7 @@
 #include "engine/runner.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <ingot/tape.hpp>
 
 #include "base/fail.hpp"
@@ -64,13 +65,12 @@ void Runner::prepare(const Form& form) {
   if (!heads_.by_key.contains(rows)) record(heads_, rows, [&] { return std::vector{head(rows)}; });
   if (form.sample && !samplers_.by_key.contains({rows, *form.sample})) {
     record(samplers_, {rows, *form.sample}, [&] {
-      const Tensor logits = view_of(logits_, 0, logits_.shape().with(0, rows));
-      return ops::dispatch_sample(*form.sample, logits, inputs_.sampling(rows), inputs_.lists());
+      return ops::dispatch_sample(*form.sample, logits(0, rows), inputs_.sampling(rows), inputs_.lists());
     });
   }
 }
 
-void Runner::run(const Step& step) {
+double Runner::run(const Step& step) {
   if (const std::int64_t words = std::ssize(step.lists); words > inputs_.list_words()) {
     graphs_.clear();
     forwards_.by_key.clear();
@@ -80,6 +80,7 @@ void Runner::run(const Step& step) {
   }
   const Form form = form_of(step);
   prepare(form);
+  const auto start = std::chrono::steady_clock::now();
   inputs_.write(step, form.rows, form.logit_rows);
   if (model_->device == Device::cpu()) {
     submit(form);
@@ -87,6 +88,11 @@ void Runner::run(const Step& step) {
   } else {
     submit_as_graph(form);
   }
+  return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+}
+
+Tensor Runner::logits(std::int64_t first_row, std::int64_t rows) const {
+  return view_of(logits_, first_row * logits_.shape()[1], logits_.shape().with(0, rows));
 }
 
 void Runner::read_logits(std::int64_t row, std::span<float> logits) const {

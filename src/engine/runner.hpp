@@ -44,11 +44,12 @@ class Runner {
   /// Records what steps of this form need, unless it is there. Every group must have memory.
   void prepare(const Form& form);
 
-  /// On the current stream, for which it waits.
-  void run(const Step& step);
+  /// On the current stream, for which it waits. Returns the seconds that it took, without any recording.
+  double run(const Step& step);
 
-  // The results of the last step, for one of its rows of logits.
+  // The results of the last step, by its rows of logits.
 
+  Tensor logits(std::int64_t first_row, std::int64_t rows) const;
   void read_logits(std::int64_t row, std::span<float> logits) const;
   ScoredToken choice(std::int64_t row, const SampleSettings& settings) const;
 

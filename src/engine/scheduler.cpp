@@ -27,7 +27,10 @@ void Scheduler::remove(SequenceState& sequence) {
 
 std::span<const Chunk> Scheduler::schedule() {
   chunks_.clear();
-  for (SequenceState* sequence : running_) match_length(*sequence);
+  for (SequenceState* sequence : running_) {
+    pool_->drop_draft(*sequence);
+    match_length(*sequence);
+  }
   const std::int64_t set_aside_before = times_set_aside_;
   continue_running();
   if (times_set_aside_ == set_aside_before || chunks_.empty()) start_waiting();
@@ -37,6 +40,11 @@ std::span<const Chunk> Scheduler::schedule() {
   }
   trim_padding();
   return chunks_;
+}
+
+std::optional<std::int64_t> Scheduler::room_for_drafts() const {
+  if (chunks_.size() < running_.size() || !std::ranges::all_of(running_, is_replying)) return std::nullopt;
+  return std::min(limits_.logit_rows - std::ssize(chunks_), pool_->room_for_drafts());
 }
 
 bool Scheduler::run_fewer() {

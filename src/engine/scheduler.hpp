@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -43,6 +44,9 @@ class Scheduler {
 
   /// The chunks of the next step, which have their pages. There is at least one if any sequence has unread tokens.
   std::span<const Chunk> schedule();
+
+  /// How many more rows that step may have, if it is only replies. While a prompt is read, rows are better spent on it.
+  std::optional<std::int64_t> room_for_drafts() const;
 
   /// Sets half of the running sequences aside, and runs no more than that until none runs. Returns false if it was down
   /// to one already.

@@ -92,6 +92,7 @@ Generation Sequence::State::generate(std::span<const TokenId> tokens, const Gene
     if (on_token) on_token(*token);
     if (token->stop) generator.stop();
     options.monitor.report({"generate", count, static_cast<std::uint64_t>(generator.limit())});
+    if (core.accept_draft(sequence)) continue;
     for (const std::int64_t end = sequence.size(); !generator.is_done() && sequence.stored < end;) core.step();
   }
   if (sequence.size() > context) sequence.tokens.pop_back();

@@ -14,6 +14,9 @@ class Generator;
 struct SequenceState {
   std::int64_t size() const { return std::ssize(tokens); }
   std::int64_t unread() const { return size() - stored; }
+  TokenId token_at(std::int64_t position) const {
+    return position < size() ? tokens[position] : draft[position - size()];
+  }
 
   std::vector<TokenId> tokens;
   std::int64_t stored = 0;        ///< How many of them the pool has the state of.
@@ -23,6 +26,10 @@ struct SequenceState {
   std::int64_t cached = -1;       ///< How many tokens the pool had when the sequence first started; -1 until then.
   Generator* generator = nullptr;
   Scope scope;
+
+  /// Guesses at the tokens that follow, which the last step has read too. One is stored once the model has chosen it.
+  std::vector<TokenId> draft;
+  std::int64_t draft_row = 0;  ///< That of the first of them among the step's logits.
 
   // The rest is the pool's.
 

@@ -1,6 +1,7 @@
 #include "engine/state_pool.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace ingot::engine {
@@ -82,6 +83,7 @@ void StatePool::start_from(SequenceState& sequence, Match match, bool is_alone) 
 
 // The end goes first, and so is evicted first, since nothing can use it without what precedes it.
 void StatePool::detach(SequenceState& sequence) {
+  drop_draft(sequence);
   if (sequence.state != no_page && !is_snapshot(sequence.state)) {
     const BlockId last = sequence.blocks[(sequence.stored - 1) / page_tokens];
     enter(states_, sequence.state, {last, snapshot_entry(sequence.stored)});
@@ -116,6 +118,32 @@ bool StatePool::extend(SequenceState& sequence, std::int64_t count) {
   return true;
 }
 
+std::int64_t StatePool::room_for_drafts() const {
+  return has_states_ ? std::max<std::int64_t>(0, pages_[states_].available() - recent_snapshots)
+                     : std::numeric_limits<std::int64_t>::max();
+}
+
+void StatePool::extend_for_draft(SequenceState& sequence) {
+  if (extend(sequence, 1 + std::ssize(sequence.draft))) return;
+  sequence.draft.resize(std::ssize(sequence.blocks) * page_tokens - sequence.size());
+}
+
+bool StatePool::commit_guess(SequenceState& sequence) {
+  if (sequence.draft.empty() || sequence.draft.front() != sequence.tokens.back()) {
+    drop_draft(sequence);
+    return false;
+  }
+  sequence.draft.erase(sequence.draft.begin());
+  commit(sequence, 1);
+  return true;
+}
+
+void StatePool::drop_draft(SequenceState& sequence) {
+  for (SequenceState::Stretch& stretch : sequence.stretches) release_state(stretch.page);
+  sequence.stretches.clear();
+  sequence.draft.clear();
+}
+
 void StatePool::describe(SequenceState& sequence, std::int64_t count, Step& step) {
   for (const std::size_t group : attention_) {
     std::vector<std::int32_t>& starts = step.starts[group];
@@ -138,7 +166,7 @@ void StatePool::commit(SequenceState& sequence, std::int64_t count) {
   for (const std::size_t group : attention_) {
     release_pages(sequence, group, groups_[group].first_page(sequence.stored), groups_[group].first_page(end));
   }
-  if (has_states_) commit_states(sequence);
+  if (has_states_) commit_states(sequence, end);
   sequence.stored = end;
 }
 
@@ -275,24 +303,26 @@ void StatePool::plan_states(SequenceState& sequence, std::int64_t count, Step& s
   PageId source = sequence.state;
   PageId target = std::exchange(sequence.spare_state, no_page);
   if (target == no_page) states.hold(target = source);
-  sequence.stretches.clear();
   for (std::int64_t end = sequence.stored + 1; end <= sequence.stored + count; ++end) {
     step.sources.push_back(std::exchange(source, target));
     step.targets.push_back(target);
     const bool wants_snapshot = end % page_tokens == 0 || end == sequence.prompt_size - 1 || is_fork(sequence, end);
     if (end == sequence.stored + count) {
       sequence.stretches.push_back({end, target, wants_snapshot});
+    } else if (end >= sequence.size()) {  // The draft may be wrong from the next token on.
+      sequence.stretches.push_back({end, std::exchange(target, take_page(states_)), wants_snapshot});
     } else if (wants_snapshot && states.available() > (end < sequence.history_size ? 1 : 0)) {
       sequence.stretches.push_back({end, std::exchange(target, take_page(states_)), true});
     }
   }
 }
 
-void StatePool::commit_states(SequenceState& sequence) {
+void StatePool::commit_states(SequenceState& sequence, std::int64_t size) {
   PageList& states = pages_[states_];
+  const auto rest = std::ranges::upper_bound(sequence.stretches, size, {}, &SequenceState::Stretch::end);
   release_state(sequence.state);
-  states.hold(sequence.state = sequence.stretches.back().page);
-  for (const auto& [end, page, is_kept] : sequence.stretches) {
+  states.hold(sequence.state = std::prev(rest)->page);
+  for (const auto& [end, page, is_kept] : std::span{sequence.stretches.begin(), rest}) {
     const BlockId block = sequence.blocks[(end - 1) / page_tokens];
     if (is_kept) enter(states_, page, {block, snapshot_entry(end)});
     if (end == sequence.prompt_size - 1) {
@@ -302,6 +332,7 @@ void StatePool::commit_states(SequenceState& sequence) {
     if (is_fork(sequence, end)) states.favour(page);
     states.release(page);
   }
+  sequence.stretches.erase(sequence.stretches.begin(), rest);
 }
 
 }  // namespace ingot::engine

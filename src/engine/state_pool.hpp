@@ -36,10 +36,22 @@ class StatePool {
   /// Takes the pages for its next `count` tokens. Returns false if there are too few.
   bool extend(SequenceState& sequence, std::int64_t count);
 
+  /// The most tokens that a step's drafts may have together, each of which needs a recurrent state of its own.
+  std::int64_t room_for_drafts() const;
+
+  /// Takes the pages for the draft of a sequence that has one unread token, and cuts it to what they hold.
+  void extend_for_draft(SequenceState& sequence);
+
+  /// After a step: stores the sequence's newest token if that is the next of its draft, and else drops the draft.
+  bool commit_guess(SequenceState& sequence);
+
+  /// Forgets what is left of a draft.
+  void drop_draft(SequenceState& sequence);
+
   /// Adds to a step where those tokens find their state. Call it once all the step's sequences have been extended.
   void describe(SequenceState& sequence, std::int64_t count, Step& step);
 
-  /// After the step.
+  /// After the step, without any draft.
   void commit(SequenceState& sequence, std::int64_t count);
 
   /// The copies to make, in order, before the next step.
@@ -73,7 +85,7 @@ class StatePool {
   void release_pages(const SequenceState& sequence, std::size_t group, std::int64_t first, std::int64_t end);
   void release_state(PageId& state);
   void plan_states(SequenceState& sequence, std::int64_t count, Step& step);
-  void commit_states(SequenceState& sequence);
+  void commit_states(SequenceState& sequence, std::int64_t size);
 
   std::vector<PoolGroup> groups_;
   std::vector<PageList> pages_;

@@ -22,6 +22,9 @@ struct LanguageModel::State {
   std::unique_ptr<const Model> model;
   std::variant<Tokenizer, Error> tokenizer = Error{ErrorCode::unsupported, "a dry run has no tokenizer"};
   std::variant<std::optional<ChatTemplate>, Error> chat_template;
+  bool has_experts = false;
+  bool drafts = false;
+  std::shared_ptr<const State> draft_model;
 };
 
 namespace models {

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "models/model_identity.hpp"
 #include "nn/context.hpp"
+#include "ops/backend.hpp"
 #include "ops/dispatch.hpp"
 #include "runtime/memory.hpp"
 
@@ -30,6 +31,7 @@ std::variant<T, Error> value_or_reason(const Load& load) {
 struct TokenCost {
   std::int64_t weights = 0;
   std::uint64_t bytes = 0;
+  bool has_experts = false;
 };
 
 TokenCost take_cost(ops::Recording& recording) {
@@ -43,6 +45,7 @@ TokenCost take_cost(ops::Recording& recording) {
     if (node.is<ops::ExpertProduct>()) {
       const auto in = node.inputs_of<ops::ExpertProduct>();
       add(in.stack, in.ids.shape().count(), in.stack.shape()[0]);
+      cost.has_experts = true;
     }
   }
   return cost;
@@ -66,6 +69,8 @@ Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, 
   info.cache = options.cache.value_or(info.weights == Weights::f32 ? Weights::f32 : Weights::bf16);
   require(info.cache == Weights::f32 || info.cache == Weights::bf16 || info.cache == Weights::q8,
           "the cache is {}, but must be f32, bf16 or q8", to_string(info.cache));
+  loaded_.drafts =
+      options.draft ? *options.draft != Drafting{Draft::off} : ops::backend_for(loaded_.device).is_invariant();
   if (options.adapter && is_stored_ && !options.any_base) require_base_of_adapter(*options.adapter, folder);
 
   const tensor::DryRun dry_run;
@@ -139,6 +144,7 @@ void Loader::trace_pass() {
   loaded_.width = hidden.shape()[1];
   const TokenCost of_layers = take_cost(recording);
   loaded_.outputs = loaded_.model->head(hidden).shape()[-1];
+  loaded_.has_experts = of_layers.has_experts;
   info.token_operations = 2 * of_layers.weights;
   info.token_bytes = of_layers.bytes + take_cost(recording).bytes;
 }

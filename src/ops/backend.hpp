@@ -34,6 +34,9 @@ class Backend {
   /// Of a cache. The bytes of a smaller cache are the first bytes of a larger one.
   virtual std::uint64_t cache_bytes(const KvCacheOptions& options) const = 0;
 
+  /// Whether a row's results are the same bits whatever other rows an op has.
+  virtual bool is_invariant() const = 0;
+
   /// Adds what the kernels need before memory is planned: nodes that change a layout, and outputs to work in.
   /// Of the results, only those that are kept have memory yet.
   virtual std::vector<Node> prepare(std::vector<Node> nodes) const = 0;

@@ -136,12 +136,12 @@ TEST_F(Generate, NamesAWrongPenaltyBiasMaskOrCount) {
   EXPECT_THAT(with({.prompt_logprobs = 21}), fails(ErrorCode::invalid_argument, "prompt_logprobs", "20"));
 }
 
-TEST_F(Generate, AllocatesNothingFromOneTokenToTheNext) {
+TEST_F(Generate, AllocatesNothingFromOneTokenToTheNextWithoutDrafts) {
   std::vector<std::uint64_t> counts;
   counts.reserve(300);
   const GenerateOptions options{
       .max_tokens = 300, .top_p = 0.9, .repetition_penalty = 1.1, .seed = 1, .end_tokens = Tokens{}};
-  load().generate("iron", options, [&](const Token&) { counts.push_back(allocation_count()); });
+  load({.draft = Draft::off}).generate("iron", options, [&](const Token&) { counts.push_back(allocation_count()); });
   ASSERT_EQ(counts.size(), 300U);
   EXPECT_EQ(counts.back(), counts.front());
 }

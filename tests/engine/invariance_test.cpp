@@ -17,20 +17,25 @@ namespace {
 
 class RandomLoad {
  public:
-  RandomLoad(LanguageModel model, std::uint32_t seed, std::size_t count) : model_{std::move(model)}, random_{seed} {
+  RandomLoad(std::filesystem::path folder, LoadOptions options, std::uint32_t seed, std::size_t count)
+      : folder_{std::move(folder)}, options_{std::move(options)}, model_{load(Draft::off)}, random_{seed} {
     while (requests_.size() < count) {
       requests_.push_back(new_request());
       alone_.push_back(model_.generate(requests_.back().tokens.value_or(Tokens{}), requests_.back().generation));
     }
   }
 
-  /// With new sizes and a new order. Requests arrive while others run, and some are cancelled.
+  /// With new sizes, a new order and the next way of drafting. Requests arrive while others run, and some are
+  /// cancelled.
   EngineStatistics expect_the_results_of_each_alone(bool has_small_pool) {
     const CpuThreads threads{static_cast<int>(up_to(4))};
     const std::int64_t parallel = 2 + up_to(6);
-    Engine engine{model_,
+    const std::array<Drafting, 4> drafts{Draft::lookup, folder_, Draft::off, Draft::lookup};
+    const Drafting& draft = drafts[rounds_++ % drafts.size()];
+    const std::uint64_t small_pool = model_.info().cache_bytes * (draft == Drafting{folder_} ? 2 : 1);
+    Engine engine{load(draft),
                   {.parallel = parallel,
-                   .cache_bytes = has_small_pool ? std::optional{model_.info().cache_bytes} : std::nullopt,
+                   .cache_bytes = has_small_pool ? std::optional{small_pool} : std::nullopt,
                    .step_tokens = parallel + up_to(up_to(2) == 1 ? 12 : 200),
                    .kept_tokens = up_to(1000)}};
     std::vector<std::size_t> order(requests_.size());
@@ -53,6 +58,11 @@ class RandomLoad {
  private:
   using Tokens = std::vector<TokenId>;
 
+  LanguageModel load(const Drafting& draft) {
+    options_.draft = draft;
+    return LanguageModel::load(folder_, options_);
+  }
+
   std::int64_t up_to(std::int64_t most) { return 1 + static_cast<std::int64_t>(random_() % most); }
 
   /// Most start as an earlier prompt and its reply do.
@@ -71,6 +81,8 @@ class RandomLoad {
     if (up_to(3) > 1) options.temperature = 1.5;
     if (up_to(3) == 1) options.top_p = 0.9;
     if (up_to(3) == 1) options.repetition_penalty = options.frequency_penalty = 1.2;
+    if (up_to(4) == 1) options.allowed_tokens = Tokens{20, 21};  // Such a text repeats itself, now and then.
+    if (up_to(4) == 1 && !options.allowed_tokens && last_id == 255) options.grammar = Grammar::regex("(tin, |iron, )+");
     if (up_to(5) == 1) options.prompt_logprobs = 1;
     return {.tokens = prompt, .generation = options};
   }
@@ -86,7 +98,10 @@ class RandomLoad {
     EXPECT_TRUE(actual.prompt_logprobs == expected.prompt_logprobs);
   }
 
+  std::filesystem::path folder_;
+  LoadOptions options_;
   LanguageModel model_;
+  std::size_t rounds_ = 0;
   std::mt19937 random_;
   std::vector<Request> requests_;
   std::vector<Generation> alone_;
@@ -106,29 +121,34 @@ INSTANTIATE_TEST_SUITE_P(, Invariance,
                          });
 
 // The models have learnt positions; windows beside full attention; and recurrent state.
-TEST_P(Invariance, HoldsForAnyOrderChunksThreadsCancellationsAndEvictions) {
+TEST_P(Invariance, HoldsForAnyOrderChunksThreadsDraftsCancellationsAndEvictions) {
   const auto [weights, device] = GetParam();
   const bool is_cpu = device == Device::cpu();  // A GPU's kernels run here on a stand-in, which is slow.
   auto seed = static_cast<std::uint32_t>(weights) * 100;
   std::int64_t set_aside = 0;
+  std::int64_t accepted = 0;
+  std::int64_t rejected = 0;
   std::int64_t cached = 0;
   for (const char* name : {"gpt2", "gemma3", "hybrid"}) {
     SCOPED_TRACE(name);
-    RandomLoad load{LanguageModel::load(any_model_folder(name).path(), {.weights = weights, .context = 270}), ++seed,
-                    is_cpu ? 24U : 5U};
+    const ModelFolder folder = any_model_folder(name);
+    RandomLoad load{folder.path(), {.weights = weights, .context = 270}, ++seed, is_cpu ? 24U : 5U};
     for (int round = 0; round < (is_cpu ? 4 : 1); ++round) {
       const EngineStatistics statistics = load.expect_the_results_of_each_alone(/*has_small_pool=*/round % 2 == 0);
       set_aside += statistics.set_aside;
       cached += statistics.cached_tokens;
+      accepted += statistics.accepted_tokens;
+      rejected += statistics.drafted_tokens - statistics.accepted_tokens;
     }
   }
+  EXPECT_TRUE(!is_cpu || (accepted > 0 && rejected > 0)) << accepted << ' ' << rejected;
   EXPECT_TRUE(!is_cpu || (set_aside > 0 && cached > 0)) << set_aside << ' ' << cached;
 }
 
 // Its matrices have every number of bits.
 TEST(InvarianceOfSavedWeights, HoldsWithACacheOfEightBits) {
   const LoadOptions options{.device = Device::cpu(), .context = 270, .cache = Weights::q8};
-  RandomLoad load{LanguageModel::load(data_path("../compatibility/saved/quantized_1"), options), 7, 24};
+  RandomLoad load{data_path("../compatibility/saved/quantized_1"), options, 7, 24};
   for (const bool has_small_pool : {true, false}) load.expect_the_results_of_each_alone(has_small_pool);
 }
 
@@ -143,8 +163,8 @@ TEST_P(Invariance, HoldsForExpertsAndRecurrentLayers) {
        {"granitemoe", "qwen3_5_moe_text", "gpt_oss", "lfm2", "gemma4_text_shared_keys", "phi3_long"}) {
     if (++seed % 4 != 1 && !is_cpu) continue;
     SCOPED_TRACE(name);
-    RandomLoad load{LanguageModel::load(SeededFolder{name}.path(), {.weights = weights, .context = 270}), seed,
-                    is_cpu ? 10U : 3U};
+    const SeededFolder folder{name};
+    RandomLoad load{folder.path(), {.weights = weights, .context = 270}, seed, is_cpu ? 10U : 3U};
     for (int round = 0; round < (is_cpu ? 2 : 1); ++round) {
       cached += load.expect_the_results_of_each_alone(/*has_small_pool=*/round == 1).cached_tokens;
     }

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <list>
 #include <map>
 #include <numeric>
@@ -53,8 +54,9 @@ class Simulation {
     const std::span chunks = scheduler.schedule();
     Step step{.starts = std::vector<std::vector<std::int32_t>>(plan.groups.size())};
     Counts counts;
+    if (guess) add_drafts(chunks);
     for (const Chunk& chunk : chunks) {
-      pool.describe(*chunk.sequence, chunk.count, step);
+      pool.describe(*chunk.sequence, with_draft(chunk).count, step);
       counts.push_back(chunk.count);
     }
     EXPECT_THAT(std::reduce(counts.begin(), counts.end()), testing::AllOf(testing::Gt(0), testing::Le(limits_.rows)));
@@ -62,7 +64,8 @@ class Simulation {
       memory_[{group, to}] = memory_[{group, from}];
     for (const bool stores : {true, false}) {
       std::int64_t row = 0;
-      for (const Chunk& chunk : chunks) run(chunk, step, std::exchange(row, row + chunk.count), stores);
+      for (const Chunk& chunk : chunks)
+        run(with_draft(chunk), step, std::exchange(row, row + with_draft(chunk).count), stores);
     }
     for (const Chunk& chunk : chunks) finish(chunk);
     return counts;
@@ -82,13 +85,30 @@ class Simulation {
   PoolPlan plan;
   StatePool pool;
   Scheduler scheduler;
+  std::function<TokenId(TokenId)> guess;  ///< Of the token after this one, which is in truth the next number.
+  std::int64_t accepted = 0;
 
  private:
   using Digest = std::uint64_t;
 
+  static Chunk with_draft(const Chunk& chunk) {
+    return {chunk.sequence, chunk.first, chunk.count + std::ssize(chunk.sequence->draft)};
+  }
+
+  void add_drafts(std::span<const Chunk> chunks) {
+    std::int64_t room = scheduler.room_for_drafts().value_or(0);
+    for (const Chunk& chunk : chunks) {
+      SequenceState& own = *chunk.sequence;
+      for (std::int64_t end = own.size(); room > 0 && end + 1 < final_sizes_.at(&own); --room, ++end)
+        own.draft.push_back(guess(own.token_at(end - 1)));
+      if (!own.draft.empty()) pool.extend_for_draft(own);
+    }
+  }
+
   void run(const Chunk& chunk, const Step& step, std::int64_t first_row, bool stores) {
     std::vector<Digest> digests{0};
-    for (const TokenId token : chunk.sequence->tokens) digests.push_back(digests.back() * 1'000'003 + token + 1);
+    for (std::int64_t i = 0; i < chunk.end(); ++i)
+      digests.push_back(digests.back() * 1'000'003 + chunk.sequence->token_at(i) + 1);
     for (std::size_t group = 0; group < plan.groups.size(); ++group) {
       const auto place = [&](std::int64_t position) -> Digest& {
         const PageId page = step.lists.at(step.starts[group][first_row] + position / page_tokens);
@@ -115,8 +135,9 @@ class Simulation {
     SequenceState& sequence = *chunk.sequence;
     pool.commit(sequence, chunk.count);
     if (sequence.unread() > 0) return;
-    sequence.first_logits = sequence.size();
     sequence.tokens.push_back(sequence.tokens.back() + 1);
+    for (; pool.commit_guess(sequence); ++accepted) sequence.tokens.push_back(sequence.tokens.back() + 1);
+    sequence.first_logits = sequence.stored;
     if (sequence.size() == final_sizes_.at(&sequence)) cancel(sequence);
   }
 
@@ -230,12 +251,14 @@ TEST_P(EachKindOfState, TenTimesTheRequestsTakeNoMorePages) {
 
 TEST_P(EachKindOfState, EveryStepReadsTheRightStateUnderAnyLoad) {
   std::int64_t set_aside = 0;
-  for (std::uint32_t seed = 0; seed < 12 && !HasFailure(); ++seed) {
+  std::int64_t accepted = 0;
+  for (std::uint32_t seed = 0; seed < 18 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random{seed};
     const auto up_to = [&](std::int64_t most) { return 1 + static_cast<std::int64_t>(random() % most); };
     const StepLimits limits{up_to(6), 6 + up_to(150), 6, 4, 8};
-    Simulation engine{GetParam(), limits, GetParam().size() * (6 + up_to(5)), up_to(500)};
+    Simulation engine{GetParam(), limits, GetParam().size() * (6 + up_to(seed < 12 ? 5 : 30)), up_to(500)};
+    if (seed >= 8) engine.guess = [&](TokenId last) { return up_to(4) > 1 ? last + 1 : last; };
     const std::int64_t context = std::min<std::int64_t>(engine.plan.context, 400);
     std::vector<SequenceState*> all{&engine.submit({0})};
     while (all.size() < 25 || !engine.is_idle()) {
@@ -252,7 +275,9 @@ TEST_P(EachKindOfState, EveryStepReadsTheRightStateUnderAnyLoad) {
     }
     for (std::size_t group = 0; group < GetParam().size(); ++group) EXPECT_EQ(engine.pool.pages(group).held(), 0);
     set_aside += engine.scheduler.times_set_aside();
+    accepted += engine.accepted;
   }
+  EXPECT_GT(accepted, 100);
   EXPECT_TRUE(set_aside > 0 || GetParam().front().is_recurrent);
 }
 

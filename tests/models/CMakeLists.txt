@@ -1,6 +1,6 @@
 # The engine's tests are in this program too, so that the GPUs' stand-ins run one program for both.
-set(engine_tests batched_parity_test.cpp chat_test.cpp engine_test.cpp generate_test.cpp hybrid_chat_test.cpp
-                 invariance_test.cpp pacer_test.cpp reasoning_test.cpp scheduler_test.cpp sequence_test.cpp
+set(engine_tests batched_parity_test.cpp chat_test.cpp drafting_test.cpp engine_test.cpp generate_test.cpp
+                 hybrid_chat_test.cpp invariance_test.cpp pacer_test.cpp reasoning_test.cpp scheduler_test.cpp sequence_test.cpp
                  tool_calls_test.cpp)
 list(TRANSFORM engine_tests PREPEND ../engine/)
 ingot_add_test(models SOURCES adapter_test.cpp device_test.cpp embedding_test.cpp families_test.cpp load_test.cpp

@@ -59,6 +59,8 @@ std::string Metrics::text(const EngineStatistics& engine) const {
   add("ingot_prompt_tokens_total", engine.prompt_tokens, "Tokens of the prompts of finished replies.");
   add("ingot_cached_tokens_total", engine.cached_tokens, "Those of them that came from the cache.");
   add("ingot_generated_tokens_total", engine.generated_tokens, "Tokens that the model wrote.");
+  add("ingot_drafted_tokens_total", engine.drafted_tokens, "Guesses that the model checked.");
+  add("ingot_accepted_tokens_total", engine.accepted_tokens, "Those of them that were right.");
   add("ingot_steps_total", engine.steps, "Passes through the model.");
   add("ingot_cache_limit_bytes", engine.cache_limit_bytes, "The most memory that the cache may take.");
   add("ingot_cache_bytes", engine.cache_bytes, "Memory that the cache has taken.");

@@ -73,7 +73,9 @@ Json timings_of(const Usage& usage) {
           {"predicted_n", usage.generated_tokens},
           {"predicted_ms", 1000 * usage.later_seconds},
           {"predicted_per_token_ms", ratio(1000 * usage.later_seconds, later)},
-          {"predicted_per_second", ratio(later, usage.later_seconds)}};
+          {"predicted_per_second", ratio(later, usage.later_seconds)},
+          {"draft_n", usage.drafted_tokens},
+          {"draft_n_accepted", usage.accepted_tokens}};
 }
 
 }  // namespace ingot::server

@@ -133,6 +133,8 @@ class TaskRunner::Run final : public PendingResponse {
     usage_.generated_tokens += std::ssize(result.tokens);
     usage_.later_tokens += std::max<std::int64_t>(std::ssize(result.tokens) - 1, 0);
     usage_.reasoning_tokens += result.reasoning_tokens;
+    usage_.drafted_tokens += result.drafted_tokens;
+    usage_.accepted_tokens += result.accepted_tokens;
     if (!counts_prompt) return;
     usage_.prompt_tokens += result.prompt_tokens;
     usage_.cached_tokens += result.cached_tokens;

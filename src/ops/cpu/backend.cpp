@@ -52,6 +52,8 @@ class Backend final : public ops::Backend {
 
   std::uint64_t cache_bytes(const KvCacheOptions& options) const override { return CacheLayout::bytes_for(options); }
 
+  bool is_invariant() const override { return true; }
+
   std::vector<Node> prepare(std::vector<Node> nodes) const override {
     std::vector<Node> prepared;
     for (Node& node : nodes) {

@@ -14,6 +14,7 @@ class Backend final : public ops::Backend {
 
   std::uint64_t packed_bytes(const Shape& shape, ElementType type) const override;
   std::uint64_t cache_bytes(const KvCacheOptions& options) const override;
+  bool is_invariant() const override { return chosen_path() == Path::invariant; }
   std::vector<ops::Node> prepare(std::vector<ops::Node> nodes) const override;
   std::unique_ptr<ops::Executable> compile(std::span<const ops::Node> nodes) const override;
 

@@ -71,6 +71,11 @@ void Matcher::mask(std::span<std::uint32_t> allowed) {
   std::ranges::fill(allowed.subspan(common), 0);
 }
 
+std::string Matcher::forced_bytes() {
+  constexpr std::size_t most_bytes = 96;
+  return state_->recognizer.forced_bytes(most_bytes);
+}
+
 void Matcher::accept(TokenId token) {
   require(state_->recognizer.read(state_->bytes_of(token)), "grammar: the token {} cannot come next", token);
   if (std::exchange(state_->is_first, false)) state_->forget_masks();

@@ -5,6 +5,7 @@
 #include <ingot/tokenizer.hpp>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace ingot::grammar {
@@ -24,6 +25,9 @@ class Matcher {
   /// Clears the bits, as in TokenMask, of the tokens after which the text could not be completed. `allowed` may be
   /// longer or shorter than the tokenizer. Throws Error (invalid_argument) if that takes more work than its limit.
   void mask(std::span<std::uint32_t> allowed);
+
+  /// The start of what must come next, if anything must. Throws as `mask` does.
+  std::string forced_bytes();
 
   /// One that `mask` allowed, and no end token.
   void accept(TokenId token);

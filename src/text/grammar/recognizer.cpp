@@ -138,6 +138,19 @@ Recognizer::StateId Recognizer::step(StateId state, std::string_view bytes) {
   return state;
 }
 
+std::string Recognizer::forced_bytes(std::size_t most) {
+  renew_budget();
+  std::string bytes;
+  for (StateId state = current_; bytes.size() < most && !can_end(state);) {
+    const std::span scans = scans_of(states_[state]);
+    const auto differs = [&](const Scan& scan) { return scan.low != scans.front().low || scan.high != scan.low; };
+    if (scans.empty() || std::ranges::any_of(scans, differs)) break;
+    bytes.push_back(static_cast<char>(scans.front().low));
+    state = step(state, scans.front().low);
+  }
+  return bytes;
+}
+
 // Follows the scans that read any plain character. The others can only add to what those allow.
 std::optional<std::size_t> Recognizer::room_for_plain(StateId state, std::size_t most) {
   bool has_others = false;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -43,6 +44,9 @@ class Recognizer {
 
   StateId step(StateId state, std::string_view bytes);
   bool can_end(StateId state) { return expanded(state).can_end; }
+
+  /// Those with which every way of going on starts, up to `most`.
+  std::string forced_bytes(std::size_t most);
 
   /// How many plain characters can follow, up to `most`, if that does not depend on which they are.
   std::optional<std::size_t> room_for_plain(StateId state, std::size_t most);
