@@ -49,6 +49,10 @@ class Context {
   /// `gated_delta_rule` along each token's sequence, whose matrices it keeps. The operands start with [tokens, heads].
   Tensor recur(const DeltaRuleOperands& operands);
 
+  /// Of x [tokens, width], at least the rows whose logits are wanted: in a prompt that may be only the last. `forward`
+  /// may call it once, after its last call that looks at other tokens, and then returns a row for each of these.
+  Tensor needed_rows(const Tensor& x);
+
  private:
   friend struct detail::Access;
   struct State;

@@ -50,8 +50,8 @@ void Runner::reserve(std::size_t group, std::int64_t pages) {
 }
 
 void Runner::prepare(const Form& form) {
-  if (const std::pair key{form.rows, form.one_token_each}; !forwards_.by_key.contains(key)) {
-    record(forwards_, key, [&] { return std::vector{forward(form.rows, form.one_token_each)}; });
+  if (const Forward key = forward_of(form); !forwards_.by_key.contains(key)) {
+    record(forwards_, key, form.rows, [&] { return std::vector{forward(key)}; });
   }
   const std::int64_t rows = form.logit_rows;
   if (rows == 0) return;
@@ -62,9 +62,9 @@ void Runner::prepare(const Form& form) {
     const std::int64_t doubled = logits_ ? std::min(2 * logits_.shape()[0], limits_.logit_rows) : 0;
     logits_ = Tensor::empty({std::max(rows, doubled), model_->info.vocabulary}, ElementType::f32, model_->device);
   }
-  if (!heads_.by_key.contains(rows)) record(heads_, rows, [&] { return std::vector{head(rows)}; });
+  if (!heads_.by_key.contains(rows)) record(heads_, rows, rows, [&] { return std::vector{head(rows)}; });
   if (form.sample && !samplers_.by_key.contains({rows, *form.sample})) {
-    record(samplers_, {rows, *form.sample}, [&] {
+    record(samplers_, {rows, *form.sample}, rows, [&] {
       return ops::dispatch_sample(*form.sample, logits(0, rows), inputs_.sampling(rows), inputs_.lists());
     });
   }
@@ -81,7 +81,7 @@ double Runner::run(const Step& step) {
   const Form form = form_of(step);
   prepare(form);
   const auto start = std::chrono::steady_clock::now();
-  inputs_.write(step, form.rows, form.logit_rows);
+  inputs_.write(step, form.rows, form.logit_rows, forward_of(form).needed_rows);
   if (model_->device == Device::cpu()) {
     submit(form);
     Stream::current(model_->device).wait();
@@ -113,10 +113,19 @@ Runner::Form Runner::form_of(const Step& step) const {
   return form;
 }
 
+/// Rows are dropped only where most of them go, and only to one number, so that there are few passes to record.
+Runner::Forward Runner::forward_of(const Form& form) const {
+  constexpr std::int64_t least_rows = 32;
+  const std::int64_t few = limits_.padded_logit_rows(limits_.sequences);
+  const bool drops = model_->drops_rows && form.logit_rows <= few && form.rows >= std::max(4 * few, least_rows);
+  return {form.rows, form.one_token_each, drops ? few : 0};
+}
+
 /// When the arena grows, the passes that hold an older one are dropped. That of one row stays, since it is small and
 /// the next token needs it.
 template <class Key>
-void Runner::record(Passes<Key>& passes, const Key& key, const std::function<std::vector<Tensor>()>& body) {
+void Runner::record(Passes<Key>& passes, const Key& key, std::int64_t rows,
+                    const std::function<std::vector<Tensor>()>& body) {
   const Device device = model_->device;
   const DeviceScope scope{device};
   const Tape::Pause outer_tapes;
@@ -127,16 +136,18 @@ void Runner::record(Passes<Key>& passes, const Key& key, const std::function<std
   plan.prepare_replays();
   if (old_arena && &tensor::storage_of(old_arena) != &tensor::storage_of(passes.arena)) {
     graphs_.clear();
-    std::erase_if(passes.by_key, [](const auto& entry) { return entry.second.outputs[0].shape()[0] > 1; });
+    std::erase_if(passes.by_key, [](const auto& entry) { return entry.second.rows > 1; });
   }
-  passes.by_key.emplace(key, Pass{std::move(outputs), std::move(plan)});
+  passes.by_key.emplace(key, Pass{rows, std::move(outputs), std::move(plan)});
 }
 
-Tensor Runner::forward(std::int64_t rows, bool one_token_each) const {
+Tensor Runner::forward(const Forward& pass) const {
+  const auto [rows, one_token_each, needed_rows] = pass;
   nn::StoredState stored{.layout = &model_->layout,
                          .layers = memory_.layers(),
                          .positions = inputs_.array(Array::stored_positions, rows),
                          .slots = {inputs_.array(Array::sources, rows), inputs_.array(Array::targets, rows)}};
+  if (needed_rows > 0) stored.needed_rows = inputs_.array(Array::needed_rows, needed_rows);
   for (std::size_t group = 0; group < model_->layout.groups.size(); ++group) {
     stored.tables.push_back({inputs_.lists(), inputs_.array(Array::starts, rows, group), one_token_each});
   }
@@ -144,7 +155,8 @@ Tensor Runner::forward(std::int64_t rows, bool one_token_each) const {
                                        .lengths = inputs_.array(Array::lengths, rows),
                                        .stored = &stored};
   auto context = detail::Access::make<Context>(state);
-  return written_into(hidden_, model_->model->forward(inputs_.array(Array::tokens, rows), context), rows, "forward");
+  return written_into(hidden_, model_->model->forward(inputs_.array(Array::tokens, rows), context),
+                      needed_rows > 0 ? needed_rows : rows, "forward");
 }
 
 Tensor Runner::head(std::int64_t rows) const {
@@ -155,7 +167,7 @@ Tensor Runner::head(std::int64_t rows) const {
 void Runner::submit(const Form& form) {
   const Stream stream = Stream::current(model_->device);
   inputs_.upload(stream);
-  forwards_.by_key.at({form.rows, form.one_token_each}).plan.run();
+  forwards_.by_key.at(forward_of(form)).plan.run();
   if (form.logit_rows > 0) heads_.by_key.at(form.logit_rows).plan.run();
   if (!form.sample) return;
   Pass& sampler = samplers_.by_key.at({form.logit_rows, *form.sample});

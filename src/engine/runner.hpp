@@ -55,6 +55,7 @@ class Runner {
 
  private:
   struct Pass {
+    std::int64_t rows;
     std::vector<Tensor> outputs;
     ops::Plan plan;
   };
@@ -71,12 +72,22 @@ class Runner {
     runtime::FaultReport faults;
   };
 
+  /// What the pass through the layers depends on.
+  struct Forward {
+    std::int64_t rows;
+    bool one_token_each;
+    std::int64_t needed_rows;  ///< If it is not 0, the result has only so many, which start with those for logits.
+
+    auto operator<=>(const Forward&) const = default;
+  };
+
   Form form_of(const Step& step) const;
+  Forward forward_of(const Form& form) const;
 
   template <class Key>
-  void record(Passes<Key>& passes, const Key& key, const std::function<std::vector<Tensor>()>& body);
+  void record(Passes<Key>& passes, const Key& key, std::int64_t rows, const std::function<std::vector<Tensor>()>& body);
 
-  Tensor forward(std::int64_t rows, bool one_token_each) const;
+  Tensor forward(const Forward& pass) const;
   Tensor head(std::int64_t rows) const;
   void submit(const Form& form);
   void submit_as_graph(const Form& form);
@@ -89,7 +100,7 @@ class Runner {
   Tensor logits_;   ///< For the most rows so far.
   Buffer choices_;  ///< This and the next are pinned copies of the sampler's outputs.
   Buffer logprobs_;
-  Passes<std::pair<std::int64_t, bool>> forwards_;
+  Passes<Forward> forwards_;
   Passes<std::int64_t> heads_;
   Passes<std::pair<std::int64_t, ops::Sample>> samplers_;
   std::map<Form, StepGraph> graphs_;

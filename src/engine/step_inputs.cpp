@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "ops/sampling.hpp"
 #include "runtime/buffer_state.hpp"
@@ -40,7 +41,7 @@ StepInputs::StepInputs(Device device, const StepLimits& limits, std::size_t grou
   std::ranges::fill(staging_.host(), std::byte{0});
 }
 
-void StepInputs::write(const Step& step, std::int64_t rows, std::int64_t logit_rows) const {
+void StepInputs::write(const Step& step, std::int64_t rows, std::int64_t logit_rows, std::int64_t needed_rows) const {
   const std::span words = staging_.host<std::int32_t>();
   const auto put = [&](std::int64_t first, const std::vector<std::int32_t>& values, std::int64_t size, int padding) {
     const std::span place = words.subspan(first, size);
@@ -52,7 +53,12 @@ void StepInputs::write(const Step& step, std::int64_t rows, std::int64_t logit_r
   put(first_word(Array::lengths), step.lengths, rows, 0);
   put(first_word(Array::sources), step.sources, rows, no_page);
   put(first_word(Array::targets), step.targets, rows, no_page);
-  put(first_word(Array::logit_rows), step.logit_rows, logit_rows, 0);
+  if (needed_rows > 0) {
+    put(first_word(Array::needed_rows), step.logit_rows, needed_rows, 0);
+    std::iota(&words[first_word(Array::logit_rows)], &words[first_word(Array::logit_rows)] + logit_rows, 0);
+  } else {
+    put(first_word(Array::logit_rows), step.logit_rows, logit_rows, 0);
+  }
   for (std::size_t i = 0; i < step.starts.size(); ++i) put(first_word(Array::starts, i), step.starts[i], rows, 0);
   put(first_list_word_, step.lists, std::ssize(step.lists), 0);
   for (std::int64_t row = 0; row < logit_rows; ++row) {

@@ -22,7 +22,7 @@ class StepInputs {
   std::int64_t list_words() const { return list_words_; }
 
   /// Into pinned memory, padded to these sizes. No earlier upload may be unfinished.
-  void write(const Step& step, std::int64_t rows, std::int64_t logit_rows) const;
+  void write(const Step& step, std::int64_t rows, std::int64_t logit_rows, std::int64_t needed_rows) const;
 
   /// Queues the copy to the device. A Graph can hold it.
   void upload(const Stream& stream) const { stream.copy(words_.buffer(), staging_); }
@@ -34,8 +34,9 @@ class StepInputs {
     lengths,
     sources,
     targets,
-    logit_rows,
-    starts,  ///< One for each group.
+    needed_rows,
+    logit_rows,  ///< Among the needed rows, if there are any.
+    starts,      ///< One for each group.
   };
 
   Tensor array(Array which, std::int64_t rows, std::size_t group = 0) const;

@@ -23,6 +23,7 @@ struct LanguageModel::State {
   std::variant<Tokenizer, Error> tokenizer = Error{ErrorCode::unsupported, "a dry run has no tokenizer"};
   std::variant<std::optional<ChatTemplate>, Error> chat_template;
   bool has_experts = false;
+  bool drops_rows = false;  ///< It calls Context::needed_rows.
   bool drafts = false;
   std::shared_ptr<const State> draft_model;
 };

@@ -141,6 +141,7 @@ void Loader::trace_pass() {
   const Tensor hidden = loaded_.model->forward(index, context);
   require(hidden.shape().rank() == 2 && hidden.shape()[0] == 1, "forward: it returned {} for 1 token", hidden);
   loaded_.layout = declarations.layout();
+  loaded_.drops_rows = state.has_dropped_rows;
   loaded_.width = hidden.shape()[1];
   const TokenCost of_layers = take_cost(recording);
   loaded_.outputs = loaded_.model->head(hidden).shape()[-1];

@@ -1,6 +1,7 @@
 #include "nn/context.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "tensor/state.hpp"
@@ -99,6 +100,11 @@ Tensor Context::recur(const DeltaRuleOperands& operands) {
       {cut(operands.queries), cut(operands.keys), cut(operands.values), cut(decays), cut(operands.rates)});
   if (state_->declared) state_->declared->add_recurrent({1, values[1], operands.keys.shape()[2], values[2]});
   return reshape(result, values);
+}
+
+Tensor Context::needed_rows(const Tensor& x) {
+  require(!std::exchange(state_->has_dropped_rows, true), "needed_rows: it is called twice in one pass");
+  return state_->stored && state_->stored->needed_rows ? embedding(x, state_->stored->needed_rows) : x;
 }
 
 }  // namespace ingot

@@ -18,6 +18,7 @@ struct StoredState {
   Tensor positions;                ///< Negative for padding.
   std::vector<PageTables> tables;  ///< For each group.
   StateSlots slots;
+  Tensor needed_rows{};  ///< Null if all are.
 };
 
 }  // namespace nn
@@ -32,6 +33,7 @@ struct Context::State {
   std::int64_t sequences = 1;
   Tensor seeds;  ///< One for each sequence, in a step of training.
   std::size_t next_call = 0;
+  bool has_dropped_rows = false;  ///< Or has asked to.
   std::uint64_t next_dropout = 0;
 };
 

@@ -9,6 +9,7 @@ class DecoderBlock {
  public:
   DecoderBlock(const Parameters& parameters, const DecoderSettings& settings, std::int64_t index)
       : layer_{settings.layers[index]},
+        is_last_{index + 1 == std::ssize(settings.layers)},
         scale_{settings.residual_scale},
         dropout_{settings.residual_dropout},
         attention_norm_{parameters.scope(settings.names.attention_norm), settings.norm},
@@ -35,6 +36,7 @@ class DecoderBlock {
     const Tensor mixed =
         attention_ ? (*attention_)(normed, context, layer_.rotates ? rotations : Tensor{}) : mixer_(normed, context);
     x = x + residual(mixed, after_attention_, context);
+    if (is_last_) x = context.needed_rows(x);
     return x + residual(mlp_(mlp_norm_(x)), after_mlp_, context);
   }
 
@@ -45,6 +47,7 @@ class DecoderBlock {
   }
 
   LayerSettings layer_;
+  bool is_last_;
   float scale_;
   float dropout_;
   RmsNorm attention_norm_;
