@@ -59,7 +59,7 @@ endif()
 
 set(cpu_paths portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  list(APPEND cpu_paths avx2 avx512 avx512_vnni avx512_bf16)
+  list(APPEND cpu_paths avx2 avx512 avx512_vnni avx512_bf16 amx)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   list(APPEND cpu_paths neon neon_dotprod)
 endif()

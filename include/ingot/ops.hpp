@@ -12,8 +12,9 @@
 // device has no kernel for throws Error (unsupported). Arithmetic is in f32 unless an op says otherwise.
 namespace ingot {
 
-/// The kernels that CPU ops use: "avx512_bf16", "avx512_vnni", "avx512", "avx2", "neon_dotprod", "neon" or "portable".
-/// The fastest that the processor runs is chosen once, unless the environment variable INGOT_CPU_PATH names another.
+/// The kernels that CPU ops use: "avx512_bf16", "amx", "avx512_vnni", "avx512", "avx2", "neon_dotprod", "neon" or
+/// "portable". The fastest that the processor runs is chosen once, unless the environment variable INGOT_CPU_PATH names
+/// another.
 std::string_view cpu_path();
 
 /// Elementwise. Shapes broadcast as in NumPy: they are lined up at the last axis, and a size of 1 repeats.

@@ -25,7 +25,8 @@ const testing::Environment* const forced_path = testing::AddGlobalTestEnvironmen
 
 std::string_view widest_path() {
   const std::vector<std::string>& sets = Device::cpu().capabilities().instruction_sets;
-  for (const auto& [set, path] : {std::pair{"avx512bf16", "avx512_bf16"},
+  for (const auto& [set, path] : {std::pair{"amx_int8", "amx"},
+                                  {"avx512bf16", "avx512_bf16"},
                                   {"avx512vnni", "avx512_vnni"},
                                   {"avx512vl", "avx512"},
                                   {"avx2", "avx2"},
@@ -58,6 +59,9 @@ TEST(CpuPath, IsTheFastestWhoseInstructionsAreAllPresent) {
     return cpu::choose_path(present, "").name;
   };
   EXPECT_EQ(path_without(""), "avx512_bf16");
+  sets.insert(sets.end(), {"amx_bf16", "amx_int8"});
+  EXPECT_EQ(path_without(""), "amx");
+  EXPECT_EQ(path_without("amx_int8"), "avx512_bf16");
   EXPECT_EQ(path_without("avx512bf16"), "avx512_vnni");
   EXPECT_EQ(path_without("avx512vnni"), "avx512");
   EXPECT_EQ(path_without("avx512vl"), "avx2");

@@ -25,7 +25,7 @@ constexpr std::int64_t stripes = 16;
 constexpr std::int64_t band_queries = 48;
 constexpr std::int64_t bands_per_thread = 8;
 constexpr std::int64_t widened_page_bytes = page_tokens * ops::max_head_size * sizeof(BFloat16);
-static_assert(widened_page_bytes + ops::max_head_group * (2 * ops::max_head_size + block_size + 4) * sizeof(float) <=
+static_assert(widened_page_bytes + ops::max_head_group * (3 * ops::max_head_size + block_size + 4) * sizeof(float) <=
               scratch_bytes);
 static_assert(ops::Attention::ring_step % page_tokens == 0);
 
@@ -115,6 +115,7 @@ class AttendTask {
     Interval keys;       ///< Spans those that its tokens see.
     std::byte* widened;  ///< The levels of the keys or values of one page of i8, as bf16.
     Rows<float> queries;
+    Rows<BFloat16> narrowed_queries;  ///< Null unless the products take x in bf16.
     Rows<float> scores;
     Rows<float> mixed;  ///< This and the next are of the current stripe.
     RunningSoftmax* running;
@@ -176,9 +177,12 @@ class AttendTask {
       const Interval seen = keys_seen_by(token);
       band.keys = {std::min(band.keys.begin, seen.begin), std::max(band.keys.end, seen.end)};
     }
+    if (narrows(cache_.layout().keys_at(nullptr).type))
+      band.narrowed_queries = {reinterpret_cast<BFloat16*>(band.totals + band.rows), round_up(sizes_.head_size, 16)};
     for_each_query(band, [&](std::int64_t row, std::int64_t query) {
       std::transform(queries_[query], queries_[query + 1], band.queries[row],
                      [scale = op_.scale](float q) { return q * scale; });
+      if (band.narrowed_queries.data) kernels_->narrow(band.queries[row], band.narrowed_queries[row], sizes_.head_size);
     });
     std::fill_n(band.totals, band.rows, no_scores);
     return band;
@@ -215,6 +219,7 @@ class AttendTask {
                 .rows = band.rows,
                 .columns = round_up(count, panel_rows),
                 .depth = sizes_.head_size,
+                .narrowed = band.narrowed_queries,
                 .ahead = ahead});
       scale_scores(band, place, count, layout.key_scales(page, head));
     }

@@ -33,6 +33,7 @@ std::vector<KernelPath> built_paths() {
   add("avx512", {"avx512f", "avx512bw", "avx512dq", "avx512vl"}, avx512::load_kernels);
   add("avx512_vnni", {"avx512vnni"}, with_integers<avx512::load_kernels, avx512_vnni::set_integer_kernels>);
   add("avx512_bf16", {"avx512bf16"}, with_integers<avx512_bf16::load_kernels, avx512_vnni::set_integer_kernels>);
+  add("amx", {"amx_bf16", "amx_int8"}, amx::load_kernels);
 #elif defined(__aarch64__)
   add("neon", {"neon"}, neon::load_kernels);
   add("neon_dotprod", {"dotprod"}, with_integers<neon::load_kernels, neon_dotprod::set_integer_kernels>);
@@ -66,7 +67,7 @@ KernelPath choose_path(std::span<const std::string> instruction_sets, std::strin
 }
 
 const Kernels& kernels() {
-  static const Kernels loaded = chosen_path().load();
+  static Kernels loaded = chosen_path().load();  // Not const, so that a test can add kernels over a stand-in.
   return loaded;
 }
 

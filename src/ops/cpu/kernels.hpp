@@ -55,6 +55,11 @@ struct Tile {
 
 using TileKernel = void (*)(const Tile&);
 
+/// The same for many rows and columns.
+using MatrixKernel = void (*)(const Tile& tile, std::int64_t rows, std::int64_t panels);
+inline constexpr std::int64_t matrix_rows = 16;
+inline constexpr std::int64_t matrix_depth = 32;
+
 /// Enough independent sums to hide the latency of every multiplier.
 inline constexpr int busy_sums = 12;
 
@@ -85,11 +90,13 @@ struct FormatKernels {
   TileKernels tiles;                  ///< Over unpacked weights.
   TileKernels stored_tiles;           ///< Over panels as they are stored.
   std::int64_t most_stored_rows = 0;  ///< For more rows, unpacking pays.
+  MatrixKernel matrices = nullptr;    ///< If it is set: as `tiles` to the bit, for a multiple of `matrix_rows`.
 };
 
 class QuantizedKernels {
  public:
   const FormatKernels& operator[](quantized::Code code) const { return by_code_[static_cast<std::size_t>(code)]; }
+  FormatKernels& operator[](quantized::Code code) { return by_code_[static_cast<std::size_t>(code)]; }
 
   /// Sets those of each format of a family to `make.operator()<code>()`.
   template <quantized::Family family, std::size_t index = 0>
@@ -181,6 +188,13 @@ using TransposeWords = void(const void* x, std::int64_t x_stride, void* out, std
 struct Kernels {
   TileKernels f32_tiles;
   TileKernels bf16_tiles;
+
+  /// Whether asking ahead for a stream of f32 or bf16 weights is faster than leaving it to the processor.
+  bool prefetches_floats = true;
+
+  /// Where the processor has matrix tiles: a Tile of bf16 pairs of any size, in whole panels and with a depth that is a
+  /// multiple of `matrix_depth`. It rounds its sums otherwise than `dot_tiles`, so a matrix always takes the same.
+  MatrixKernel dot_matrices = nullptr;
 
   /// Where the processor multiplies pairs of bf16: tiles whose x is bf16 too, and the rounding of a row of x for them,
   /// which pads it with zeros to a multiple of 16.

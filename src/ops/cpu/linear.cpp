@@ -27,6 +27,10 @@ struct Factor {
   Rows<const float> bias;
   std::optional<quantized::Layout> layout;
   RoundedRows rounded;  ///< x for a quantized matrix.
+
+  const std::byte* panel(std::int64_t index) const {
+    return weights.data + (layout ? layout->panel_offset(index) : index * weights.panel_bytes);
+  }
 };
 
 struct Output {
@@ -89,6 +93,20 @@ class LinearTask {
     });
   }
 
+  /// Whether memory sets the pace.
+  bool streams() const {
+    return rows_ < least_band_rows && (outputs_.front().first.layout || kernels_->prefetches_floats);
+  }
+
+  /// The first matrix that a piece reads, as far as it does.
+  std::span<const std::byte> first_stream(int piece) const {
+    Interval panels = share(panels_, piece, blocks_);
+    const Output* output = outputs_.data();
+    for (; panels.begin >= output->panels(); ++output)
+      panels = {panels.begin - output->panels(), panels.end - output->panels()};
+    return {output->first.panel(panels.begin), output->first.panel(std::min(panels.end, output->panels()))};
+  }
+
   void operator()(const Piece& piece) const {
     const Interval rows = share(rows_, piece.index / blocks_, bands_);
     Interval panels = share(panels_, piece.index % blocks_, blocks_);
@@ -146,7 +164,7 @@ class LinearTask {
   void multiply_by(const Factor& factor, Interval rows, Interval columns, Rows<const float> addend,
                    Rows<float> out) const {
     if (factor.layout) {
-      const std::byte* panels = factor.weights.data + factor.layout->panel_offset(columns.begin / panel_rows);
+      const std::byte* panels = factor.panel(columns.begin / panel_rows);
       multiply_quantized(
           {factor.rounded.from(rows.begin), *factor.layout, panels, addend, out, rows.size(), columns.size()});
     } else {
@@ -191,6 +209,7 @@ void lower(const ops::Linear& op, const ops::Node& node, Tasks& tasks) {
   const LinearTask task{op, node};
   if (task.needs_rounding()) tasks.push_back(task.rounding());
   tasks.push_back({task.pieces(), task});
+  if (task.streams()) tasks.back().first_stream = [task](int piece) { return task.first_stream(piece); };
 }
 
 }  // namespace ingot::cpu

@@ -14,5 +14,6 @@ namespace avx512 { Kernels load_kernels(); SetKernels set_integer_kernels; }
 namespace neon_dotprod { SetKernels set_integer_kernels; }
 namespace avx512_vnni { SetKernels set_integer_kernels; }
 namespace avx512_bf16 { Kernels load_kernels(); }
+namespace amx { Kernels load_kernels(); }
 }  // namespace ingot::cpu
 // clang-format on

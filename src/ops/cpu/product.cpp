@@ -93,10 +93,32 @@ void multiply_streams(const Product& product) {
     part.addend = product.addend.from(0, column);
     part.out = product.out.from(0, column);
     part.columns = std::min(width * panel_rows, product.columns - column);
+    if (!kernels().prefetches_floats) {
+      part.ahead = 0;
+      multiply_block(part);
+      continue;
+    }
     part.ahead = lead_bytes;
     if (turn > 0) multiply_block(over_depth(part, {0, turn}));
     part.ahead = lead_bytes + (width - 1) * product.weights.panel_bytes;
     multiply_block(over_depth(part, {turn, product.depth}));
+  }
+}
+
+void multiply_matrices(const Product& product) {
+  Tile tile = tile_at(product, 0);
+  tile.x = product.narrowed.data;
+  tile.x_stride = product.narrowed.stride;
+  const std::int64_t panels = product.columns / panel_rows;
+  kernels().dot_matrices(tile, product.rows, panels);
+  if (product.columns == panels * panel_rows) return;
+  for (std::int64_t row = 0; row < product.rows; row += max_tile_rows) {
+    const std::int64_t rows = std::min<std::int64_t>(max_tile_rows, product.rows - row);
+    tile.x = product.narrowed[row];
+    tile.weights = product.weights.from(panels * panel_rows, 0).data;
+    tile.addend = product.addend.from(row, panels * panel_rows).data;
+    tile.out = product.out[row] + panels * panel_rows;
+    sweep(kernels().dot_tiles, tile, rows, product.columns % panel_rows);
   }
 }
 
@@ -123,7 +145,10 @@ bool narrows(ElementType weights) { return weights == ElementType::bf16 && kerne
 void multiply(const Product& product) {
   if (product.rows == 0) return;
   const bool has_whole_x = !narrows(product.weights.type) || product.narrowed.data != nullptr;
-  if (product.rows <= max_prefetching_rows && !product.ahead && has_whole_x) {
+  if (kernels().dot_matrices && narrows(product.weights.type) && has_whole_x && !product.ahead &&
+      product.depth % matrix_depth == 0) {
+    multiply_matrices(product);
+  } else if (product.rows <= max_prefetching_rows && !product.ahead && has_whole_x) {
     multiply_streams(product);
   } else if (product.depth <= block_depth) {
     multiply_block(product);

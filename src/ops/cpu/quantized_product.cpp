@@ -85,11 +85,20 @@ class QuantizedBlocks {
       tile.panel_bytes = max_block_groups * sizeof(UnpackedGroup);
     }
     const std::byte* end_of_upcoming = tile.upcoming + groups.size() * group_bytes_;
-    for (std::int64_t i = 0, row = 0; i < tiles_; ++i) {
-      const std::int64_t rows = tile_rows_ + (i < taller_tiles_ ? 1 : 0);
+    const auto start_at = [&](std::int64_t row) {
       tile.x = product_.x.at(groups.begin, row);
       tile.addend = addend.from(row, columns.begin).data;
       tile.out = product_.out[row] + columns.begin;
+    };
+    if (matrix_rows_ > 0) {
+      start_at(0);
+      tile.upcoming_bytes = std::max(line_bytes, divide_up(group_bytes_, matrix_rows_ / matrix_rows * panels_));
+      path_.matrices(tile, matrix_rows_, columns.size() / panel_rows);
+      tile.upcoming = end_of_upcoming;
+    }
+    for (std::int64_t i = 0, row = matrix_rows_; i < tiles_; ++i) {
+      const std::int64_t rows = tile_rows_ + (i < taller_tiles_ ? 1 : 0);
+      start_at(row);
       if (tile.upcoming >= end_of_upcoming) tile.upcoming_bytes = 0;
       if (columns.size() == width_) {
         kernels_.by_size[panels_ - 1][rows - 1](tile);
@@ -110,12 +119,14 @@ class QuantizedBlocks {
   const std::int64_t panels_ = kernels_.panels.back();
   const std::int64_t width_ = panels_ * panel_rows;
   const std::int64_t panel_bytes_ = layout_.panel_bytes();
-  const std::int64_t tiles_ = divide_up(product_.rows, max_tile_rows);
-  const std::int64_t tile_rows_ = product_.rows / tiles_;
-  const std::int64_t taller_tiles_ = product_.rows % tiles_;
+  const std::int64_t matrix_rows_ =
+      path_.matrices && product_.columns % panel_rows == 0 ? product_.rows / matrix_rows * matrix_rows : 0;
+  const std::int64_t tiles_ = divide_up(product_.rows - matrix_rows_, max_tile_rows);  ///< For the other rows.
+  const std::int64_t tile_rows_ = (product_.rows - matrix_rows_) / std::max<std::int64_t>(tiles_, 1);
+  const std::int64_t taller_tiles_ = product_.rows - matrix_rows_ - tiles_ * tile_rows_;
   const std::int64_t block_groups_ = groups_in_block();
   const std::int64_t group_bytes_ = panels_ * divide_up(panel_bytes_, layout_.groups);  ///< With its scales.
-  const std::int64_t upcoming_bytes_ = std::max(line_bytes, divide_up(group_bytes_, tiles_));
+  const std::int64_t upcoming_bytes_ = std::max(line_bytes, divide_up(group_bytes_, std::max<std::int64_t>(tiles_, 1)));
   const std::int64_t lead_ = lead();
 };
 

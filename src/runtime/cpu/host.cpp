@@ -1,5 +1,11 @@
 #include "runtime/cpu/host.hpp"
 
+#include <array>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace ingot::cpu {
 
 std::vector<std::string> instruction_sets() {
@@ -22,6 +28,10 @@ std::vector<std::string> instruction_sets() {
   add("avx512vl", __builtin_cpu_supports("avx512vl"));
   add("avx512vnni", __builtin_cpu_supports("avx512vnni"));
   add("avx512bf16", __builtin_cpu_supports("avx512bf16"));
+  std::array<unsigned, 4> words{};  // Not every compiler's builtin knows AMX.
+  __get_cpuid_count(7, 0, words.data(), &words[1], &words[2], &words[3]);
+  add("amx_bf16", (words[3] >> 22 & 1U) != 0);
+  add("amx_int8", (words[3] >> 25 & 1U) != 0);
 #elif defined(__aarch64__)
   add("neon", true);
   add("dotprod", has_arm_dot_product());

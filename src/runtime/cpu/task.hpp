@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string_view>
 
 namespace ingot::cpu {
@@ -40,6 +41,8 @@ struct Task {
   int pieces = 1;
   std::function<void(const Piece&)> run;
   std::string_view name;  ///< For traces; a literal.
+  /// If it is set: the first bytes that a piece streams from memory, which a worker may fetch while it waits for it.
+  std::function<std::span<const std::byte>(int piece)> first_stream{};
 };
 
 }  // namespace ingot::cpu

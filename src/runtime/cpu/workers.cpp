@@ -1,6 +1,8 @@
 #include "runtime/cpu/workers.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <ingot/bytes.hpp>
 #include <ingot/device.hpp>
 #include <system_error>
 #include <utility>
@@ -15,6 +17,11 @@ namespace {
 // and sleeps once the gap is longer than the host takes between two tokens.
 constexpr int spins_before_yielding = 200;
 constexpr std::chrono::microseconds yield_before_sleeping{1000};
+
+// Before that it fetches weights, as many as any second-level cache holds.
+constexpr std::size_t most_tasks_ahead = 8;
+constexpr std::size_t most_bytes_ahead = 256 << 10;
+constexpr std::size_t bytes_between_looks = 1024;
 
 void relax() {
 #if defined(__x86_64__)
@@ -76,6 +83,7 @@ void Workers::serve(int worker, const std::atomic<bool>& finished) {
   while (!finished) {
     int done = 0;
     for (std::size_t i = 0; i < lanes_.size(); ++i) done += run_lane(lanes_[(worker + i) % lanes_.size()], worker);
+    if (done > 0) look_ahead(worker);
     if (done > 0 && unfinished_.fetch_sub(done) == done) {
       tasks_ = tasks_.subspan(1);
       advance(worker);
@@ -83,6 +91,19 @@ void Workers::serve(int worker, const std::atomic<bool>& finished) {
       wait_for_work(worker, finished);
     }
   }
+}
+
+// The tasks between two products read next to nothing, so memory would stand idle through them.
+void Workers::look_ahead(int worker) {
+  const std::span later = tasks_.subspan(1, std::min(tasks_.size() - 1, most_tasks_ahead));
+  const auto task = std::ranges::find_if(later, [](const Task& own) { return own.first_stream != nullptr; });
+  if (task == later.end()) return;
+  const Interval dealt = share(task->pieces, worker, std::ssize(lanes_));
+  if (dealt.size() == 0) return;
+  std::span stream = task->first_stream(static_cast<int>(dealt.begin));
+  stream = stream.first(std::min(stream.size(), most_bytes_ahead));
+  std::span<const std::byte>& upcoming = lanes_[worker].upcoming;
+  if (upcoming.data() + upcoming.size() != stream.data() + stream.size()) upcoming = stream;
 }
 
 // A claimed piece keeps its task from ending, so the task and the lane are read only after a claim.
@@ -130,6 +151,11 @@ void Workers::advance(int worker) {
 
 void Workers::wait_for_work(int worker, const std::atomic<bool>& finished) {
   const auto ready = [&] { return lanes_[worker].remaining > 0 || finished; };
+  for (std::span<const std::byte>& rest = lanes_[worker].upcoming; !rest.empty() && !ready();) {
+    const std::size_t bytes = std::min(rest.size(), bytes_between_looks);
+    for (std::size_t i = 0; i < bytes; i += cpu_simd_alignment) __builtin_prefetch(&rest[i], /*rw=*/0, /*locality=*/2);
+    rest = rest.subspan(bytes);
+  }
   for (int spin = 0; spin < spins_before_yielding; ++spin) {
     if (ready()) return;
     relax();

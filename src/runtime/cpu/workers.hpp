@@ -53,12 +53,14 @@ class Workers {
     std::atomic<int> remaining{0};
     int end = 0;
     std::unique_ptr<Scratch> scratch = std::make_unique<Scratch>();
+    alignas(separation) std::span<const std::byte> upcoming;  ///< What its worker has yet to fetch while it waits.
   };
 
   void start(int threads);
   void stop();
   void serve(int worker, const std::atomic<bool>& finished);
   void wait_for_work(int worker, const std::atomic<bool>& finished);
+  void look_ahead(int worker);
   int run_lane(Lane& lane, int worker);
   void run_piece(int index, int worker) noexcept;
   void advance(int worker);

@@ -18,13 +18,16 @@ HWY_INLINE void load_totals(Floats (&totals)[rows][vectors], const Tile& tile) {
   }
 }
 
-/// The same for a tile that is over soon, and so asks for its results' lines at once.
+/// The same for a tile that is over soon, and so asks at once for its results' lines, and for the addends of the rows
+/// that follow, which the next tile takes.
 template <int rows, int vectors>
 HWY_INLINE void start_totals(Floats (&totals)[rows][vectors], const Tile& tile) {
   load_totals(totals, tile);
   INGOT_UNROLLED for (int row = 0; row < rows; ++row) {
     INGOT_UNROLLED for (int p = 0; p < vectors / vectors_per_panel; ++p) {
       __builtin_prefetch(tile.out + row * tile.out_stride + p * panel_rows, /*rw=*/1);
+      if (rows > max_prefetching_rows && tile.addend)
+        __builtin_prefetch(tile.addend + (rows + row) * tile.addend_stride + p * panel_rows);
     }
   }
 }
