@@ -16,7 +16,7 @@ TESTS = ["prompt", "generation"]
 
 # Middle tones on no background, so that one picture serves light and dark pages.
 TEXT_COLOUR = "#768390"
-COLOURS = dict(zip(ENGINES, ["#e8710a", "#9aa5b1", "#3f7fc4"], strict=True))
+COLOURS = dict(zip(ENGINES, ["#e8710a", "#9aa5b1", "#3f7fc4", "#8a63b8"], strict=True))
 
 # In pixels.
 PANEL_WIDTH = 360

@@ -1,7 +1,7 @@
-"""Runs Ingot, llama.cpp and ik_llama.cpp in turn on models of random or real weights, and prints a Markdown table.
+"""Runs Ingot, llama.cpp, ik_llama.cpp and OpenVINO GenAI in turn on random or real weights, and prints a table.
 
-Speeds are medians in tokens a second. The ratio is Ingot's speed over that of the faster peer, round by round.
-Needs the Python packages gguf and numpy, and room for the peers' models (5 GB).
+Speeds are medians in tokens a second. The ratio is Ingot's speed over that of the fastest peer, round by round.
+Needs the Python packages gguf and numpy, and room for the peers' models (10 GB).
 """
 
 import argparse
@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import median
 
-from engines import IkLlamaCpp, Ingot, LlamaCpp, Peer, Speeds, Work, has_weights
+from engines import IkLlamaCpp, Ingot, LlamaCpp, OpenVino, Peer, Speeds, Work, has_weights
 from peer_models import PEER_FORMATS, PeerModels
 from programs import BENCH, INGOT, usable_cores
 from speed_table import HEADER, Row, ratio_and_range
@@ -31,8 +31,8 @@ class Cell:
 
     def row(self) -> Row:
         speeds = {engine: median(values) for engine, values in self.rounds.items()}
-        faster_peer = max(self.settings, key=speeds.__getitem__)
-        ratios = [ours / theirs for ours, theirs in zip(self.rounds["Ingot"], self.rounds[faster_peer], strict=True)]
+        fastest_peer = max(self.settings, key=speeds.__getitem__)
+        ratios = [ours / theirs for ours, theirs in zip(self.rounds["Ingot"], self.rounds[fastest_peer], strict=True)]
         return Row(self.shape, self.weights, self.test, speeds, ratio_and_range(ratios))
 
 
@@ -62,13 +62,13 @@ class Comparison:
     rounds: int
 
     def cells(self, shape: Path, weights: str) -> Iterator[Cell]:
-        model = shape if shape.is_file() else self.models.file(shape, weights)
-        settings = {peer.name: best_settings(peer, model, self.work) for peer in self.peers}
+        models = {peer: self.models.model_for(peer, shape, weights) for peer in self.peers}
+        settings = {peer.name: best_settings(peer, models[peer], self.work) for peer in self.peers}
         rounds: dict[str, list[Speeds]] = {engine: [] for engine in ["Ingot", *settings]}
         for _ in range(self.rounds):
             rounds["Ingot"].append(self.ingot.speeds(shape, weights, self.work))
             for peer in self.peers:
-                rounds[peer.name].append(peer_speeds(peer, model, settings[peer.name], self.work))
+                rounds[peer.name].append(peer_speeds(peer, models[peer], settings[peer.name], self.work))
         for test in self.work.tests():
             of_test = {engine: [speeds[test] for speeds in all_speeds] for engine, all_speeds in rounds.items()}
             yield Cell(
@@ -94,6 +94,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--llama", type=Path, metavar="PATH", help="the llama-bench of llama.cpp")
     add("--ik", type=Path, metavar="PATH", help="the llama-bench of ik_llama.cpp")
+    add("--openvino", type=Path, metavar="PATH", help="a Python that has openvino-genai and optimum-intel")
     add("--ingot", type=Path, metavar="PATH", default=INGOT)
     add("--shape", type=shape_folder, action="append", help="a name in bench/shapes, or a model's folder; repeatable")
     add("--gguf", type=Path, action="append", help="a file that every engine runs, in place of the shapes; repeatable")
@@ -114,9 +115,11 @@ def parse_options() -> argparse.Namespace:
         options.depth = 128
     if options.depth:
         options.prompt = 0
-    if not (options.llama or options.ik):
-        parser.error("give --llama, --ik or both")
-    if any(map(has_weights, options.shape or [])) and not options.converter:
+    if not (options.llama or options.ik or options.openvino):
+        parser.error("give --llama, --ik or --openvino")
+    if options.gguf and options.openvino:
+        parser.error("OpenVINO takes no part with --gguf")
+    if (options.llama or options.ik) and any(map(has_weights, options.shape or [])) and not options.converter:
         parser.error("a folder with weights needs --converter")
     if not (options.prompt or options.generate) or min(options.rounds, options.repeat) < 1:
         parser.error("there is nothing to measure")
@@ -125,7 +128,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    kinds = (LlamaCpp, options.llama), (IkLlamaCpp, options.ik)
+    kinds = (LlamaCpp, options.llama), (IkLlamaCpp, options.ik), (OpenVino, options.openvino)
     peers: list[Peer] = [kind(path) for kind, path in kinds if path]
     work = Work(options.prompt, options.generate, options.depth, options.repeat, options.threads, options.parallel)
     options.log.parent.mkdir(parents=True, exist_ok=True)

@@ -3,11 +3,11 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median
 
-from programs import output_of
+from programs import BENCH, output_of
 
 Speeds = dict[str, float]  # Tokens a second, by test.
 
@@ -51,16 +51,38 @@ class Ingot:
 class Peer(ABC):
     name: str
     settings: tuple[str, ...]  # Of which the best counts.
-    batched_settings: tuple[str, ...]  # The same for llama-batched-bench.
+    batched_settings: tuple[str, ...]  # The same for many sequences.
 
     def __init__(self, program: Path) -> None:
         self.program = program
 
     @abstractmethod
-    def arguments(self, work: Work) -> list[object]: ...
+    def speeds(self, model: Path, setting: str, work: Work) -> Speeds: ...
 
     def settings_for(self, work: Work) -> tuple[str, ...]:
         return self.batched_settings if work.parallel else self.settings
+
+
+class OpenVino(Peer):
+    """Its program is a Python."""
+
+    name = "OpenVINO"
+    batched_settings = ("--groups 32", "--groups 64", "--groups 0")
+    settings = (*batched_settings, "--groups 32 --attention SDPA")
+
+    def run(self, *words: object) -> str:
+        return output_of(self.program, "-B", BENCH / "openvino_peer.py", *words)
+
+    def speeds(self, model: Path, setting: str, work: Work) -> Speeds:
+        sizes = [f"--{name}={value}" for name, value in asdict(work).items()]
+        return dict(json.loads(self.run("measure", model, *sizes, *setting.split())))
+
+
+class GgufPeer(Peer):
+    """Its program is a llama-bench."""
+
+    @abstractmethod
+    def arguments(self, work: Work) -> list[object]: ...
 
     def batched_speed(self, model: Path, setting: str, work: Work) -> float:
         """By the llama-batched-bench beside its llama-bench, whose table has a row for each run."""
@@ -83,7 +105,7 @@ class Peer(ABC):
         return {test: median(samples[test][-work.repeat :]) for test in work.tests()}
 
 
-class LlamaCpp(Peer):
+class LlamaCpp(GgufPeer):
     name = "llama.cpp"
     settings = ("-fa 0", "-fa 1")
     batched_settings = ("-fa off", "-fa on")
@@ -92,7 +114,7 @@ class LlamaCpp(Peer):
         return ["-p", work.prompt, "-n", work.generate, "-d", work.depth, "-r", work.repeat]
 
 
-class IkLlamaCpp(Peer):
+class IkLlamaCpp(GgufPeer):
     name = "ik_llama.cpp"
     settings = ("-rtr 1", "-rtr 1 -thp 1", "-rtr 1 -thp 1 -fa 0")
     batched_settings = ("-rtr", "-rtr -thp", "-rtr -thp -fa off")

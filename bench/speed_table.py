@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from statistics import median
 
-ENGINES = ["Ingot", "llama.cpp", "ik_llama.cpp"]
+ENGINES = ["Ingot", "llama.cpp", "ik_llama.cpp", "OpenVINO"]
 COLUMNS = ["shape", "weights", "test", *ENGINES, "ratio (range)"]
 ABSENT = "-"
 

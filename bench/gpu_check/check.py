@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks Ingot on an NVIDIA GPU: the conformance suite, parity with PyTorch, and speed beside the targets.
+"""Checks Ingot on an NVIDIA GPU: the conformance suite, parity with PyTorch, the engine, and speed beside the targets.
 
 Runs from the folder that `./dev gpu-check` packs, and needs the Python packages torch and safetensors.
 The status is 1 if a check fails or a target is missed.
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import accuracy
+import engine
 import speed
 import torch
 from setting import PACK, PATHS, Row, Setting, attempt
@@ -59,9 +60,10 @@ def warnings(setting: Setting) -> Iterator[Row]:
 STAGES: list[tuple[Stage, int]] = [
     (selftest, 140),
     (accuracy.tiny_models, 190),
-    (accuracy.timed_shape, 280),
-    (speed.benchmark, 450),
-    (warnings, 450),
+    (engine.families, 260),
+    (accuracy.timed_shape, 350),
+    (speed.benchmark, 560),
+    (warnings, 560),
 ]
 
 

@@ -60,15 +60,15 @@ class Setting:
     def peer_device(self) -> str:
         return "cpu" if self.is_rehearsal else self.device
 
-    def ingot(self, *words: object, path: str = "tuned") -> Any:
-        """The JSON of a command, also of one that fails after printing it."""
+    def ingot(self, *words: object, path: str = "tuned", device: str | None = None) -> Any:
+        """The JSON of a command, also of one that fails after printing it; of `batch`, a list of its lines."""
         libraries = [os.environ.get("LD_LIBRARY_PATH", ""), *wheel_library_folders()]
         variables = {
             "INGOT_GPU_PATH": path,
             "INGOT_CACHE": str(self.scratch / "cache"),
             "LD_LIBRARY_PATH": ":".join(filter(None, libraries)),
         }
-        command = [str(word) for word in (PACK / "ingot", *words, "--device", self.device, "--json")]
+        command = [str(word) for word in (PACK / "ingot", *words, "--device", device or self.device, "--json")]
         try:
             seconds = self.deadline - time.monotonic()
             result = subprocess.run(
@@ -79,4 +79,6 @@ class Setting:
         self.warnings.update(line for line in result.stderr.splitlines() if line.startswith("ingot: warning: "))
         if not result.stdout:
             raise RuntimeError(f"ingot {words[0]} ended with {result.returncode}, after {last_line(result.stderr)}")
+        if words[0] == "batch":
+            return [json.loads(line) for line in result.stdout.splitlines()]
         return json.loads(result.stdout)

@@ -17,7 +17,9 @@ from setting import Row, Setting, attempt
 
 ROUNDS = 5
 REPEATS = 5  # Timed runs in a round, on both sides, after one that is not timed.
-LEAST_BANDWIDTH_SHARE = 0.6
+LEAST_BANDWIDTH_SHARE = 0.7
+SEQUENCES = 32
+LEAST_BATCH_GAIN = 20
 
 
 class Speeds(NamedTuple):
@@ -113,6 +115,24 @@ def bandwidth_share(setting: Setting) -> Iterator[Row]:
     yield judged(setting, "generation, as a share of the measured bandwidth", figure, target, met)
 
 
+def many_sequences(setting: Setting) -> Iterator[Row]:
+    """The target is for bf16. The figures for q4 show what the quantized kernels do."""
+    many = 2 if setting.is_rehearsal else SEQUENCES
+    for weights in "bf16", "q4":
+        bench = ["bench", random_model(setting), "--weights", weights, "--generate", setting.generate, "--no-ceilings"]
+        one, all_of_them = (
+            setting.ingot(*bench, "--prompt", prompt, "--parallel", count, "--repeat", REPEATS)
+            for prompt, count in ((setting.prompt, 1), (0, many))
+        )
+        alone, together = (result["generated_tokens_per_second"] for result in (one, all_of_them))
+        name = f"{many} sequences over one, {weights}"
+        figure = f"{together / alone:.1f}: {together:.0f} against {alone:.0f} tokens/s"
+        if weights == "bf16":
+            yield judged(setting, name, figure, f"{LEAST_BATCH_GAIN} or more", together >= LEAST_BATCH_GAIN * alone)
+        else:
+            yield Row(name, f"{figure}; the prompt {one['prompt_tokens_per_second']:.0f}")
+
+
 def profile(setting: Setting) -> Iterator[Row]:
     """Where to start if a target is missed. A trace slows short kernels most."""
     file = setting.scratch / "trace.json"
@@ -132,6 +152,7 @@ def benchmark(setting: Setting) -> Iterator[Row]:
     """What is likeliest to break or to take long comes last."""
     peer = "PyTorch on the CPU" if setting.is_rehearsal else "PyTorch with CUDA graphs"
     yield from attempt("the share of bandwidth", bandwidth_share(setting))
+    yield from attempt("many sequences", many_sequences(setting))
     yield from attempt(peer, compare(setting, peer, compiled=False))
     yield from attempt("the trace", profile(setting))
     peer += " and torch.compile"

@@ -1,9 +1,11 @@
 // Language models on CUDA, against the CPU.
 #include <ingot/engine.hpp>
+#include <ingot/experts.hpp>
 #include <ingot/sequence.hpp>
 
 #include "cuda/process.hpp"
 #include "ops/gpu/aligned_model.hpp"
+#include "ops/gpu/layer.hpp"
 
 namespace ingot::test {
 namespace {
@@ -123,6 +125,26 @@ TEST_P(CudaModel, TakesOneGraphLaunchForEachStepOfManyRequests) {
   EXPECT_EQ(answer(engine, 7), answer(on_cpu, 7));
   EXPECT_EQ(calls_of("cuGraphLaunch"), engine.statistics().steps);
   EXPECT_LT(engine.statistics().steps, 3 * 4);
+}
+
+TEST(CudaModels, TakeTensorCoresForDeepMatricesAndHeadsOf256) {
+  allow_what_ops_keep();
+  const DeviceScope scope{cuda_device()};
+  const StreamScope host{Stream{Device::cpu()}};
+  const auto kernels_of = [](std::int64_t tokens, std::optional<Weights> format) {
+    return Layer{tokens, 256, ElementType::bf16, format, 256}.run().kernels;
+  };
+  using testing::Contains;
+  EXPECT_THAT(kernels_of(1, {}), Contains("attend_token"));
+  EXPECT_THAT(kernels_of(2, {}), Contains("multiply_few_rows").Times(4));
+  EXPECT_THAT(kernels_of(9, Weights::q4),
+              testing::AllOf(Contains("multiply_few_rows").Times(4), Contains("attend_tiles_256")));
+  EXPECT_THAT(kernels_of(65, Weights::q4), Contains("restore_parts").Times(7));
+  stand_in::reset_activity();
+  expert_linear(Tensor::zeros({1, 256}), Tensor::from({0}, {1, 1}), pack(Tensor::zeros({1, 2, 256}), Weights::q8))
+      .to_vector();
+  EXPECT_EQ(runs_of("multiply_expert_rows"), 1);
+  EXPECT_THAT(warnings(), testing::IsEmpty());
 }
 
 TEST(CudaModels, RunOnTheSecondDeviceWithoutTheFirst) {

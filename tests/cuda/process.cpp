@@ -56,7 +56,7 @@ void use_an_empty_cache() {
 }
 
 void allow_what_ops_keep() {
-  kept_for_good["module"] = 27;  // One for each file of kernels that the ops load.
+  kept_for_good["module"] = 29;  // One for each file of kernels that the ops load.
   kept_for_good["cuBLASLt handle"] = 1;
 }
 

@@ -36,10 +36,11 @@ void expect_matrix_products(std::int64_t rows, std::int64_t depth, std::int64_t 
   EXPECT_THAT(trace.json(), testing::Not(testing::HasSubstr("multiply_tiles")));
 }
 
-std::vector<std::string> kernels_of_layer(std::int64_t tokens, std::optional<Weights> format = {}) {
+std::vector<std::string> kernels_of_layer(std::int64_t tokens, std::optional<Weights> format = {},
+                                          std::int64_t size = 8) {
   const DeviceScope scope{Device::get("metal:0")};
   const Warnings warnings;
-  const Layer::Run run = Layer{tokens, 8, ElementType::bf16, format}.run();
+  const Layer::Run run = Layer{tokens, size, ElementType::bf16, format, std::max<std::int64_t>(size, 16)}.run();
   EXPECT_THAT(warnings.messages, ElementsAre());
   return run.kernels;
 }
@@ -63,6 +64,9 @@ TEST(MetalTuned, KernelsOfALayerAgreeWithTheirTwinsAndAreUsed) {
   EXPECT_EQ(std::ranges::count(kernels_of_layer(1), "multiply_row"), 4);
   EXPECT_EQ(std::ranges::count(kernels_of_layer(9), "multiply_matrices"), 4);
   EXPECT_EQ(std::ranges::count(kernels_of_layer(1, Weights::q4), "multiply_quantized_row"), 4);
+  EXPECT_EQ(std::ranges::count(kernels_of_layer(2, {}, 256), "multiply_few_rows"), 4);
+  EXPECT_EQ(std::ranges::count(kernels_of_layer(2, Weights::q4, 256), "multiply_few_rows"), 4);
+  EXPECT_EQ(std::ranges::count(kernels_of_layer(1, {}, 256), "attend_token"), 1);
 }
 
 TEST(MetalTuned, AGpuWithoutMatricesTakesThePortableTiles) {

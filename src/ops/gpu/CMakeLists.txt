@@ -1,5 +1,5 @@
-set(sources attention.cpp backend.cpp batches.cpp experts.cpp libraries.cpp network_ops.cpp one_token.cpp plain_ops.cpp
-            products.cpp recurrent.cpp replacing.cpp samples.cpp sampling.cpp softmax_ops.cpp steps.cpp tunings.cpp
+set(sources attention.cpp backend.cpp batches.cpp experts.cpp few_rows.cpp libraries.cpp network_ops.cpp one_token.cpp
+            plain_ops.cpp products.cpp recurrent.cpp replacing.cpp samples.cpp sampling.cpp softmax_ops.cpp steps.cpp tunings.cpp
             twin_check.cpp updates.cpp)
 target_sources(ingot PRIVATE ${sources})
 set_property(SOURCE ${sources} TARGET_DIRECTORY ingot PROPERTY COMPILE_DEFINITIONS
@@ -17,7 +17,8 @@ ingot_add_builtin_kernels(${for_gpus} kernels/arithmetic.kernel kernels/batches.
 ingot_add_builtin_kernels(${for_gpus} kernels/experts.kernel kernels/row_product.kernel kernels/token_attention.kernel
                           kernels/weights.kernel ${bits_16} ${bits_32})
 ingot_add_builtin_kernels(${for_gpus} kernels/attention.kernel ${bits_8} ${bits_16} ${bits_32})
-ingot_add_builtin_kernels(${for_gpus} kernels/quantized_row_product.kernel kernels/quantized_weights.kernel ${bits_16})
+ingot_add_builtin_kernels(${for_gpus} kernels/quantized_row_product.kernel kernels/quantized_weights.kernel
+                          kernels/wide_token_attention.kernel ${bits_16})
 ingot_add_builtin_kernels(${for_gpus} kernels/copy.kernel ${bits_8} ${bits_16} ${bits_32} ${bits_64})
 
 add_subdirectory(metal)

@@ -1,7 +1,7 @@
 // Products over a stack of experts, whose pairs of a token and an expert are first sorted by expert.
-#include "ops/experts.hpp"
+#include "ops/gpu/experts.hpp"
 
-#include "ops/gpu/lowering.hpp"
+#include "ops/experts.hpp"
 #include "ops/gpu/quantized_layout.hpp"
 
 namespace ingot::gpu {
@@ -29,12 +29,11 @@ void add_expert_workspace(ops::Node& node) {
   node.outputs.push_back(tensor::placeholder(results, ElementType::f32, node.device()));
 }
 
-void lower(const ops::ExpertProduct& op, const ops::Node& node, Steps& steps) {
+ExpertSteps::ExpertSteps(const ops::Node& node, Steps& steps) : node_{&node}, steps_{&steps} {
+  const auto& op = std::get<ops::ExpertProduct>(node.op);
   const auto in = node.inputs_of(op);
   const Tensor& out = node.outputs[0];
-  if (out.shape().count() == 0) return;
-  const ElementType type = stored_type(in.stack);
-  ExpertParameters parameters = sort_pairs(node, op.first_expert, type, steps);
+  parameters = sort_pairs(node, op.first_expert, stored_type(in.stack), steps);
   parameters.a_sharing = ops::pairs_per_row(in.x, in.ids);
   parameters.depth = in.x.shape()[-1];
   parameters.columns = out.shape()[-1];
@@ -44,12 +43,28 @@ void lower(const ops::ExpertProduct& op, const ops::Node& node, Steps& steps) {
   parameters.layout = layout_of(in.stack);
   parameters.has_bias = in.bias ? 1 : 0;
   parameters.activation = number_of(op.activation);
-  const std::int64_t blocks = divide_up(parameters.columns, op.activation ? PANEL_ROWS / 2 : PANEL_ROWS);
-  steps.launch(steps.kernel(File::experts, "multiply_experts", type), blocks * parameters.pairs, parameters, in.x,
-               in.ids, node.outputs[1], in.stack, in.bias, in.shares ? node.outputs[2] : out);
+}
+
+std::int64_t ExpertSteps::blocks() const {
+  return divide_up(parameters.columns, parameters.activation != ACTIVATION_NONE ? PANEL_ROWS / 2 : PANEL_ROWS);
+}
+
+void ExpertSteps::mix() const {
+  const auto in = node_->inputs_of<ops::ExpertProduct>();
   if (!in.shares) return;
-  const SizedKernel mix = steps.kernel(File::experts, "mix_experts", type);
-  steps.launch(mix, mix.groups_for(out.shape().count()), parameters, node.outputs[2], in.shares, out);
+  const Tensor& out = node_->outputs[0];
+  const SizedKernel kernel = steps_->kernel(File::experts, "mix_experts", stored_type(in.stack));
+  steps_->launch(kernel, kernel.groups_for(out.shape().count()), parameters, destination(), in.shares, out);
+}
+
+void lower(const ops::ExpertProduct& op, const ops::Node& node, Steps& steps) {
+  if (node.outputs[0].shape().count() == 0) return;
+  const auto in = node.inputs_of(op);
+  const ExpertSteps experts{node, steps};
+  steps.launch(steps.kernel(File::experts, "multiply_experts", stored_type(in.stack)),
+               experts.blocks() * experts.parameters.pairs, experts.parameters, in.x, in.ids, experts.sorted(),
+               in.stack, in.bias, experts.destination());
+  experts.mix();
 }
 
 void lower(const ops::ExpertOuterProduct& op, const ops::Node& node, Steps& steps) {

@@ -12,6 +12,7 @@
 #include "row_product.kernel.hpp"
 #include "tensor/axes.hpp"
 #include "token_attention.kernel.hpp"
+#include "wide_token_attention.kernel.hpp"
 
 namespace ingot::gpu {
 namespace {
@@ -102,14 +103,20 @@ class QuantizedRowProduct final : public Tuning {
 
 class TokenAttention final : public Tuning {
  public:
-  explicit TokenAttention(ElementType type)
-      : Tuning{fmt::format("attention of one token in {}", to_string(type)), f32_tolerance}, type_{type} {}
+  /// It takes heads of up to `chunks` loads.
+  TokenAttention(ElementType type, const KernelFile& file, std::int64_t chunks)
+      : Tuning{fmt::format("attention of one token in {} for heads of up to {}", to_string(type),
+                           chunks * chunk_elements(type)),
+               f32_tolerance},
+        type_{type},
+        file_{&file},
+        widest_{chunks * chunk_elements(type)} {}
 
   bool suits(const ops::Node& node) const override {
     if (!node.is<ops::Attention>() || node.inputs_of<ops::Attention>().cache.type() != type_) return false;
     const AttentionParameters sizes = attention_sizes(node);
     return std::get<ops::Attention>(node.op).one_token_each && sizes.head_size == sizes.padded_size &&
-           sizes.head_size <= HEAD_CHUNKS * chunk_elements(type_) &&
+           sizes.head_size <= widest_ &&
            std::max(sizes.capacity, node.inputs_of<ops::Attention>().queries.shape().count()) <= most_for_32_bits;
   }
 
@@ -124,7 +131,7 @@ class TokenAttention final : public Tuning {
     return {attention_parts(node, unsplit_groups(attention_sizes(node), usual_threads))};
   }
 
-  std::string load(Device device) const override { return load_file(device, token_attention_kernels(), type_); }
+  std::string load(Device device) const override { return load_file(device, *file_, type_); }
 
   void lower(const Replacement& replacement, Steps& steps) const override {
     constexpr std::size_t queries = ops::Attention::queries_input;
@@ -135,7 +142,7 @@ class TokenAttention final : public Tuning {
     AttentionParameters& parameters = attention.parameters;
     parameters.rotates_queries = replacement.factor(queries) ? 1 : 0;
     parameters.rotates_keys = replacement.factor(keys) ? 1 : 0;
-    const SizedKernel kernel = find_kernel(node.device(), token_attention_kernels(), "attend_token", type_);
+    const SizedKernel kernel = find_kernel(node.device(), *file_, "attend_token", type_);
     steps.launch(kernel, unsplit_groups(parameters, kernel.threads) * parameters.splits, parameters,
                  replacement.source(queries), replacement.factor(queries), replacement.source(keys),
                  replacement.factor(keys), in.values, in.positions, in.pages, in.starts, in.cache,
@@ -147,7 +154,7 @@ class TokenAttention final : public Tuning {
   std::vector<Tensor> sample(Samples& samples) const override {
     std::vector<Tensor> results =
         samples.attentions({KEY_TILE + 3, 2, 16, type_}, 2, std::array<std::int64_t, 3>{1, 1, 2});
-    results.push_back(samples.paged_attention(16, type_, 1));
+    results.push_back(samples.paged_attention(widest_ / 2 + 16, type_, 1));
     return results;
   }
 
@@ -157,12 +164,19 @@ class TokenAttention final : public Tuning {
   }
 
   ElementType type_;
+  const KernelFile* file_;
+  std::int64_t widest_;
 };
 
 }  // namespace
 
 const Tuning* new_row_product(ElementType type) { return new RowProduct{type}; }
 const Tuning* new_quantized_row_product() { return new QuantizedRowProduct; }
-const Tuning* new_token_attention(ElementType type) { return new TokenAttention{type}; }
+const Tuning* new_token_attention(ElementType type) {
+  return new TokenAttention{type, token_attention_kernels(), NARROW_HEAD_CHUNKS};
+}
+const Tuning* new_wide_token_attention() {
+  return new TokenAttention{ElementType::bf16, wide_token_attention_kernels(), WIDE_HEAD_CHUNKS};
+}
 
 }  // namespace ingot::gpu

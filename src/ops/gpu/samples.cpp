@@ -23,12 +23,13 @@ Tensor Samples::reals(const Shape& shape, ElementType type) {
 Tensor Samples::quantized_matrix(const Shape& shape, quantized::Code code) {
   constexpr float greatest_scale = 0x1p-7F;
   constexpr std::int64_t pair_bytes = sizeof(BFloat16);
-  const quantized::Layout layout{code, shape[1]};
-  std::vector<BFloat16> pairs(layout.panel_offset(divide_up(shape[0], quantized::panel_rows)) / pair_bytes);
+  const quantized::Layout layout{code, shape[-1]};
+  const std::int64_t matrix_pairs = layout.bytes_for(shape[-2]) / pair_bytes;
+  std::vector<BFloat16> pairs(shape.count() / shape[-2] / shape[-1] * matrix_pairs);
   for (std::int64_t i = 0; i < std::ssize(pairs); ++i) {
-    const std::int64_t offset = i * pair_bytes - layout.column_bytes();
+    const std::int64_t offset = i % matrix_pairs * pair_bytes - layout.column_bytes();
     if (offset < 0) {
-      pairs[i] = BFloat16{i < 2 * shape[1] ? next_real() : 0};
+      pairs[i] = BFloat16{i % matrix_pairs < 2 * shape[-1] ? next_real() : 0};
     } else if (offset % layout.panel_bytes() < layout.lines_offset(0)) {
       pairs[i] = BFloat16{next_real() * greatest_scale};
     } else {

@@ -15,7 +15,8 @@ class Samples {
   /// In [-1, 1), on the current device. `type` is f32 or bf16.
   Tensor reals(const Shape& shape, ElementType type = ElementType::f32);
 
-  /// Random levels, scales and columns, since `pack` cannot be recorded. The weights are about as large as `reals`.
+  /// A matrix or a stack of random levels, scales and columns, since `pack` cannot be recorded. The weights are about
+  /// as large as `reals`.
   Tensor quantized_matrix(const Shape& shape, quantized::Code code);
 
   /// Products of x [rows, depth] with weights of `type` and up to `columns` rows: three joined ones of an RMS norm, a

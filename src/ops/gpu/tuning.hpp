@@ -85,6 +85,7 @@ Tunings tunings_for(DeviceType type);
 /// For one token, in the portable dialect. `type` is that of the weights or of the cache.
 const Tuning* new_row_product(ElementType type);
 const Tuning* new_token_attention(ElementType type);
+const Tuning* new_wide_token_attention();
 const Tuning* new_quantized_row_product();
 
 }  // namespace ingot::gpu

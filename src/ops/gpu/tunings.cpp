@@ -20,9 +20,9 @@ Table make_table() {
     common.push_back(new_row_product(type));
     common.push_back(new_token_attention(type));
   }
+  common.push_back(new_wide_token_attention());
   Table table{{DeviceType::cuda, common}, {DeviceType::metal, common}, {DeviceType::opencl, common}};
-  table[DeviceType::metal].push_back(new_matrix_product(ElementType::bf16));
-  table[DeviceType::metal].push_back(new_matrix_product(ElementType::f32));
+  std::ranges::copy(new_metal_tunings(), std::back_inserter(table[DeviceType::metal]));
 #ifdef INGOT_HAS_CUDA
   std::ranges::copy(new_cuda_tunings(), std::back_inserter(table[DeviceType::cuda]));
 #endif

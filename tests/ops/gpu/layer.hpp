@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "conformance/ops/arrays.hpp"
 
 namespace ingot::test {
@@ -15,7 +16,8 @@ namespace ingot::test {
 /// A decoder layer like Llama's, with one cache head.
 class Layer {
  public:
-  Layer(std::int64_t tokens, std::int64_t head_size, ElementType type, std::optional<Weights> format = {}) {
+  Layer(std::int64_t tokens, std::int64_t head_size, ElementType type, std::optional<Weights> format = {},
+        std::int64_t width = 16) {
     conformance::RandomTensors random;
     const auto matrix = [&](std::int64_t rows, std::int64_t columns) {
       const Tensor values = random.reals({rows, columns}, 0.3F);
@@ -30,7 +32,7 @@ class Layer {
     std::vector<std::int32_t> numbers(tokens);
     std::iota(numbers.begin(), numbers.end(), 0);
     const Tensor positions = conformance::indices(numbers);
-    const KvCache cache{{64, 1, head_size, type}};
+    const KvCache cache{{round_up(tokens, 64), 1, head_size, type}};
     body_ = [=](std::span<const Tensor>) {
       Tensor normed = rms_norm(x, gain, 1e-5F);
       const auto head = [&] { return reshape(linear(normed, into_head), {tokens, 1, head_size}); };
@@ -61,8 +63,6 @@ class Layer {
   }
 
  private:
-  static constexpr std::int64_t width = 16;
-
   Program::Body body_;
 };
 

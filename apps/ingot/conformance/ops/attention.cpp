@@ -281,7 +281,7 @@ struct WideHeads : OpFixture {
 INGOT_CHECK(WideHeads, ServeOneTokenAtAnyPosition) {
   using Sizes = std::pair<std::int64_t, std::int64_t>;
   for_each_type([](ElementType type) {
-    for (const auto& [size, group] : cases<Sizes>({{8, 1}, {24, 7}, {64, 4}, {128, 2}}, {{8, 5}})) {
+    for (const auto& [size, group] : cases<Sizes>({{8, 1}, {24, 7}, {64, 4}, {128, 2}, {256, 2}}, {{8, 5}})) {
       const Note note{fmt::format("heads of {} in groups of {}", size, group)};
       CheckedCache cache{{35, is_quick() ? 1 : 3, size, type}, group};
       const std::int32_t length = is_quick() ? 1 : 31;
@@ -302,13 +302,13 @@ INGOT_FULL_CHECK(WideHeads, ServeOneTokenWithManyTilesOfKeysToASplit) {
 }
 
 INGOT_CHECK(WideHeads, ServeAShortPromptWithPadding) {
-  for (const std::int64_t size : {64, 128}) {
+  for (const std::int64_t size : cases({64, 128, 256}, {64, 128})) {
     CheckedCache{{9, 1, size, ElementType::bf16}, 1}.attend({0, 1, 2, -1, 3, 5, 4, 6, 7});
   }
 }
 
 INGOT_FULL_CHECK(WideHeads, ServePromptsInRunsOfAnyLength) {
-  for (const auto& [size, group] : {std::pair{64, 3}, {128, 1}}) {
+  for (const auto& [size, group] : {std::pair{64, 3}, {128, 1}, {256, 1}}) {
     const Note note{fmt::format("heads of {}", size)};
     CheckedCache cache{{150, 2, size, ElementType::bf16}, group};
     cache.spoil(run_of(137, 8), nan);

@@ -114,6 +114,25 @@ INGOT_CHECK(ExpertKernel, GatesTheSecondHalfOfAResultByTheFirst) {
   }
 }
 
+// Matrix units take only deep matrices. Every token chooses the second expert, which so has more than a band of rows.
+INGOT_FULL_CHECK(ExpertKernel, MultipliesManyPairsByDeepMatrices) {
+  constexpr std::int64_t tokens = 67;
+  Ids chosen(2 * tokens, 1);
+  for (std::int64_t token = 0; token < tokens; ++token) chosen[2 * token] = token % 9 == 0 ? 0 : 7;
+  const Tensor ids = Tensor::from(chosen, {tokens, 2});
+  const Tensor x = random.integers({tokens, 264}) / 64;
+  const Tensor stack = random.integers({3, 32, 264}) / 8;
+  const Tensor bias = random.integers({3, 32});
+  const Array separate = expert_linear(Array{x}, ids, Array{stack}, Array{bias});
+  expect_exactly(ingot::expert_linear(x, ids, pack(stack, Weights::bf16), {bias}), separate);
+  expect_close(
+      ingot::expert_linear(x, ids, pack(stack, Weights::bf16), {.bias = bias, .activation = Activation::swiglu}),
+      {gated(separate), 32 * f32_unit});
+  const Tensor results = ingot::expert_linear(x, ids, pack(stack, Weights::q4));
+  const QuantizedMatrix second{reshape(slice(stack, 0, 1, 2), {32, 264}), quantized_formats[0]};
+  expect_close(reshape(slice(results, 1, 1, 2), {tokens, 32}), second.product(Array{x}));
+}
+
 INGOT_CHECK(ExpertKernel, GivesZerosForAnIdThatNamesNoExpert) {
   const Tensor ids = Tensor::from({5, 1, -1, std::numeric_limits<std::int32_t>::max()}, {2, 2});
   const Tensor x = random.integers({2, 3});

@@ -100,6 +100,10 @@ INGOT_CHECK(LinearKernel, RoundsTheInputNoFurtherThanToBf16WithBf16Weights) {
   for (const std::int64_t rows : {1, 9}) expect_rounded_product(rows, Weights::bf16, bf16_unit);
 }
 
+INGOT_FULL_CHECK(LinearKernel, IsExactForAFewRowsAtAGreatDepth) {
+  for (const std::int64_t rows : {2, 8}) expect_exact_product({rows, 608}, 17);
+}
+
 INGOT_CHECK(LinearKernel, KeepsANanWithinItsRow) {
   const Tensor x = reshape(floats({1, 2, 3, nan, nan, nan, 4, 5, 6}), {3, 3});
   for_each_form(reshape(floats({1, 10, 100}), {1, 3}),

@@ -162,6 +162,12 @@ INGOT_FULL_CHECK(QuantizedKernel, MultipliesAtOddAndGreatDepths) {
   });
 }
 
+// Matrix units take only deep matrices, and have one form for a band of rows and another for more.
+INGOT_FULL_CHECK(QuantizedKernel, MultipliesBandsOfRowsByADeepMatrix) {
+  expect_products({17, 64, 66}, {19, 330}, quantized_formats[0]);
+  expect_products({33, 65}, {3, 256}, quantized_formats[4]);
+}
+
 // A row of x is rounded the same alone as among others, so this comparison leaves no room for that rounding.
 INGOT_FULL_CHECK(QuantizedKernel, GivesARowTheSameResultInEverySizeOfTile) {
   constexpr std::int64_t most_rows = 13;

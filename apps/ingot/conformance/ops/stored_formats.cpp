@@ -102,7 +102,7 @@ INGOT_CHECK(StoredFormatKernel, LooksUpAndMultipliesByExactlyTheStoredValues) {
     const Matrix matrix = stored(code, shape);
     expect_exactly(embedding(matrix.packed, indices(ids)), matrix.weights);
     if (!is_cpu && code != Code::q4_k && code != Code::e4m3) return;  // A GPU's products read them as its lookups do.
-    for (const std::int64_t rows : is_cpu ? cases({1, 2, 5, 13}, {1, 7}) : cases({1, 9}, {1})) {
+    for (const std::int64_t rows : is_cpu ? cases({1, 2, 5, 13}, {1, 7}) : cases({1, 9, 65}, {1})) {
       const Note note{fmt::format("{} rows", rows)};
       const Tensor x = exact_inputs(rows, shape[1]);
       expect_close(linear(x, matrix.packed), product(x, matrix.weights));

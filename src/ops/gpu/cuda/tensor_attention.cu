@@ -272,3 +272,9 @@ INGOT_END
 INGOT_GROUP_KERNEL(attend_tiles_128, AttentionParameters, p, ATTENTION_BUFFERS)
 attend_tiles<128>(p, GROUP_NUMBER, queries, positions, pages, starts, cache, out);
 INGOT_END
+
+#undef INGOT_CUDA_BOUNDS
+#define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 1)
+INGOT_GROUP_KERNEL(attend_tiles_256, AttentionParameters, p, ATTENTION_BUFFERS)
+attend_tiles<256>(p, GROUP_NUMBER, queries, positions, pages, starts, cache, out);
+INGOT_END

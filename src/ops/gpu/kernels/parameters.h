@@ -283,6 +283,23 @@ typedef struct {
   int32_t activation;
 } ExpertParameters;
 
+// gather_rows: x as the matrix units take it, [rows + SPARE_ROWS, parts, padded depth], with zeros for padding.
+#define SPARE_ROWS 16
+#define TENSOR_BAND_ROWS 64  // This and the next are the rows of a pass on CUDA, and on Metal.
+#define SIMD_BAND_ROWS 32
+#define STRIP_DEPTH (2 * GROUP_WEIGHTS)  // What a subgroup takes in a round; the depth is padded to a multiple of it.
+
+typedef struct {
+  int64_t first_group;
+  int64_t rows;
+  int64_t depth;
+  int64_t padded_depth;
+  int64_t sharing;  ///< If it is not 0, the rows are the sorted pairs of ExpertParameters, and this is its a_sharing.
+  int32_t parts;
+  int32_t has_norm;
+  float epsilon;
+} GatherParameters;
+
 #define QUERY_LANES 8
 #define KEY_TILE 32
 #define PAGE_TOKENS 64
@@ -291,7 +308,8 @@ typedef struct {
 #define PART_HEADER 2
 #define TENSOR_QUERIES 64  // Of a group of attend_tiles.
 #define MAX_SPLITS 32      // One for each lane of a subgroup.
-#define HEAD_CHUNKS 16     // The most that attend_token takes.
+#define NARROW_HEAD_CHUNKS 16  // This and the next are the most that the two forms of attend_token take.
+#define WIDE_HEAD_CHUNKS 32
 
 typedef struct {
   int64_t first_group;

@@ -1,2 +1,2 @@
 target_sources(ingot PRIVATE matrix_product.cpp)
-ingot_add_kernels(${for_gpus} matrix_product.kernel)
+ingot_add_kernels(${for_gpus} matrix_product.kernel simd_products.kernel)

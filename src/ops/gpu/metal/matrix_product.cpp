@@ -2,9 +2,11 @@
 
 #include "base/fail.hpp"
 #include "matrix_product.kernel.hpp"
+#include "ops/gpu/few_rows.hpp"
 #include "ops/gpu/metal/matrix_tiles.h"
 #include "ops/gpu/products.hpp"
 #include "ops/gpu/samples.hpp"
+#include "simd_products.kernel.hpp"
 #include "tensor/axes.hpp"
 
 namespace ingot::gpu {
@@ -14,14 +16,18 @@ constexpr std::int64_t columns_of_group(std::int64_t threads) {
   return threads / subgroup_threads * MATRIX_STRIP_COLUMNS;
 }
 
+bool has_matrices(Device device) {
+  const auto& metal = device.capabilities().metal;
+  return metal && metal->supports(MetalFamily::apple7);
+}
+
 class MatrixProduct final : public Tuning {
  public:
   explicit MatrixProduct(ElementType type)
       : Tuning{fmt::format("product of SIMD-group matrices in {}", to_string(type)), f32_tolerance}, type_{type} {}
 
   bool suits(const ops::Node& node) const override {
-    const auto& metal = node.device().capabilities().metal;
-    return metal && metal->supports(MetalFamily::apple7) && is_aligned_product(node, type_) &&
+    return has_matrices(node.device()) && is_aligned_product(node, type_) &&
            row_count(node.inputs_of<ops::Linear>().x.shape()) > most_vector_rows;
   }
 
@@ -45,6 +51,11 @@ class MatrixProduct final : public Tuning {
 
 }  // namespace
 
-const Tuning* new_matrix_product(ElementType type) { return new MatrixProduct{type}; }
+std::vector<const Tuning*> new_metal_tunings() {
+  const MatrixUnits units{"SIMD-group matrices", &simd_products_kernels(), has_matrices,
+                          ElementType::f32,      SIMD_BAND_ROWS,           1};
+  return {new MatrixProduct{ElementType::bf16}, new MatrixProduct{ElementType::f32},
+          new_few_rows_product(units, /*is_quantized=*/false), new_few_rows_product(units, /*is_quantized=*/true)};
+}
 
 }  // namespace ingot::gpu

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <vector>
+
 #include "ops/gpu/tuning.hpp"
 
 namespace ingot::gpu {
 
-/// For many tokens, on Apple's GPUs. `type` is that of the weights.
-const Tuning* new_matrix_product(ElementType type);
+/// The products on SIMD-group matrices, which Apple's GPUs have from the M1 on.
+std::vector<const Tuning*> new_metal_tunings();
 
 }  // namespace ingot::gpu
