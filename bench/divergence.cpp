@@ -26,7 +26,8 @@ LanguageModel load(const std::string& form) {
     for (const Weights format : {Weights::f32, Weights::bf16, Weights::q8, Weights::q6, Weights::q5, Weights::q4}) {
       if (to_string(format) == name) return format;
     }
-    return std::nullopt;
+    if (name.empty()) return std::nullopt;
+    throw std::invalid_argument{name + " is no format"};
   };
   std::string path;
   std::getline(parts, path, ',');

@@ -95,10 +95,23 @@ TEST_F(Batch, ReadsAFileSavedOnWindowsAsAnyOther) {
   EXPECT_EQ(run("\xEF\xBB\xBF{\"prompt\": \"a\"}\r\n\r\n{\"prompt\": \"b\"}", {"--max-tokens", "2"}), clean);
 }
 
+TEST_F(Batch, CountsDraftsAndGivesTheSameTokensWithoutThem) {
+  const std::string request =
+      R"({"tokens": [5, 5, 5, 5, 5, 5], "allowed_tokens": [5], "max_tokens": 20, "logprobs": 0})";
+  const Json plain = run(request, {"--draft", "off"}).at(0);
+  const Json drafted = run(request, {}).at(0);
+  EXPECT_EQ(plain["drafted_tokens"], 0);
+  EXPECT_GT(drafted["accepted_tokens"], 0);
+  EXPECT_EQ(drafted["drafted_tokens"], drafted["accepted_tokens"]);
+  EXPECT_EQ(drafted["logprobs"], plain["logprobs"]);
+}
+
 TEST_F(Batch, GivesTheSameLinesAtAnyWidthAndWithATinyCache) {
   const auto without_cached = [&](const std::vector<std::string>& options) {
     std::vector<Json> lines = run(numbered_requests(60), options);
-    for (Json& line : lines) line.erase("cached_tokens");
+    for (Json& line : lines) {
+      for (const char* count : {"cached_tokens", "drafted_tokens", "accepted_tokens"}) line.erase(count);
+    }
     return lines;
   };
   const std::vector<Json> alone = without_cached({"--parallel", "1", "--logprobs", "1"});

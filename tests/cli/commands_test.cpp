@@ -90,6 +90,7 @@ TEST_F(Command, RunPrintsWhatTheLibraryGenerates) {
                       "--min-p=0.05",
                       "--repetition-penalty=3",
                       "--seed=4",
+                      "--draft=off",
                       "--device=CPU:0"};
     EXPECT_EQ(ingot_json(words), (Json{{"text", expected.text},
                                        {"reasoning", ""},
@@ -98,6 +99,8 @@ TEST_F(Command, RunPrintsWhatTheLibraryGenerates) {
                                        {"finish_reason", "length"},
                                        {"prompt_tokens", expected.prompt_tokens},
                                        {"cached_tokens", 0},
+                                       {"drafted_tokens", 0},
+                                       {"accepted_tokens", 0},
                                        {"logprobs", Json::array()}}));
     const Outcome streamed = run_ingot(words);
     EXPECT_EQ(streamed.out, expected.text + '\n');

@@ -66,7 +66,7 @@ def test_a_request_overrides_the_servers_variables(serve, tiny_model):
 
 
 @pytest.mark.parametrize(
-    "words", ["--mmproj x", "--reasoning-budget 9", "--reasoning maybe", "--variables [", "-np", "-md x"]
+    "words", ["--mmproj x", "--reasoning-budget 9", "--reasoning maybe", "--variables [", "-np", "--draft 16"]
 )
 def test_an_option_that_cannot_be_followed_is_refused_by_name(tiny_model, words):
     status, message = failure_of(tiny_model, "--port", "0", *words.split())
@@ -76,3 +76,12 @@ def test_an_option_that_cannot_be_followed_is_refused_by_name(tiny_model, words)
 def test_a_port_that_is_taken_is_told_before_any_model_is_read(server):
     status, message = failure_of("./absent", "--port", server.port)
     assert (status, f"cannot listen on port {server.port}" in message) == (1, True)
+
+
+def test_a_draft_model_changes_no_reply_and_drafts_are_counted(serve, tiny_model):
+    request = {"prompt": [5] * 6, "max_tokens": 20, "logit_bias": {"5": 100}, "logprobs": 0}
+    plain, drafting = serve(tiny_model, "--draft", "off"), serve(tiny_model, "-md", tiny_model)
+    replies = [server.ask("/v1/completions", **request) for server in (plain, drafting)]
+    assert replies[0]["choices"] == replies[1]["choices"]
+    assert plain.metric("ingot_drafted_tokens_total") == 0
+    assert drafting.metric("ingot_accepted_tokens_total") == replies[1]["timings"]["draft_n_accepted"] > 0

@@ -59,8 +59,7 @@ class FewRowsProduct final : public Tuning {
     constexpr std::int64_t depth = usual_threads / subgroup_threads * STRIP_DEPTH + OCTET;
     constexpr std::int64_t columns = PANEL_ROWS + 1;
     const auto matrix = [&](const Shape& shape) {
-      return is_quantized_ ? samples.quantized_matrix(shape, quantized::Code::q5)
-                           : samples.reals(shape, ElementType::bf16);
+      return is_quantized_ ? samples.quantized_matrix(shape, quantized::Code::q5) : samples.packed_matrix(shape);
     };
     const std::int64_t rows = is_quantized_ ? SPARE_ROWS + 1 : 3;
     const Tensor x = rms_norm(samples.reals({rows, depth}), samples.reals({depth}), 0.25F);

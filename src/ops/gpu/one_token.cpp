@@ -110,13 +110,14 @@ class TokenAttention final : public Tuning {
                f32_tolerance},
         type_{type},
         file_{&file},
-        widest_{chunks * chunk_elements(type)} {}
+        widest_{chunks * chunk_elements(type)},
+        narrowest_{chunks > NARROW_HEAD_CHUNKS ? NARROW_HEAD_CHUNKS * chunk_elements(type) : 0} {}
 
   bool suits(const ops::Node& node) const override {
     if (!node.is<ops::Attention>() || node.inputs_of<ops::Attention>().cache.type() != type_) return false;
     const AttentionParameters sizes = attention_sizes(node);
     return std::get<ops::Attention>(node.op).one_token_each && sizes.head_size == sizes.padded_size &&
-           sizes.head_size <= widest_ &&
+           sizes.head_size > narrowest_ && sizes.head_size <= widest_ &&
            std::max(sizes.capacity, node.inputs_of<ops::Attention>().queries.shape().count()) <= most_for_32_bits;
   }
 
@@ -153,8 +154,8 @@ class TokenAttention final : public Tuning {
   /// The tokens end one tile of keys and start the next. The last call reads what they stored.
   std::vector<Tensor> sample(Samples& samples) const override {
     std::vector<Tensor> results =
-        samples.attentions({KEY_TILE + 3, 2, 16, type_}, 2, std::array<std::int64_t, 3>{1, 1, 2});
-    results.push_back(samples.paged_attention(widest_ / 2 + 16, type_, 1));
+        samples.attentions({KEY_TILE + 3, 2, narrowest_ + 16, type_}, 2, std::array<std::int64_t, 3>{1, 1, 2});
+    results.push_back(samples.paged_attention(narrowest_ + 16, type_, 1));
     return results;
   }
 
@@ -166,6 +167,7 @@ class TokenAttention final : public Tuning {
   ElementType type_;
   const KernelFile* file_;
   std::int64_t widest_;
+  std::int64_t narrowest_;  ///< It leaves heads up to this size to the other form.
 };
 
 }  // namespace

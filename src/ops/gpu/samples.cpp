@@ -20,6 +20,12 @@ Tensor Samples::reals(const Shape& shape, ElementType type) {
   return Tensor::from(std::vector<BFloat16>(values.begin(), values.end()), shape);
 }
 
+Tensor Samples::packed_matrix(const Shape& shape) {
+  tensor::State state = tensor::state_of(reals(shape, ElementType::bf16));
+  state.packed = true;
+  return tensor::make(std::move(state));
+}
+
 Tensor Samples::quantized_matrix(const Shape& shape, quantized::Code code) {
   constexpr float greatest_scale = 0x1p-7F;
   constexpr std::int64_t pair_bytes = sizeof(BFloat16);

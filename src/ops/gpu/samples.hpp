@@ -15,6 +15,9 @@ class Samples {
   /// In [-1, 1), on the current device. `type` is f32 or bf16.
   Tensor reals(const Shape& shape, ElementType type = ElementType::f32);
 
+  /// A matrix or a stack of `reals` in bf16, as `pack` would give it.
+  Tensor packed_matrix(const Shape& shape);
+
   /// A matrix or a stack of random levels, scales and columns, since `pack` cannot be recorded. The weights are about
   /// as large as `reals`.
   Tensor quantized_matrix(const Shape& shape, quantized::Code code);

@@ -53,7 +53,7 @@ INGOT_FUNCTION void store_sums(Sums* sums, float* first, int32_t stride) {
 }
 
 #undef INGOT_CUDA_BOUNDS
-#define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 3)  // Left to itself, the compiler aims for 4 and spills.
+#define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 2)  // With more groups, registers spill.
 #include "ops/gpu/kernels/few_rows.h"
 
 // For cuBLASLt: out is [rows, 3, padded width], with the first part twice and then the second, to meet those of
