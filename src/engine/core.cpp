@@ -15,9 +15,6 @@ constexpr std::int64_t most_step_tokens = 65536;
 /// Logits for this many rows make a fast product and take little memory.
 constexpr std::int64_t usual_logit_rows = 96;
 
-/// Those that a Sequence has for the tokens of a draft.
-constexpr std::int64_t draft_states = 6;
-
 /// More rows than these would take more memory, and leave no more of the device busy.
 std::int64_t usual_step_tokens(Device device) { return device == Device::cpu() ? 512 : 2048; }
 
@@ -44,8 +41,7 @@ std::uint64_t usual_budget(const models::LoadedModel& model) {
 CoreSettings CoreSettings::for_one_sequence(const models::LoadedModel& model) {
   const StepLimits limits = limits_for(model, 1, usual_step_tokens(model.device));
   return {limits,
-          {model.layout,
-           {.context = model.info.context, .step_rows = limits.rows, .draft_states = model.drafts ? draft_states : 0}},
+          {model.layout, {.context = model.info.context, .step_rows = limits.rows, .drafts = model.drafts}},
           model.draft_model ? std::make_shared<const CoreSettings>(for_one_sequence(*model.draft_model)) : nullptr};
 }
 
@@ -64,10 +60,12 @@ CoreSettings CoreSettings::for_engine(const models::LoadedModel& model, const En
   std::uint64_t budget = options.cache_bytes ? *options.cache_bytes : usual_budget(model);
   std::shared_ptr<const CoreSettings> of_draft_model;
   if (const auto& small = model.draft_model) {  // The two caches then hold about as many tokens.
-    const auto own = static_cast<double>(small->info.cache_bytes);
+    const auto per_token = [](const ModelInfo& info) {
+      return static_cast<double>(std::max<std::uint64_t>(info.cache_bytes, 1)) / static_cast<double>(info.context);
+    };
+    const double share = per_token(small->info) / (per_token(small->info) + per_token(model.info));
     EngineOptions its = options;
-    its.cache_bytes = static_cast<std::uint64_t>(static_cast<double>(budget) * own /
-                                                 std::max(1.0, own + static_cast<double>(model.info.cache_bytes)));
+    its.cache_bytes = static_cast<std::uint64_t>(static_cast<double>(budget) * share);
     of_draft_model = std::make_shared<const CoreSettings>(for_engine(*small, its));
     budget -= of_draft_model->pool.bytes();
   }
@@ -78,7 +76,8 @@ CoreSettings CoreSettings::for_engine(const models::LoadedModel& model, const En
             .step_rows = limits.rows,
             .kept_tokens = options.kept_tokens,
             .budget = budget,
-            .max_buffer_bytes = model.device.capabilities().max_buffer_bytes}},
+            .max_buffer_bytes = model.device.capabilities().max_buffer_bytes,
+            .drafts = model.drafts}},
           of_draft_model};
 }
 
@@ -90,6 +89,7 @@ Core::Core(const models::LoadedModel& model, const CoreSettings& settings)
 
 std::span<const Chunk> Core::step() {
   std::span<const Chunk> chunks;
+  has_drafted_ = false;
   try {
     chunks = scheduler_.schedule();
     if (chunks.empty()) return chunks;
@@ -101,6 +101,11 @@ std::span<const Chunk> Core::step() {
     pool_.copies().clear();
     const double seconds = runner_.run(step_);
     if (drafter_ && may_draft) drafter_->record(std::ssize(step_.tokens), seconds);
+  } catch (const Error& error) {
+    empty_pool();
+    if (error.code() != ErrorCode::out_of_memory || !has_drafted_) throw;
+    drafter_.reset();  // Without drafts the step may fit.
+    return step();
   } catch (...) {
     empty_pool();
     throw;
@@ -158,10 +163,12 @@ bool Core::add_drafts(std::span<const Chunk> chunks) {
   const std::optional<std::int64_t> room = drafter_ ? scheduler_.room_for_drafts() : std::nullopt;
   const auto generates = [](const Chunk& chunk) { return chunk.sequence->generator != nullptr; };
   if (!drafter_ || !room || !std::ranges::all_of(chunks, generates)) return false;
+  has_drafted_ = drafter_->has_model();
   drafter_->propose(chunks, *room);
   for (const Chunk& chunk : chunks) {
     SequenceState& sequence = *chunk.sequence;
     if (!sequence.draft.empty()) pool_.extend_for_draft(sequence);
+    has_drafted_ = has_drafted_ || !sequence.draft.empty();
     sequence.generator->count_drafted(std::ssize(sequence.draft));
   }
   return true;

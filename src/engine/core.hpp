@@ -46,6 +46,9 @@ class Core {
   /// gives its generator the next row of that step.
   bool accept_draft(SequenceState& sequence);
 
+  /// Whether the last step spent time on drafts.
+  bool has_drafted() const { return has_drafted_; }
+
   /// Makes room for all the pages that the pool keeps, so that no step has to copy the cache until it needs more.
   void reserve_kept_pages();
 
@@ -65,6 +68,7 @@ class Core {
   Scheduler scheduler_;
   Runner runner_;
   std::optional<Drafter> drafter_;
+  bool has_drafted_ = false;
   Step step_;
 };
 

@@ -119,8 +119,11 @@ struct Engine::State {
     }
     if (pacer) core.commit_ahead();
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    if (pacer && added.read_tokens >= replies && added.drafted_tokens == 0)
+    if (pacer && core.has_drafted()) {
+      pacer->forget_replies();
+    } else if (pacer && added.read_tokens >= replies) {
       pacer->record(replies, added.read_tokens - replies, time.count());
+    }
   }
 
   void fail_running() {

@@ -16,6 +16,9 @@ class Pacer {
 
   void record(std::int64_t replies, std::int64_t prompt_rows, double seconds);
 
+  /// Has the time of the replies alone measured again before the next prompt.
+  void forget_replies() { replies_ = 0; }
+
  private:
   bool knows_time_of(std::int64_t replies) const { return replies < 2 * replies_ && replies_ < 2 * replies; }
 

@@ -71,9 +71,9 @@ PoolPlan::PoolPlan(const nn::StateLayout& layout, const PoolRequest& request) {
   for (PoolGroup& group : groups) {
     const bool is_bounded = group.is_recurrent || group.window;
     group.kept = std::max(kept, is_bounded ? group.pages_for(context) : 0);
-    if (!group.is_recurrent || request.budget) continue;
-    group.limit += request.draft_states;
-    group.kept += request.draft_states;
+    if (!group.is_recurrent || !request.drafts) continue;
+    group.kept += draft_states;
+    if (!request.budget) group.limit += draft_states;
   }
 }
 

@@ -14,6 +14,9 @@ inline constexpr std::int64_t held_states = 3;
 /// The snapshots of recurrent state that a sequence has room for, besides the states that it holds.
 inline constexpr std::int64_t recent_snapshots = 8;
 
+/// The recurrent states for the drafts of one step, which the pool has besides.
+inline constexpr std::int64_t draft_states = 6;
+
 struct PoolGroup : nn::StateLayout::Group {
   /// The most pages that a sequence of this many tokens has a use for at once.
   std::int64_t pages_for(std::int64_t tokens) const;
@@ -33,7 +36,7 @@ struct PoolRequest {
   std::int64_t kept_tokens = 0;
   std::optional<std::uint64_t> budget;  ///< In bytes. Without it, every sequence can fill the context.
   std::uint64_t max_buffer_bytes = 0;   ///< 0 if there is no limit.
-  std::int64_t draft_states = 0;        ///< More recurrent states, where there is no budget.
+  bool drafts = false;
 };
 
 /// How a budget of bytes is shared among the groups of pages.

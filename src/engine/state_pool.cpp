@@ -119,7 +119,7 @@ bool StatePool::extend(SequenceState& sequence, std::int64_t count) {
 }
 
 std::int64_t StatePool::room_for_drafts() const {
-  return has_states_ ? std::max<std::int64_t>(0, pages_[states_].available() - recent_snapshots)
+  return has_states_ ? std::clamp<std::int64_t>(pages_[states_].available() - recent_snapshots, 0, +draft_states)
                      : std::numeric_limits<std::int64_t>::max();
 }
 

@@ -42,7 +42,6 @@ void DraftModel::follow(const SequenceState& reply) {
   if (starts_again) core_.scheduler().remove(shadow);
   shadow.tokens = reply.tokens;
   shadow.scope.name = reply.scope.name;
-  shadow.first_logits = shadow.size() - 1;
   shadow.prompt_size = shadow.size() + 1;
   if (starts_again) core_.scheduler().add(shadow);
 }
@@ -54,6 +53,7 @@ std::optional<double> DraftModel::guess(std::vector<const SequenceState*>& askin
   for (const SequenceState* reply : asking) {
     if (has_guessed_) shadows_.at(reply).tokens.push_back(reply->generator->guesses().all().back().token);
   }
+  for (auto& [reply, shadow] : shadows_) shadow.first_logits = shadow.size() - 1;  // Also if it has to read again.
   const auto start = std::chrono::steady_clock::now();
   const std::span chunks = core_.step();
   const std::map likeliest = likeliest_after(chunks);

@@ -24,6 +24,8 @@ class Drafter {
   /// Each chunk is a reply's last token. Gives their sequences drafts, of up to `most_rows` tokens together.
   void propose(std::span<const Chunk> chunks, std::int64_t most_rows);
 
+  bool has_model() const { return model_ != nullptr; }
+
   /// After a step of such chunks.
   void record(std::int64_t rows, double seconds) { costs_.record(limits_.padded_rows(rows), seconds); }
 

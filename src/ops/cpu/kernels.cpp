@@ -4,10 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <ingot/ops.hpp>
 
 #include "base/fail.hpp"
+#include "base/warn.hpp"
 #include "ops/cpu/paths.hpp"
 
 namespace ingot {
@@ -66,13 +68,17 @@ KernelPath choose_path(std::span<const std::string> instruction_sets, std::strin
        fmt::join(names, ", "));
 }
 
+// The handler of warnings may call an op, so it is told only once the kernels are there.
 const Kernels& kernels() {
   static Kernels loaded = chosen_path().load();  // Not const, so that a test can add kernels over a stand-in.
+  static std::atomic<bool> has_to_warn{!loaded.refusal.empty()};
+  if (has_to_warn.load(std::memory_order_relaxed) && has_to_warn.exchange(false))
+    warn("cpu:0: AMX is not used, since " + loaded.refusal);
   return loaded;
 }
 
 }  // namespace cpu
 
-std::string_view cpu_path() { return cpu::chosen_path().name; }
+std::string_view cpu_path() { return cpu::kernels().refusal.empty() ? cpu::chosen_path().name : "avx512_bf16"; }
 
 }  // namespace ingot

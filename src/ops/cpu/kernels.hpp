@@ -195,6 +195,7 @@ struct Kernels {
   /// Where the processor has matrix tiles: a Tile of bf16 pairs of any size, in whole panels and with a depth that is a
   /// multiple of `matrix_depth`. It rounds its sums otherwise than `dot_tiles`, so a matrix always takes the same.
   MatrixKernel dot_matrices = nullptr;
+  std::string refusal{};  ///< Why the processor's matrix tiles are not used, if it has any.
 
   /// Where the processor multiplies pairs of bf16: tiles whose x is bf16 too, and the rounding of a row of x for them,
   /// which pads it with zeros to a multiple of 16.

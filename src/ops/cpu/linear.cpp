@@ -100,7 +100,7 @@ class LinearTask {
 
   /// The first matrix that a piece reads, as far as it does.
   std::span<const std::byte> first_stream(int piece) const {
-    Interval panels = share(panels_, piece, blocks_);
+    Interval panels = panels_of(piece);
     const Output* output = outputs_.data();
     for (; panels.begin >= output->panels(); ++output)
       panels = {panels.begin - output->panels(), panels.end - output->panels()};
@@ -109,7 +109,7 @@ class LinearTask {
 
   void operator()(const Piece& piece) const {
     const Interval rows = share(rows_, piece.index / blocks_, bands_);
-    Interval panels = share(panels_, piece.index % blocks_, blocks_);
+    Interval panels = panels_of(piece.index % blocks_);
     for (const Output& output : outputs_) {
       const std::int64_t end = std::min(panels.end * panel_rows, output.out.stride);
       for (std::int64_t first = std::max<std::int64_t>(panels.begin, 0) * panel_rows; first < end; first += step_) {
@@ -120,6 +120,13 @@ class LinearTask {
   }
 
  private:
+  /// For many rows they go in pairs, since a tile over one panel is far slower.
+  Interval panels_of(std::int64_t block) const {
+    const std::int64_t unit = rows_ < least_band_rows ? 1 : max_integer_panels;
+    const Interval units = share(divide_up(panels_, unit), block, blocks_);
+    return {std::min(units.begin * unit, panels_), std::min(units.end * unit, panels_)};
+  }
+
   void cut_into_pieces() {
     if (rows_ == 0 || panels_ == 0) return;
     const std::int64_t threads = cpu_threads();

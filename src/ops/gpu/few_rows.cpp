@@ -51,7 +51,7 @@ class FewRowsProduct final : public Tuning {
     Products products{replacement.node};
     products.x = {};
     products.launch(steps, kernel(replacement.workspace[0].device(), "multiply_few_rows"),
-                    products.divide(units_.band_rows, PANEL_ROWS), replacement.workspace[0]);
+                    products.divide(BAND_ROWS, PANEL_ROWS), replacement.workspace[0]);
   }
 
   /// The first depth takes a second round, which ends within a group.
@@ -79,7 +79,7 @@ class FewRowsProduct final : public Tuning {
 
   bool takes(const Tensor& weights) const {
     const std::int64_t depth = weights.shape()[-1];
-    if (depth < least_matrix_depth || depth > most_for_32_bits / (4 * units_.band_rows)) return false;
+    if (depth < least_matrix_depth || depth > most_for_32_bits / (std::int64_t{4} * BAND_ROWS)) return false;
     if (is_quantized_) return tensor::layout_of(weights).has_value();
     return weights.type() == ElementType::bf16 && depth % chunk_elements(ElementType::bf16) == 0;
   }

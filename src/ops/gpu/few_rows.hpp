@@ -17,7 +17,6 @@ struct MatrixUnits {
   const KernelFile* file;
   bool (*are_in)(Device device);
   ElementType operand;
-  std::int64_t band_rows;
   std::int64_t quantized_parts;
 
   /// A placeholder for what `gather` writes.

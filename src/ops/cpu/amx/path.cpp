@@ -8,7 +8,6 @@
 #include <unistd.h>
 #endif
 
-#include "base/warn.hpp"
 #include "ops/cpu/amx/products.hpp"
 #include "ops/cpu/paths.hpp"
 #include "ops/cpu/product.hpp"
@@ -101,8 +100,7 @@ std::string add_if_right(Kernels& kernels) {
 Kernels load_kernels() {
   Kernels kernels = avx512_bf16::load_kernels();
   avx512_vnni::set_integer_kernels(kernels.quantized);
-  const std::string reason = ask_for_tiles() ? add_if_right(kernels) : "the system does not allow it";
-  if (!reason.empty()) warn("cpu:0: AMX is not used, since " + reason);
+  kernels.refusal = ask_for_tiles() ? add_if_right(kernels) : "the system does not allow it";
   return kernels;
 }
 

@@ -148,7 +148,7 @@ class LibraryProduct final : public Tuning {
   ElementType type_;
 };
 
-/// For more rows than a pass of few_rows.h takes, each quantized matrix is restored once, as the parts of
+/// For more rows than two passes of few_rows.h take, each quantized matrix is restored once, as the parts of
 /// tensor_products.cu side by side, and cuBLASLt multiplies that.
 class RestoredProduct final : public Tuning {
  public:
@@ -160,8 +160,8 @@ class RestoredProduct final : public Tuning {
     constexpr std::int64_t most_weights = std::int64_t{1} << 26;
     if (!node.is<ops::Linear>() || !tensor::layout_of(ops::product_of(node, 0).weights)) return false;
     const Shape& x = node.inputs_of<ops::Linear>().x.shape();
-    return row_count(x) > units_.band_rows && x[-1] >= least_matrix_depth &&
-           most_columns(node) * x[-1] <= most_weights && is_recent(node.device());
+    return row_count(x) > most_few_rows && x[-1] >= least_matrix_depth && most_columns(node) * x[-1] <= most_weights &&
+           is_recent(node.device());
   }
 
   /// The library's own, x and one matrix in parts, and the second sums of a gated pair.
@@ -211,12 +211,13 @@ class RestoredProduct final : public Tuning {
   std::vector<Tensor> sample(Samples& samples) const override {
     constexpr std::int64_t depth = least_matrix_depth + 3;
     const auto matrix = [&](std::int64_t rows) { return samples.quantized_matrix({rows, depth}, quantized::Code::q4); };
-    const Tensor x = samples.reals({units_.band_rows + 1, depth});
+    const Tensor x = samples.reals({most_few_rows + 1, depth});
     return {activate(linear(x, matrix(2)), linear(x, matrix(2), samples.reals({2})), Activation::swiglu),
-            linear(x, matrix(PANEL_ROWS + 1)) + samples.reals({units_.band_rows + 1, PANEL_ROWS + 1})};
+            linear(x, matrix(PANEL_ROWS + 1)) + samples.reals({most_few_rows + 1, PANEL_ROWS + 1})};
   }
 
  private:
+  static constexpr std::int64_t most_few_rows = std::int64_t{2} * BAND_ROWS;
   static constexpr std::int64_t parts = 3;
 
   static std::int64_t most_columns(const ops::Node& node) {
@@ -270,7 +271,7 @@ class TensorAttention final : public Tuning {
 }  // namespace
 
 std::vector<const Tuning*> new_cuda_tunings() {
-  const MatrixUnits units{"tensor cores", &tensor_products_kernels(), is_recent, bf16, TENSOR_BAND_ROWS, 2};
+  const MatrixUnits units{"tensor cores", &tensor_products_kernels(), is_recent, bf16, 2};
   return {new LibraryProduct{bf16},
           new LibraryProduct{f32},
           new RestoredProduct{units},

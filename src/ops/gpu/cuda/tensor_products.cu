@@ -12,7 +12,6 @@
 namespace wmma = nvcuda::wmma;
 
 #define SIDE 16
-#define BAND_ROWS TENSOR_BAND_ROWS
 #define QUANTIZED_PARTS 2
 
 using Operand = Stored;
@@ -53,7 +52,7 @@ INGOT_FUNCTION void store_sums(Sums* sums, float* first, int32_t stride) {
 }
 
 #undef INGOT_CUDA_BOUNDS
-#define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 2)  // With more groups, registers spill.
+#define INGOT_CUDA_BOUNDS __launch_bounds__(GROUP_THREADS, 2)  // For more groups the compiler spills.
 #include "ops/gpu/kernels/few_rows.h"
 
 // For cuBLASLt: out is [rows, 3, padded width], with the first part twice and then the second, to meet those of

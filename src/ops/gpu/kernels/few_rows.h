@@ -3,7 +3,7 @@
 // group of one row, as in quantized_weights.kernel, and hands it to its subgroup in two halves through shared memory.
 //
 // A file that includes this has described its units, after products.h and quantized.h:
-//   SIDE, BAND_ROWS    of a matrix, and the most rows of x in a pass
+//   SIDE               of a matrix
 //   Operand, Eight     the type of a factor, and 8 of them
 //   QUANTIZED_PARTS    into how many Operands a float is cut where the weights are quantized
 //   eight_of           one of those parts of 8 floats

@@ -285,8 +285,7 @@ typedef struct {
 
 // gather_rows: x as the matrix units take it, [rows + SPARE_ROWS, parts, padded depth], with zeros for padding.
 #define SPARE_ROWS 16
-#define TENSOR_BAND_ROWS 64  // This and the next are the rows of a pass on CUDA, and on Metal.
-#define SIMD_BAND_ROWS 32
+#define BAND_ROWS 32  // Of one pass over the weights.
 #define STRIP_DEPTH (2 * GROUP_WEIGHTS)  // What a subgroup takes in a round; the depth is padded to a multiple of it.
 
 typedef struct {

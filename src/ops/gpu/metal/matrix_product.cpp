@@ -52,8 +52,7 @@ class MatrixProduct final : public Tuning {
 }  // namespace
 
 std::vector<const Tuning*> new_metal_tunings() {
-  const MatrixUnits units{"SIMD-group matrices", &simd_products_kernels(), has_matrices,
-                          ElementType::f32,      SIMD_BAND_ROWS,           1};
+  const MatrixUnits units{"SIMD-group matrices", &simd_products_kernels(), has_matrices, ElementType::f32, 1};
   return {new MatrixProduct{ElementType::bf16}, new MatrixProduct{ElementType::f32},
           new_few_rows_product(units, /*is_quantized=*/false), new_few_rows_product(units, /*is_quantized=*/true)};
 }
