@@ -19,6 +19,7 @@ def export(options: argparse.Namespace) -> None:
     import torch
     import transformers
     from optimum.exporters.openvino import main_export
+    from optimum.intel import OVConfig
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.model
@@ -26,7 +27,9 @@ def export(options: argparse.Namespace) -> None:
             config = transformers.AutoConfig.from_pretrained(folder)
             transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(scratch)
             folder = scratch
-        main_export(str(folder), options.out, task="text-generation-with-past", library_name="transformers")
+        # With no OVConfig, a model of a billion weights or more is rounded to int8.
+        task = "text-generation-with-past"
+        main_export(str(folder), options.out, task=task, library_name="transformers", ov_config=OVConfig())
 
 
 def compress(options: argparse.Namespace) -> None:
