@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <ingot/monitor.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ingot {
 
@@ -36,5 +38,33 @@ struct PullOptions {
 /// - unsupported: the repository has no configuration or no safetensors, or Ingot was built without downloads;
 /// - cancelled.
 std::filesystem::path pull(std::string_view model, const PullOptions& options = {});
+
+struct CachedRevision {
+  std::string commit{};
+  std::vector<std::string> names{};       ///< The branches and tags that last named it.
+  std::vector<std::string> gguf_files{};  ///< Of a split one, the first part.
+  std::uint64_t bytes = 0;                ///< With those that it shares with other revisions.
+};
+
+struct CachedModel {
+  std::string name{};
+  std::filesystem::path folder{};
+  std::uint64_t bytes = 0;  ///< Each file counts once, and so do unfinished downloads.
+  std::vector<CachedRevision> revisions{};
+};
+
+/// All in the cache, whichever tool downloaded them, by name.
+std::vector<CachedModel> cached_models();
+
+struct RemoveOptions {
+  std::string revision = "main";  ///< A branch, tag or commit.
+  bool all_revisions = false;
+};
+
+/// Deletes a revision of "owner/name" from the cache, or one GGUF file of it for "owner/name:Q4_K_M". Whatever another
+/// revision uses stays, and the model's folder goes with the last. Returns the bytes that this frees.
+///
+/// Throws Error: invalid_argument if it is not cached; or bad_file if it is being downloaded, or cannot be deleted.
+std::uint64_t remove_cached(std::string_view model, const RemoveOptions& options = {});
 
 }  // namespace ingot

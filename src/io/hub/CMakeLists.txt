@@ -1,5 +1,5 @@
-target_sources(ingot PRIVATE cache.cpp cache_file.cpp gguf_files.cpp model_files.cpp names.cpp path_expansion.cpp pull.cpp
-                             settings.cpp)
+target_sources(ingot PRIVATE cache.cpp cache_file.cpp gguf_files.cpp inventory.cpp model_files.cpp names.cpp
+                             path_expansion.cpp pull.cpp removal.cpp settings.cpp)
 
 if(INGOT_DOWNLOADS)
   find_package(CURL REQUIRED)

@@ -29,6 +29,7 @@ class Cache {
   std::filesystem::path snapshot(std::string_view commit) const;
   std::filesystem::path blob(std::string_view digest) const;
   std::filesystem::path partial_blob(std::string_view digest) const;
+  const std::filesystem::path& locks() const { return locks_; }
   std::filesystem::path lock(std::string_view digest) const;
 
   std::optional<std::string> find_commit(std::string_view revision) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "base/fail.hpp"
+
 namespace ingot::hub {
 namespace {
 
@@ -40,6 +42,15 @@ bool is_contained_path(std::string_view text) {
     text.remove_prefix(slash + 1);
   }
   return is_path_part(text);
+}
+
+void require_name_and_revision(std::string_view model, std::string_view revision) {
+  const std::string_view name = model.substr(0, model.find(':'));
+  require(is_model_name(name), "{}: not a Hugging Face name, which has the form \"owner/name\"", model);
+  require(is_contained_path(revision), "{}: the revision \"{}\" is not a branch, tag or commit", name, revision);
+  if (name == model) return;
+  const std::string_view type = model.substr(name.size() + 1);
+  require(is_contained_path(type), "{}: \"{:.100}\" is no type of GGUF file, such as Q4_K_M", name, type);
 }
 
 bool has_origin_of(std::string_view url, std::string_view endpoint) {

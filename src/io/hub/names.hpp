@@ -14,6 +14,9 @@ bool is_model_name(std::string_view text);
 /// A path that stays below the folder that it is joined to: a revision or a file in a repository.
 bool is_contained_path(std::string_view text);
 
+/// `model` may end in a colon and a type of GGUF file. Throws Error (invalid_argument).
+void require_name_and_revision(std::string_view model, std::string_view revision);
+
 /// Whether `url` has the scheme, host and port of `endpoint`, spelled the same.
 bool has_origin_of(std::string_view url, std::string_view endpoint);
 

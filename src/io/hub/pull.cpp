@@ -30,7 +30,6 @@ std::filesystem::path complete_snapshot(const hub::Cache& cache, std::string_vie
 
 std::filesystem::path pull_gguf(const hub::Cache& cache, std::string_view name, std::string_view type,
                                 const PullOptions& options) {
-  require(hub::is_contained_path(type), "{}: \"{:.100}\" is no type of GGUF file, such as Q4_K_M", name, type);
   const std::optional<std::string> commit = options.update ? std::nullopt : cache.find_commit(options.revision);
   if (commit) {
     if (const auto cached = hub::find_cached_gguf(cache, *commit, name, type)) return *cached;
@@ -43,9 +42,7 @@ std::filesystem::path pull_gguf(const hub::Cache& cache, std::string_view name, 
 
 std::filesystem::path pull(std::string_view model, const PullOptions& options) {
   const std::string_view name = model.substr(0, model.find(':'));
-  require(hub::is_model_name(name), "{}: not a Hugging Face name, which has the form \"owner/name\"", model);
-  require(hub::is_contained_path(options.revision), "{}: the revision \"{}\" is not a branch, tag or commit", name,
-          options.revision);
+  hub::require_name_and_revision(model, options.revision);
   const hub::Cache cache{hub::cache_folder(), name};
 
   if (name != model) return pull_gguf(cache, name, model.substr(name.size() + 1), options);

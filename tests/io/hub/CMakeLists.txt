@@ -12,7 +12,7 @@ if(INGOT_DOWNLOADS)
   target_link_libraries(mock_hub PUBLIC ingot_test_support PRIVATE fmt::fmt httplib::httplib OpenSSL::Crypto Threads::Threads)
 
   ingot_add_test(hub SOURCES cache_test.cpp completion_test.cpp download_test.cpp gguf_test.cpp interruption_test.cpp
-                             servers_test.cpp LIBRARIES ingot mock_hub)
+                             removal_test.cpp servers_test.cpp LIBRARIES ingot mock_hub)
 
   add_executable(killed_update killed_update.cpp)
   ingot_configure_target(killed_update)
@@ -20,6 +20,6 @@ if(INGOT_DOWNLOADS)
   add_dependencies(hub_test killed_update)
   target_compile_definitions(hub_test PRIVATE INGOT_KILLED_UPDATE="$<TARGET_FILE:killed_update>")
 else()
-  ingot_add_test(hub SOURCES cache_test.cpp LIBRARIES ingot)
+  ingot_add_test(hub SOURCES cache_test.cpp removal_test.cpp LIBRARIES ingot)
 endif()
 target_compile_definitions(hub_test PRIVATE INGOT_DOWNLOADS=$<BOOL:${INGOT_DOWNLOADS}>)
