@@ -1,6 +1,7 @@
 """Trains an MLP and GPT-2 124M with Ingot and PyTorch in turn, and prints a Markdown table of times and peak memory.
 
-Needs the Python packages torch and transformers, Debian's dataset-fashion-mnist, and a build of the ci preset.
+With --lora, it trains an adapter of that model instead.
+Needs the Python packages torch, transformers and peft, Debian's dataset-fashion-mnist, and a build of the ci preset.
 """
 
 import argparse
@@ -63,11 +64,16 @@ def main() -> None:
     parser.add_argument("--programs", type=Path, default=BENCH.parent / "build" / "ci" / "bin", metavar="DIR")
     parser.add_argument("--data", type=Path, default=Path("/usr/share/datasets/fashion-mnist"), metavar="DIR")
     parser.add_argument("--work", choices=["mlp", "f32", "bf16"], action="append", help="repeatable (default: all)")
+    parser.add_argument("--lora", type=Path, metavar="FOLDER", help="a model with its weights")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     columns = ["work", "Ingot, s", "PyTorch, s", "ratio (range)", "Ingot, MB", "PyTorch, MB", "its best setting"]
     print(f"{line_of(columns)}\n{line_of(['---'] * len(columns))}", flush=True)
     torch: Command = [sys.executable, BENCH / "torch_training.py", "--threads", usable_cores()]
+    if options.lora:
+        given: Command = [options.lora, "lora", COUNT]
+        print(compare("a step of LoRA", [options.programs / "training_step", *given], [*torch, *given], options.rounds))
+        return
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "config.json").write_text('{"model_type": "gpt2"}')  # The defaults are those of the 124M model.
         for work in options.work or ["mlp", "f32", "bf16"]:

@@ -37,21 +37,29 @@ def train_mlp(folder: Path, epochs: int, compiled: bool) -> None:
         print(f"epoch {epoch}: loss {sum(losses) / len(losses)}, {time.perf_counter() - start} s")
 
 
-def train_language_model(folder: Path, precision: str, steps: int, compiled: bool) -> None:
+def load_language_model(folder: Path, work: str) -> Any:
     from transformers import AutoConfig, AutoModelForCausalLM  # Here, so that it costs the MLP no memory.
 
-    config = AutoConfig.from_pretrained(folder)
-    model = AutoModelForCausalLM.from_config(config).eval()  # This mode has no dropout.
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
+    if work != "lora":
+        return AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder))
+    from peft import LoraConfig, get_peft_model
+
+    base = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16)
+    return get_peft_model(base, LoraConfig(r=8, lora_alpha=16, target_modules="all-linear"))
+
+
+def train_language_model(folder: Path, work: str, steps: int, compiled: bool) -> None:
+    model = load_language_model(folder, work).eval()  # This mode has no dropout.
+    optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], 1e-4, fused=True)
 
     def loss_of(tokens: torch.Tensor) -> Any:
-        with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bf16"):
+        with torch.autocast("cpu", torch.bfloat16, enabled=work != "f32"):
             logits = model(tokens[:, :-1], use_cache=False).logits
             return nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
 
     forward = torch.compile(loss_of, disable=not compiled)
     for step in range(1, steps + 1):
-        tokens = torch.randint(config.vocab_size, (4, 65))
+        tokens = torch.randint(model.config.vocab_size, (4, 129 if work == "lora" else 65))
         start = time.perf_counter()
         loss = take_step(optimizer, forward(tokens))
         print(f"step {step}: loss {loss}, {time.perf_counter() - start} s")
@@ -60,7 +68,7 @@ def train_language_model(folder: Path, precision: str, steps: int, compiled: boo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("work", choices=["mlp", "f32", "bf16"])
+    parser.add_argument("work", choices=["mlp", "f32", "bf16", "lora"])
     parser.add_argument("count", type=int)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--compile", action="store_true")

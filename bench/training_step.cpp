@@ -1,5 +1,6 @@
-// Times steps of AdamW on batches of 4 by 64 tokens, without dropout. compare_training.py runs it.
-// usage: training_step FOLDER f32|bf16 STEPS
+// Times steps of AdamW on batches of 4 by 64 tokens, without dropout. LoRA has 4 by 128, in bf16.
+// compare_training.py runs it.
+// usage: training_step FOLDER f32|bf16|lora STEPS
 #include <chrono>
 #include <ingot/ingot.hpp>
 #include <iostream>
@@ -8,16 +9,18 @@
 
 int main(int argc, char** argv) try {
   using namespace ingot;
-  if (argc != 4) throw std::invalid_argument{"usage: training_step FOLDER f32|bf16 STEPS"};
+  if (argc != 4) throw std::invalid_argument{"usage: training_step FOLDER f32|bf16|lora STEPS"};
   const DeviceScope scope{Device::cpu()};
-  const Weights precision = argv[2] == to_string(Weights::bf16) ? Weights::bf16 : Weights::f32;
-  const TrainableModel model = TrainableModel::load(argv[1], {.weights = precision});
+  const Weights precision = argv[2] == to_string(Weights::f32) ? Weights::f32 : Weights::bf16;
+  const auto lora = argv[2] == std::string{"lora"} ? std::optional{LoraOptions{8}} : std::nullopt;
+  const TrainableModel model = TrainableModel::load(argv[1], {.weights = precision, .lora = lora});
   const AdamW optimizer{model.weights(), {.learning_rate = 1e-4}};
-  const Shape shape{4, 65};
+  const std::int64_t length = lora ? 128 : 64;
+  const Shape shape{4, length + 1};
   Program step{{{shape, ElementType::i32}}, [&](std::span<const Tensor> inputs) {
                  const Tape tape;
                  const Tensor loss =
-                     cross_entropy(model.logits(slice(inputs[0], 1, 0, 64)), slice(inputs[0], 1, 1, 65));
+                     cross_entropy(model.logits(slice(inputs[0], 1, 0, length)), slice(inputs[0], 1, 1, length + 1));
                  optimizer.step(tape.gradients(loss));
                  return std::vector{loss};
                }};

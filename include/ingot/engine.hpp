@@ -44,6 +44,7 @@ struct Request {
   /// Requests share cached prefixes only if this is the same, so that no one learns from the time, or from
   /// `cached_tokens`, what someone else has asked.
   std::string cache_scope{};
+  std::string adapter{};  ///< Empty, or one of LoadOptions::adapters. Requests for different ones share their steps.
 
   /// From a JSON object with "prompt", "messages" or "tokens", and the other members that Conversation::parse takes.
   /// These replace the `defaults`. It throws as that does.

@@ -16,6 +16,7 @@
 #include <ingot/language_model.hpp>
 #include <ingot/layers.hpp>
 #include <ingot/losses.hpp>
+#include <ingot/merge.hpp>
 #include <ingot/model.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/optimizer.hpp>

@@ -8,6 +8,7 @@
 #include <ingot/monitor.hpp>
 #include <ingot/tokenizer.hpp>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -26,6 +27,9 @@ enum class Draft {
 
 /// A path is that of a smaller model with the same tokenizer, which guesses where lookup is unsure.
 using Drafting = std::variant<Draft, std::filesystem::path>;
+
+/// The folders of LoRA adapters, by names of your choice.
+using NamedAdapters = std::map<std::string, std::filesystem::path, std::less<>>;
 
 struct LoadOptions {
   std::optional<Device> device{};  ///< Device::current() by default.
@@ -46,6 +50,8 @@ struct LoadOptions {
   std::optional<Weights> cache{};
   /// By default lookup, on a device where it changes no bit of a result, such as the CPU; on any other, off.
   std::optional<Drafting> draft{};
+  /// In place of `adapter`: any number, which apply only where `with_adapter` or Request::adapter names one.
+  NamedAdapters adapters{};
 };
 
 /// A model as it would be, or was, loaded.
@@ -85,6 +91,10 @@ class LanguageModel {
 
   const ModelInfo& info() const noexcept;
   Device device() const noexcept;
+
+  /// This model with one of LoadOptions::adapters, and with that one's tokenizer, template and settings. It shares the
+  /// weights. Throws Error (invalid_argument) if there is no such name.
+  LanguageModel with_adapter(std::string_view name) const;
 
   /// A model loads without a usable tokenizer; this and `generate` then throw the reason.
   const Tokenizer& tokenizer() const;

@@ -31,8 +31,9 @@ struct ParameterOptions {
   /// or the folder of a LoRA adapter that `peft` or Ingot saved, which is frozen too.
   std::optional<LoraOptions> lora{};
   std::optional<std::filesystem::path> adapter{};
-  Monitor monitor{};       ///< Stage "load", as parameters are asked for: what it refers to must last until then.
-  bool needs_head = true;  ///< If not, a TokenEmbedding takes no matrix for logits, and the checkpoint needs none.
+  Monitor monitor{};            ///< Stage "load", as parameters are asked for: what it refers to must last until then.
+  bool needs_head = true;       ///< If not, a TokenEmbedding takes no matrix for logits, and the checkpoint needs none.
+  bool trains_adapter = false;  ///< The stored `adapter` is not frozen.
 };
 
 /// A new parameter's values: uniform around `mean`, with this standard deviation.

@@ -19,6 +19,9 @@ struct TrainableModelOptions {
   std::uint64_t seed = 0;             ///< Of new weights.
   std::optional<std::string> name{};  ///< What a saved adapter calls this model; by default the folder's absolute path.
   Monitor monitor{};                  ///< Stage "load".
+  /// In place of `lora`: the folder of an adapter to train further, with its own rank, layers, tokenizer and template.
+  std::optional<std::filesystem::path> adapter{};
+  bool any_base = false;  ///< As in LoadOptions.
 };
 
 struct PassOptions {
@@ -27,6 +30,8 @@ struct PassOptions {
   /// their lengths, in order, through all rows.
   std::vector<std::int64_t> lengths{};
   Tensor token_types{};  ///< Like the tokens: see Context.
+  /// With i32 [count], only these tokens get logits, which are [count, vocabulary]. They are numbered through all rows.
+  Tensor rows{};
 };
 
 /// A model of any known family, with weights that an optimizer can change. Copies share them.

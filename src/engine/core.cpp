@@ -151,8 +151,8 @@ void Core::reserve(SequenceState& sequence, std::int64_t size) {
     table_words += pool_.groups()[group].pages_for(size);
   }
   pool_.reserve(sequence, size);
-  for (auto* words :
-       {&step_.tokens, &step_.positions, &step_.lengths, &step_.sources, &step_.targets, &step_.logit_rows})
+  for (auto* words : {&step_.tokens, &step_.positions, &step_.lengths, &step_.adapters, &step_.sources, &step_.targets,
+                      &step_.logit_rows})
     words->reserve(1);
   step_.lists.reserve(table_words + INGOT_CHANGE_WORDS * size);
   runner_.prepare({});
@@ -192,6 +192,7 @@ void Core::describe(const Chunk& chunk) {
     step_.tokens.push_back(sequence.token_at(position));
     step_.positions.push_back(static_cast<std::int32_t>(position));
     step_.lengths.push_back(static_cast<std::int32_t>(std::max(sequence.size(), position + 1)));
+    step_.adapters.push_back(sequence.scope.adapter);
   }
 }
 

@@ -42,8 +42,12 @@ struct Engine::State {
     thread.join();
   }
 
+  LanguageModel model_for(const Request& request) const {
+    return request.adapter.empty() ? model : model.with_adapter(request.adapter);
+  }
+
   Reply submit(const Request& request, engine::Prompt prompt) {
-    auto job = std::make_shared<Job>(model, request, std::move(prompt), settings.pool.context, withdrawn);
+    auto job = std::make_shared<Job>(model_for(request), request, std::move(prompt), settings.pool.context, withdrawn);
     Reply reply = engine::reply_of(job);
     {
       const std::scoped_lock lock{mutex};
@@ -197,11 +201,11 @@ Engine::Engine(Engine&& other) noexcept = default;
 Engine& Engine::operator=(Engine&& other) noexcept = default;
 
 Reply Engine::submit(const Request& request) {
-  return state_->submit(request, engine::Prompt::of(request, state_->model));
+  return state_->submit(request, engine::Prompt::of(request, state_->model_for(request)));
 }
 
 std::vector<Reply> Engine::submit(Request request, std::int64_t count) {
-  const engine::Prompt prompt = engine::Prompt::of(request, state_->model);
+  const engine::Prompt prompt = engine::Prompt::of(request, state_->model_for(request));
   std::vector<Reply> replies;
   while (std::ssize(replies) < count) {
     replies.push_back(state_->submit(request, prompt));
@@ -211,7 +215,7 @@ std::vector<Reply> Engine::submit(Request request, std::int64_t count) {
 }
 
 std::vector<TokenId> Engine::prompt_of(const Request& request) const {
-  return engine::Prompt::of(request, state_->model).tokens;
+  return engine::Prompt::of(request, state_->model_for(request)).tokens;
 }
 
 EngineStatistics Engine::statistics() const {

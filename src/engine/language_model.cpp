@@ -69,6 +69,11 @@ LanguageModel LanguageModel::load(const std::filesystem::path& folder, const Loa
   if (!options.random_weights)
     require_same_tokens(models::value_or_throw(state.tokenizer), small.tokenizer(), *draft_folder);
   state.draft_model = small.state_;
+  for (auto& [name, adapted] : state.adapted) {
+    State drafting = *adapted;
+    drafting.draft_model = small.state_;
+    adapted = std::make_shared<const State>(std::move(drafting));
+  }
   return LanguageModel{std::make_shared<const State>(std::move(state))};
 }
 
@@ -83,6 +88,12 @@ void LanguageModel::require_memory(const std::filesystem::path& folder, const Lo
 const ModelInfo& LanguageModel::info() const noexcept { return state_->info; }
 
 Device LanguageModel::device() const noexcept { return state_->device; }
+
+LanguageModel LanguageModel::with_adapter(std::string_view name) const {
+  const auto found = state_->adapted.find(name);
+  require(found != state_->adapted.end(), "the model was loaded with no adapter named \"{:.100}\"", name);
+  return LanguageModel{found->second};
+}
 
 const Tokenizer& LanguageModel::tokenizer() const { return models::value_or_throw(state_->tokenizer); }
 

@@ -19,6 +19,7 @@ inline constexpr std::int64_t page_tokens = KvCache::page_tokens;
 struct Scope {
   std::string name;
   bool is_long = false;  ///< Past StateLayout::short_length.
+  std::int32_t adapter = -1;
 
   bool operator==(const Scope&) const = default;
 };

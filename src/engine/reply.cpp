@@ -21,6 +21,7 @@ Job::Job(LanguageModel model, const Request& request, Prompt prompt, std::int64_
       has_callbacks_{on_token_ || on_end_ || options_.on_logits || options_.on_mask} {
   sequence_.tokens = std::move(prompt.tokens);
   sequence_.scope.name = request.cache_scope;
+  sequence_.scope.adapter = models::loaded(model_).adapter;
   generator_ = std::make_unique<Generator>(model_, sequence_, options_, prompt.kind, context);
 }
 

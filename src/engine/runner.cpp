@@ -5,6 +5,7 @@
 #include <ingot/tape.hpp>
 
 #include "base/fail.hpp"
+#include "nn/adapter_stacks.hpp"
 #include "nn/context.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/fusion.hpp"
@@ -155,11 +156,13 @@ Tensor Runner::forward(const Forward& pass) const {
                                        .lengths = inputs_.array(Array::lengths, rows),
                                        .stored = &stored};
   auto context = detail::Access::make<Context>(state);
+  const nn::RowAdapters adapters{reshape(inputs_.array(Array::adapters, rows), {rows, 1})};
   return written_into(hidden_, model_->model->forward(inputs_.array(Array::tokens, rows), context),
                       needed_rows > 0 ? needed_rows : rows, "forward");
 }
 
 Tensor Runner::head(std::int64_t rows) const {
+  const nn::RowAdapters refused{tensor::placeholder({0, 1}, ElementType::i32, model_->device)};
   return written_into(logits_, model_->model->head(embedding(hidden_, inputs_.array(Array::logit_rows, rows))), rows,
                       "head");
 }

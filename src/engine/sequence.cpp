@@ -42,6 +42,7 @@ Sequence::State::State(LanguageModel loaded)
     : model{std::move(loaded)},
       core{models::loaded(model), engine::CoreSettings::for_one_sequence(models::loaded(model))},
       logits(model.info().vocabulary) {
+  sequence.scope.adapter = models::loaded(model).adapter;
   core.scheduler().add_running(sequence);
 }
 

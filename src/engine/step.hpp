@@ -48,7 +48,8 @@ struct PageCopy {
 struct Step {
   /// Leaves the memory in place, so that the next step allocates nothing.
   void clear() {
-    for (auto* words : {&tokens, &positions, &lengths, &sources, &targets, &logit_rows, &lists}) words->clear();
+    for (auto* words : {&tokens, &positions, &lengths, &adapters, &sources, &targets, &logit_rows, &lists})
+      words->clear();
     for (std::vector<std::int32_t>& of_group : starts) of_group.clear();
     sampling.clear();
     one_token_each = true;
@@ -57,7 +58,8 @@ struct Step {
   // For each row.
   std::vector<std::int32_t> tokens;
   std::vector<std::int32_t> positions;
-  std::vector<std::int32_t> lengths;              ///< Of its sequence.
+  std::vector<std::int32_t> lengths;  ///< This and the next are its sequence's.
+  std::vector<std::int32_t> adapters;
   std::vector<std::vector<std::int32_t>> starts;  ///< For each group, where the row's page table starts in `lists`.
   std::vector<std::int32_t> sources;              ///< This and the next are StateSlots, if the model has such state.
   std::vector<std::int32_t> targets;

@@ -51,6 +51,7 @@ void StepInputs::write(const Step& step, std::int64_t rows, std::int64_t logit_r
   put(first_word(Array::positions), step.positions, rows, 0);
   put(first_word(Array::stored_positions), step.positions, rows, -1);
   put(first_word(Array::lengths), step.lengths, rows, 0);
+  put(first_word(Array::adapters), step.adapters, rows, -1);
   put(first_word(Array::sources), step.sources, rows, no_page);
   put(first_word(Array::targets), step.targets, rows, no_page);
   if (needed_rows > 0) {

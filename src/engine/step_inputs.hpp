@@ -32,6 +32,7 @@ class StepInputs {
     positions,         ///< 0 for padding, so that a model can look them up.
     stored_positions,  ///< Negative for padding.
     lengths,
+    adapters,
     sources,
     targets,
     needed_rows,

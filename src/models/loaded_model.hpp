@@ -19,13 +19,16 @@ struct LanguageModel::State {
   std::int64_t width = 0;    ///< Of a hidden state.
   std::int64_t outputs = 0;  ///< Of the head, for each row.
   models::GenerationConfig generation;
-  std::unique_ptr<const Model> model;
+  std::shared_ptr<const Model> model;
   std::variant<Tokenizer, Error> tokenizer = Error{ErrorCode::unsupported, "a dry run has no tokenizer"};
   std::variant<std::optional<ChatTemplate>, Error> chat_template;
   bool has_experts = false;
   bool drops_rows = false;  ///< It calls Context::needed_rows.
   bool drafts = false;
   std::shared_ptr<const State> draft_model;
+  bool stacks_adapters = false;
+  std::int32_t adapter = -1;  ///< The one of the stacks that it applies.
+  std::map<std::string, std::shared_ptr<const State>, std::less<>> adapted{};  ///< This with each, if it applies none.
 };
 
 namespace models {

@@ -13,11 +13,6 @@
 namespace ingot::models {
 namespace {
 
-std::optional<ChatTemplate> load_template(const std::filesystem::path& folder, const LoadOptions& options) {
-  const std::optional<ChatTemplate> own = options.adapter ? ChatTemplate::load(*options.adapter) : std::nullopt;
-  return own ? own : ChatTemplate::load(folder);
-}
-
 template <class T, class Load>
 std::variant<T, Error> value_or_reason(const Load& load) {
   try {
@@ -53,6 +48,12 @@ TokenCost take_cost(ops::Recording& recording) {
 
 }  // namespace
 
+std::optional<ChatTemplate> load_template(const std::filesystem::path& folder,
+                                          const std::optional<std::filesystem::path>& adapter) {
+  const std::optional<ChatTemplate> own = adapter ? ChatTemplate::load(*adapter) : std::nullopt;
+  return own ? own : ChatTemplate::load(folder);
+}
+
 Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, bool random_weights,
                const Measure& measure)
     : options_{&options},
@@ -71,7 +72,13 @@ Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, 
           "the cache is {}, but must be f32, bf16 or q8", to_string(info.cache));
   loaded_.drafts =
       options.draft ? *options.draft != Drafting{Draft::off} : ops::backend_for(loaded_.device).is_invariant();
-  if (options.adapter && is_stored_ && !options.any_base) require_base_of_adapter(*options.adapter, folder);
+  require(options.adapters.empty() || (!options.adapter && measure && !options.adapters.contains("")),
+          "named adapters need names, and a model that writes text and has no adapter of its own");
+  loaded_.stacks_adapters = !options.adapters.empty();
+  if (is_stored_ && !options.any_base) {
+    if (options.adapter) require_base_of_adapter(*options.adapter, folder);
+    for (const auto& [name, adapter] : options.adapters) require_base_of_adapter(adapter, folder);
+  }
 
   const tensor::DryRun dry_run;
   ModelFolder::Built built = build(info.weights);
@@ -92,18 +99,27 @@ Loader::Loader(const std::filesystem::path& folder, const LoadOptions& options, 
 }
 
 LoadedModel Loader::load(std::optional<Parameters>* parameters) && {
-  const LoadOptions& options = *options_;
-  const std::filesystem::path& folder = folder_.path();
-  loaded_.tokenizer = value_or_reason<Tokenizer>([&] {
-    return options.tokenizer ? *options.tokenizer : Tokenizer::load(options.adapter.value_or(folder), folder);
-  });
-  if (const auto* tokenizer = std::get_if<Tokenizer>(&loaded_.tokenizer)) loaded_.generation.add_tokens_of(*tokenizer);
-  loaded_.chat_template = value_or_reason<std::optional<ChatTemplate>>([&] { return load_template(folder, options); });
+  read_text_settings(loaded_, options_->adapter);
   require_memory();
   ModelFolder::Built built = build(loaded_.info.weights);
   loaded_.model = std::move(built.model);
   if (parameters) *parameters = built.parameters;
+  LoadedModel variant = loaded_;
+  for (const auto& [name, adapter] : options_->adapters) {
+    ++variant.adapter;
+    variant.generation = GenerationConfig::read(folder_.source(), folder_.config(), adapter);
+    read_text_settings(variant, adapter);
+    loaded_.adapted.emplace(name, std::make_shared<const LoadedModel>(variant));
+  }
   return std::move(loaded_);
+}
+
+void Loader::read_text_settings(LoadedModel& model, const std::optional<std::filesystem::path>& adapter) const {
+  const std::filesystem::path& folder = folder_.path();
+  model.tokenizer = value_or_reason<Tokenizer>(
+      [&] { return options_->tokenizer ? *options_->tokenizer : Tokenizer::load(adapter.value_or(folder), folder); });
+  if (const auto* tokenizer = std::get_if<Tokenizer>(&model.tokenizer)) model.generation.add_tokens_of(*tokenizer);
+  model.chat_template = value_or_reason<std::optional<ChatTemplate>>([&] { return load_template(folder, adapter); });
 }
 
 void Loader::require_memory() const try {
@@ -125,7 +141,8 @@ void Loader::require_memory() const try {
 ModelFolder::Built Loader::build(Weights format) const {
   return folder_.build(
       is_stored_, loaded_.device,
-      {.frozen = format, .adapter = options_->adapter, .monitor = options_->monitor, .needs_head = needs_head_});
+      {.frozen = format, .adapter = options_->adapter, .monitor = options_->monitor, .needs_head = needs_head_},
+      options_->adapters);
 }
 
 void Loader::trace_pass() {
@@ -141,7 +158,7 @@ void Loader::trace_pass() {
   const Tensor hidden = loaded_.model->forward(index, context);
   require(hidden.shape().rank() == 2 && hidden.shape()[0] == 1, "forward: it returned {} for 1 token", hidden);
   loaded_.layout = declarations.layout();
-  loaded_.drops_rows = state.has_dropped_rows;
+  loaded_.drops_rows = state.has_dropped_rows && !loaded_.stacks_adapters;
   loaded_.width = hidden.shape()[1];
   const TokenCost of_layers = take_cost(recording);
   loaded_.outputs = loaded_.model->head(hidden).shape()[-1];

@@ -8,6 +8,10 @@
 
 namespace ingot::models {
 
+/// The adapter's if it has one, and else the model's.
+std::optional<ChatTemplate> load_template(const std::filesystem::path& folder,
+                                          const std::optional<std::filesystem::path>& adapter);
+
 /// Builds a model twice: first in a dry run, which checks every tensor and counts the memory, then for real.
 class Loader {
  public:
@@ -29,6 +33,7 @@ class Loader {
 
  private:
   ModelFolder::Built build(Weights format) const;
+  void read_text_settings(LoadedModel& model, const std::optional<std::filesystem::path>& adapter) const;
 
   /// Records a pass of one token, which declares the state and shows the matrices that a token is multiplied by.
   void trace_pass();

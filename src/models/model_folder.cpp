@@ -106,7 +106,8 @@ void ModelFolder::require_effect_of(Weights format) const {
           path().string(), quantization(/*stored=*/true), to_string(format));
 }
 
-ModelFolder::Built ModelFolder::build(bool stored, Device device, ParameterOptions options) const {
+ModelFolder::Built ModelFolder::build(bool stored, Device device, ParameterOptions options,
+                                      const NamedAdapters& adapters) const {
   const bool is_dry = tensor::DryRun::active();
   const Monitor monitor = options.monitor;
   const auto latest = std::make_shared<Progress>();
@@ -116,6 +117,7 @@ ModelFolder::Built ModelFolder::build(bool stored, Device device, ParameterOptio
   const DeviceScope scope{device};
   const Parameters parameters =
       stored ? nn::parameters_of(weights(), path(), device, options) : Parameters{device, options};
+  for (const auto& [name, folder] : adapters) nn::add_stacked_adapter(parameters, folder);
   std::unique_ptr<const Model> model = blaming_config([&] { return family_(config_, parameters); });
   require(model != nullptr, "the factory of \"{}\" returned no model", config_.text("model_type"));
   require_all_tensors_used(parameters, config_, path());

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <ingot/error.hpp>
+#include <ingot/language_model.hpp>
 #include <ingot/model.hpp>
 #include <memory>
 #include <stdexcept>
@@ -40,8 +41,8 @@ class ModelFolder {
     std::unique_ptr<const Model> model;
   };
 
-  /// From the stored weights, or new ones.
-  Built build(bool stored, Device device, ParameterOptions options) const;
+  /// From the stored weights, or new ones. The named adapters are stacked in their order.
+  Built build(bool stored, Device device, ParameterOptions options, const NamedAdapters& adapters = {}) const;
 
   /// Layers and ops refuse their arguments without knowing that these came from a file.
   template <class Step>

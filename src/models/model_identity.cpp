@@ -16,12 +16,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view other_base_remedy =
-    "name its true base, or insist on this one (--base, or LoadOptions::any_base)";
+    "name its true base, or insist on this one (--base, --any-base for a server's --adapter, or LoadOptions::any_base)";
 
-std::uint64_t mix_in_weights(const fs::path& folder, std::uint64_t digest) {
-  const io::ModelSource source{folder};
-  for (const auto& [name, weight] :
-       source.is_gguf() ? source.weights() : io::plain_weights(io::open_checkpoint(folder))) {
+std::uint64_t mix_in(const io::StoredWeights& weights, std::uint64_t digest) {
+  for (const auto& [name, weight] : weights) {
     const io::StoredTensor& stored = weight.tensor;
     const std::uint64_t sample = std::min<std::uint64_t>(stored.bytes, 1024);
     for (const std::uint64_t start : {std::uint64_t{0}, stored.bytes - sample}) {
@@ -31,6 +29,11 @@ std::uint64_t mix_in_weights(const fs::path& folder, std::uint64_t digest) {
     }
   }
   return digest;
+}
+
+std::uint64_t mix_in_weights(const fs::path& folder, std::uint64_t digest) {
+  const io::ModelSource source{folder};
+  return mix_in(source.is_gguf() ? source.weights() : io::plain_weights(io::open_checkpoint(folder)), digest);
 }
 
 bool only_config_changed_since(const fs::path& base, const fs::path& file) {
@@ -69,6 +72,11 @@ bool is_other_revision(const fs::path& base, const std::string& revision) {
 }  // namespace
 
 std::string digest_of_weights(const fs::path& folder) { return fmt::format("{:016x}", mix_in_weights(folder, 0)); }
+
+std::string digest_of_adapter(const fs::path& folder) {
+  return fmt::format("{:016x}", mix_in(io::plain_weights(io::open_checkpoint(folder / nn::adapter_weights_file)),
+                                       digest_of(fmt::to_string(nn::AdapterConfig{folder}.scale()))));
+}
 
 std::string describe_model(const fs::path& folder, bool has_weights) {
   const std::uint64_t config = digest_of(io::ModelSource{folder}.object(hub::config_file).dump());

@@ -16,6 +16,9 @@ inline constexpr auto base_digest_key = "ingot_base";
 /// Of both ends of each stored tensor, which tell one fine-tuning of a model from another.
 std::string digest_of_weights(const std::filesystem::path& folder);
 
+/// The same for an adapter, with its scale.
+std::string digest_of_adapter(const std::filesystem::path& folder);
+
 /// A checkpoint's name for a model, with a digest of its config and of its weights, if it has any.
 std::string describe_model(const std::filesystem::path& folder, bool has_weights);
 

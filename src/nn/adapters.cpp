@@ -1,6 +1,7 @@
 #include "nn/adapters.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "io/json.hpp"
@@ -17,10 +18,17 @@ std::string factor_name(const std::string& module, char letter) {
   return fmt::format("{}{}lora_{}.weight", peft_scope, module, letter);
 }
 
+Tensor read_factor(const io::StoredTensor& stored, Device device) {
+  return convert(stored.read(device, finite_in(Weights::f32, stored)), ElementType::f32);
+}
+
 }  // namespace
 
 Adapters::Adapters(Device device, const ParameterOptions& options)
-    : device_{device}, seed_{options.seed}, precision_{options.precision} {
+    : device_{device},
+      seed_{options.seed},
+      precision_{options.precision},
+      use_{options.trains_adapter ? Use::trained : Use::frozen} {
   if (!options.lora && !options.adapter) return;
   require(options.frozen && !(options.lora && options.adapter),
           "Parameters: an adapter needs frozen weights, and is either new or stored");
@@ -35,6 +43,10 @@ Adapters::Adapters(Device device, const ParameterOptions& options)
   scale_ = alpha_ / static_cast<double>(rank_);
 }
 
+Adapters::Adapters(Device device, const std::filesystem::path& folder) : device_{device}, use_{Use::lent} {
+  open(folder);
+}
+
 void Adapters::open(const std::filesystem::path& folder) {
   const AdapterConfig& config = config_.emplace(folder);
   rank_ = config.rank();
@@ -43,8 +55,10 @@ void Adapters::open(const std::filesystem::path& folder) {
   stored_ = io::open_checkpoint(file_);
 }
 
-Adapter Adapters::make(const std::string& module, const LinearOptions& linear) {
+Adapter Adapters::make(const std::string& in_model, const std::string& as_stored, const LinearOptions& linear) {
   if (rank_ == 0) return {};
+  const std::string& module = has_stored(as_stored) ? as_stored : in_model;
+  stored_scopes_[module] = as_stored;
   const std::string path = module.substr(0, module.size() - 1);
   if (config_) {
     const std::optional<std::string_view> excluding_key = config_->key_that_excludes(path);
@@ -68,7 +82,7 @@ bool Adapters::has_stored(const std::string& module) const {
 }
 
 Tensor Adapters::matrix(const std::string& name, const Shape& shape, const Initial& initial) {
-  if (const auto made = made_.find(name); made != made_.end()) return made->second;
+  if (const auto made = made_.find(name); made != made_.end() && made->second) return made->second;
   if (file_.empty()) {
     return made_[name] = trainable(initial_tensor(shape, 0, seed_, name, initial, device_), name, {precision_});
   }
@@ -78,9 +92,38 @@ Tensor Adapters::matrix(const std::string& name, const Shape& shape, const Initi
     fail(ErrorCode::bad_file, "{}: there is no tensor \"{}\" of {} floats; the adapter may be for another model",
          file_.string(), name, to_string(shape));
   }
-  return made_[name] =
-             pack(convert(found->second.read(device_, finite_in(Weights::f32, found->second)), ElementType::f32),
-                  Weights::f32);
+  const Tensor values = read_factor(found->second, device_);
+  if (use_ == Use::lent) {
+    made_[name] = {};
+    return values;
+  }
+  return made_[name] = use_ == Use::trained ? trainable(values, name, {precision_}) : pack(values, Weights::f32);
+}
+
+NamedTensors Adapters::read_unused() const {
+  NamedTensors unused;
+  for (const auto& [name, stored] : stored_) {
+    if (!made_.contains(name)) unused.emplace(name, stored.read(Device::cpu()));
+  }
+  return unused;
+}
+
+std::map<std::string, std::function<Tensor()>> Adapters::changes() const {
+  constexpr std::size_t ending = std::string_view{"lora_A.weight"}.size();
+  std::map<std::string, std::function<Tensor()>> all;
+  for (const auto& [name, stored] : stored_) {
+    const std::string module = name.substr(peft_scope.size(), name.size() - peft_scope.size() - ending);
+    const auto in = stored_.find(factor_name(module, 'A'));
+    const auto out = stored_.find(factor_name(module, 'B'));
+    if (in == stored_.end() || out == stored_.end() || (name != in->first && name != out->first))
+      fail(ErrorCode::unsupported, "{}: \"{:.200}\" is not one of a linear layer's two factors", file_.string(), name);
+    const auto scope = stored_scopes_.find(module);
+    all[(scope == stored_scopes_.end() ? module : scope->second) + "weight"] = [in = in->second, out = out->second,
+                                                                                scale = static_cast<float>(scale_)] {
+      return matmul(read_factor(out, Device::cpu()) * scale, read_factor(in, Device::cpu()));
+    };
+  }
+  return all;
 }
 
 void Adapters::require_all_used(const std::function<bool(const std::string&)>& is_excused) const {
@@ -98,9 +141,10 @@ void Adapters::require_all_used(const std::function<bool(const std::string&)>& i
 }
 
 std::string Adapters::config_text(const std::string& base) const {
-  const io::Json config{
-      {"peft_type", "LORA"},  {"task_type", "CAUSAL_LM"},   {"base_model_name_or_path", base},     {"r", rank_},
-      {"lora_alpha", alpha_}, {"target_modules", targets_}, {"fan_in_fan_out", adapts_transposed_}};
+  io::Json config{{"peft_type", "LORA"},  {"task_type", "CAUSAL_LM"},   {"r", rank_},
+                  {"lora_alpha", alpha_}, {"target_modules", targets_}, {"fan_in_fan_out", adapts_transposed_}};
+  if (config_) config = io::read_json_object(file_.parent_path() / adapter_config_file);
+  if (std::exchange(config["base_model_name_or_path"], base) != base) config.erase("revision");
   return config.dump(2, ' ', false, io::Json::error_handler_t::replace) + '\n';
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <ingot/layers.hpp>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,7 +18,8 @@ inline double alpha_of(const LoraOptions& lora) { return lora.alpha.value_or(2 *
 
 inline constexpr auto adapter_weights_file = "adapter_model.safetensors";
 
-/// What one Linear adds: x times `in` [rank, in], times the scale, times `out` [out, rank]. Both may be null.
+/// What one Linear adds: x times `in` [rank, in], times the scale, times `out` [out, rank]. Both may be null, or
+/// stacks.
 struct Adapter {
   Tensor in;
   Tensor out;
@@ -30,10 +32,15 @@ class Adapters {
   /// Throws Error: invalid_argument, bad_file, or unsupported for a kind of adapter that is more than LoRA.
   Adapters(Device device, const ParameterOptions& options);
 
-  /// `module` is a Linear's scope, with its last dot.
-  Adapter make(const std::string& module, const LinearOptions& linear);
+  /// Stored ones whose factors are handed out in the plain layout, and not kept.
+  Adapters(Device device, const std::filesystem::path& folder);
 
-  bool has_stored(const std::string& module) const;
+  /// Both are a Linear's scope, with its last dot: as `transformers` names it, and as the checkpoint does.
+  Adapter make(const std::string& in_model, const std::string& as_stored, const LinearOptions& linear);
+
+  /// What the stored adapter adds to each matrix, by that one's name in the checkpoint. Each reads its [out, in] on the
+  /// CPU. For a layer that the model does not run, the name is the one that peft gave.
+  std::map<std::string, std::function<Tensor()>> changes() const;
 
   const NamedTensors& tensors() const { return made_; }
 
@@ -42,16 +49,23 @@ class Adapters {
   /// have.
   void require_all_used(const std::function<bool(const std::string&)>& is_excused) const;
 
-  /// The adapter_config.json of new ones. `base` names the model that they adapt.
+  /// The stored tensors that no Linear has taken, such as those for images, on the CPU.
+  NamedTensors read_unused() const;
+
+  /// Their adapter_config.json. `base` names the model that they adapt.
   std::string config_text(const std::string& base) const;
 
  private:
+  enum class Use { frozen, trained, lent };
+
+  bool has_stored(const std::string& module) const;
   void open(const std::filesystem::path& folder);
   Tensor matrix(const std::string& name, const Shape& shape, const Initial& initial);
 
   Device device_;
-  std::uint64_t seed_;
-  ElementType precision_;
+  std::uint64_t seed_ = 0;
+  ElementType precision_ = ElementType::f32;
+  Use use_;  ///< Of stored ones.
   std::int64_t rank_ = 0;
   double alpha_ = 0;
   double scale_ = 0;
@@ -61,6 +75,7 @@ class Adapters {
   std::optional<std::string> first_missing_;
   NamedTensors made_;
   std::set<std::string> targets_;
+  std::map<std::string, std::string> stored_scopes_;  ///< By the module.
   bool adapts_transposed_ = false;
 };
 

@@ -3,7 +3,7 @@
 #include <tuple>
 #include <utility>
 
-#include "nn/adapters.hpp"
+#include "nn/adapter_stacks.hpp"
 #include "nn/initial_values.hpp"
 #include "nn/stored_parameters.hpp"
 #include "ops/matmul.hpp"
@@ -58,7 +58,9 @@ Tensor Linear::operator()(const Tensor& x) const {
   const Tensor y =
       transposed_ ? ops::multiply_matrices("linear", {.precision = ops::precision_of(x, weight_)}, x, weight_, bias_)
                   : linear(x, weight_, bias_);
-  return adapter_in_ ? y + linear(linear(x, adapter_in_) * adapter_scale_, adapter_out_) : y;
+  if (!adapter_in_) return y;
+  if (adapter_in_.shape().rank() == 3) return nn::RowAdapters::apply({adapter_in_, adapter_out_}, x, y);
+  return y + linear(linear(x, adapter_in_) * adapter_scale_, adapter_out_);
 }
 
 Embedding::Embedding(const Parameters& parameters, const EmbeddingOptions& options)

@@ -62,8 +62,10 @@ struct Parameters::State {
   NamedTensors constants;
   std::map<std::string, nn::OriginalMatrix> originals;
   std::set<std::string, std::less<>> skipped;
+  std::set<std::string> transposed;
   Progress progress{"load"};
   nn::Adapters adapters{device, options};
+  std::vector<nn::Adapters> stacked_adapters{};
 };
 
 }  // namespace ingot

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "io/model_source.hpp"
+#include "nn/adapter_stacks.hpp"
 #include "nn/parameter_state.hpp"
 #include "tensor/state.hpp"
 
@@ -83,12 +84,14 @@ Tensor Parameters::tensor(std::string_view name, const Shape& shape, const Initi
 Tensor Parameters::matrix(std::string_view name, std::int64_t out, std::int64_t in,
                           const MatrixOptions& options) const {
   const nn::ParameterRequest request = state_->matrix_request(prefix_ + std::string{name}, {out, in}, options);
+  if (options.transposed) state_->transposed.insert(request.name);
   return state_->options.frozen ? state_->frozen(request, {out, in}) : plain_parameter(*state_, request);
 }
 
 Tensor Parameters::stack(std::string_view name, std::int64_t count, std::int64_t out, std::int64_t in,
                          const MatrixOptions& options) const {
   const nn::ParameterRequest request = state_->matrix_request(prefix_ + std::string{name}, {count, out, in}, options);
+  if (options.transposed) state_->transposed.insert(request.name);
   return state_->options.frozen ? state_->frozen(request, {count, out, in}) : plain_parameter(*state_, request);
 }
 
@@ -107,7 +110,8 @@ NamedTensors Parameters::tensors() const {
 }
 
 NamedTensors Parameters::trainable() const {
-  if (state_->options.lora) return state_->adapters.tensors();
+  if (state_->options.lora || (state_->options.adapter && state_->options.trains_adapter))
+    return state_->adapters.tensors();
   return state_->options.frozen ? NamedTensors{} : state_->made;
 }
 
@@ -174,6 +178,10 @@ const std::map<std::string, nn::OriginalMatrix>& nn::originals_of(const Paramete
   return detail::Access::state(parameters)->originals;
 }
 
+bool nn::is_transposed(const Parameters& parameters, const std::string& name) {
+  return detail::Access::state(parameters)->transposed.contains(name);
+}
+
 NamedTensors nn::read_unquantized(const Parameters& parameters) {
   const ParameterState& state = *detail::Access::state(parameters);
   NamedTensors tensors;
@@ -197,9 +205,15 @@ bool nn::is_copy(std::string_view name, const Parameters& scope, const Parameter
                              tensor::DryRun::active() ? 1 : copy->bytes());  // A count may go by the start.
 }
 
+void nn::add_stacked_adapter(const Parameters& parameters, const std::filesystem::path& folder) {
+  detail::Access::state(parameters)->stacked_adapters.emplace_back(parameters.device(), folder);
+}
+
 void nn::require_adapter_used(const Parameters& parameters) {
   const auto& state = *detail::Access::state(parameters);
-  state.adapters.require_all_used([&](const std::string& module) { return state.is_set_aside(module); });
+  const auto is_excused = [&](const std::string& module) { return state.is_set_aside(module); };
+  state.adapters.require_all_used(is_excused);
+  for (const Adapters& stacked : state.stacked_adapters) stacked.require_all_used(is_excused);
 }
 
 NamedTensors nn::read_set_aside(const Parameters& parameters) {
@@ -217,9 +231,12 @@ NamedTensors nn::read_set_aside(const Parameters& parameters) {
 nn::Adapters& nn::adapters_of(const Parameters& parameters) { return detail::Access::state(parameters)->adapters; }
 
 nn::Adapter nn::adapter_for(const Parameters& scope, const LinearOptions& linear) {
-  Adapters& adapters = adapters_of(scope);
-  const std::string& as_stored = detail::Access::prefix(scope);  // As it was named when the checkpoint was written.
-  return adapters.make(adapters.has_stored(as_stored) ? as_stored : detail::Access::module(scope), linear);
+  ParameterState& state = *detail::Access::state(scope);
+  const std::string& in_model = detail::Access::module(scope);
+  const std::string& as_stored = detail::Access::prefix(scope);
+  return state.stacked_adapters.empty()
+             ? state.adapters.make(in_model, as_stored, linear)
+             : stack_adapters(state.stacked_adapters, in_model, as_stored, linear, state.device);
 }
 
 }  // namespace ingot

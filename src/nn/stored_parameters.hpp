@@ -29,13 +29,19 @@ using OriginalMatrix = std::function<ops::RowSource(std::int64_t index)>;
 /// Those of the frozen matrices that were packed from floats, by name.
 const std::map<std::string, OriginalMatrix>& originals_of(const Parameters& parameters);
 
+/// Whether the family's checkpoints have this matrix as [in, out].
+bool is_transposed(const Parameters& parameters, const std::string& name);
+
 /// The parameters and constants that were not quantized, on the CPU and as they are stored.
 NamedTensors read_unquantized(const Parameters& parameters);
 
 /// Whether both scopes have a tensor of this name, with the same bytes.
 bool is_copy(std::string_view name, const Parameters& scope, const Parameters& other);
 
-/// Throws Error (unsupported) if a tensor of the stored adapter belongs to no Linear, and to no scope that was set
+/// Before any layer is made: see adapter_stacks.hpp.
+void add_stacked_adapter(const Parameters& parameters, const std::filesystem::path& folder);
+
+/// Throws Error (unsupported) if a tensor of a stored adapter belongs to no Linear, and to no scope that was set
 /// aside.
 void require_adapter_used(const Parameters& parameters);
 

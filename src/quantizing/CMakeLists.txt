@@ -1,2 +1,2 @@
 target_sources(ingot PRIVATE allocation.cpp calibration_text.cpp layerwise.cpp moments.cpp quantize.cpp sensitivity.cpp
-                             staged_folder.cpp working_model.cpp)
+                             working_model.cpp)

@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "training/data_file.hpp"
+#include "training/dialogue_encoder.hpp"
 #include "training/document_encoder.hpp"
 
 namespace ingot::quantizing {
@@ -112,9 +113,19 @@ Text read_text(const LanguageModel& model, const std::filesystem::path& file, st
     }
   };
   training::DocumentEncoder encoder{model.tokenizer(), models::loaded(model).generation.end_tokens, take};
+  std::optional<training::DialogueEncoder> dialogues;
   training::read_passages(file, monitor, [&](const training::Passage& passage) {
-    encoder.add(passage.text);
-    if (passage.is_record) encoder.finish(/*is_record=*/true);
+    if (passage.kind != training::Passage::Kind::conversation) {
+      encoder.add(passage.text);
+      if (passage.kind == training::Passage::Kind::document) encoder.finish(/*is_record=*/true);
+      return;
+    }
+    if (!dialogues)
+      dialogues.emplace(model.tokenizer(), model.chat_template(), models::loaded(model).generation.end_tokens);
+    for (training::MarkedTokens& tokens : dialogues->encode(passage.text, passage.place, model.info().context)) {
+      std::ranges::transform(tokens, tokens.begin(), training::token_in);
+      take(tokens);
+    }
   });
   encoder.finish(/*is_record=*/false);
   if (seen < least) {

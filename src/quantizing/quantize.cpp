@@ -6,14 +6,13 @@
 
 #include "base/fail.hpp"
 #include "io/hub/model_files.hpp"
-#include "io/output_file.hpp"
 #include "io/quantized/rotated.hpp"
+#include "io/staged_folder.hpp"
 #include "models/model_folder.hpp"
 #include "quantizing/allocation.hpp"
 #include "quantizing/calibration_text.hpp"
 #include "quantizing/layerwise.hpp"
 #include "quantizing/sensitivity.hpp"
-#include "quantizing/staged_folder.hpp"
 #include "training/settings_files.hpp"
 
 namespace ingot {
@@ -141,11 +140,7 @@ class Quantizer {
         {"quant_method", io::own_method}, {"version", io::own_version}, {"weights", to_string(options_.weights)}};
     config.erase("transformers_weights");
     files[hub::config_file] = config.dump(2) + '\n';
-    for (const auto& [name, contents] : files) {
-      std::error_code ignored;  // Writing the file names the fault.
-      create_directories((out_.path() / name).parent_path(), ignored);
-      io::replace_file(out_.path() / name, contents);
-    }
+    training::write_settings(out_.path(), files);
     io::write_safetensors(out_.path() / hub::weights_file, std::exchange(tensors_, {}), {});
     result_.bytes = file_size(out_.path() / hub::weights_file);
     result_.bits_per_weight =
@@ -180,7 +175,7 @@ class Quantizer {
 
   const models::ModelFolder& folder_;
   const QuantizeOptions& options_;
-  StagedFolder out_;
+  io::StagedFolder out_;
   WorkingModel model_;
   NamedTensors tensors_;  ///< To be saved.
   Progress progress_{"round", 0, count_weights()};

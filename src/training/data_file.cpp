@@ -44,8 +44,8 @@ std::int64_t read_passages(const std::filesystem::path& path, const Monitor& mon
 
   std::int64_t leeway = 0;  // A few tokens for each passage, and two for each byte that was dropped.
   if (const bool is_named = is_named_as_json(path); is_named || starts_with_records(data)) {
-    read_records(data, [&](std::string_view document) {
-      give({document, /*is_record=*/true});
+    read_records(data, [&](const Passage& record) {
+      give(record);
       leeway += 2;
     });
     return is_named ? leeway : leeway + static_cast<std::int64_t>(data.bytes_read());
@@ -53,7 +53,7 @@ std::int64_t read_passages(const std::filesystem::path& path, const Monitor& mon
   while (data.at(0) != '\0') {
     std::size_t length = passage_bytes;
     while (is_continuation(data.at(length))) ++length;
-    give({data.view(0, length), /*is_record=*/false});
+    give({data.view(0, length), Passage::Kind::stretch});
     leeway += 4 + 2 * bytes_of_blank_lines(data.view(0, length));
     data.drop(length);
   }

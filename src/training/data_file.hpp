@@ -8,10 +8,17 @@
 
 namespace ingot::training {
 
-/// Some of the data: the whole text of a record, or the next stretch of a plain text.
+/// Some of the data.
 struct Passage {
+  enum class Kind {
+    stretch,       ///< The next part of a plain text.
+    document,      ///< The whole "text" of a record.
+    conversation,  ///< The JSON of a record that has "messages", or a "prompt" and a "completion".
+  };
+
   std::string_view text;
-  bool is_record;
+  Kind kind;
+  std::string_view place{};  ///< Of a record: its file and line.
 };
 
 /// Reads a file, a pipe or "-" once, in little memory. Throws Error (bad_file), with the number of a bad line.

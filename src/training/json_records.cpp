@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 
-/// What other trainers take in place of a "text".
+/// What this and other trainers take in place of a "text".
 constexpr std::array dialogue_keys{"messages", "conversations", "prompt", "completion", "instruction", "chosen"};
 
 /// The offset of the first byte from `offset` on that is not among `skipped`, within a record's length.
@@ -85,27 +85,29 @@ char next_sign(TextBuffer& text) {
   fail(ErrorCode::bad_file, "{}: {}", text.place(), reason);
 }
 
-void read_record(TextBuffer& text, const std::function<void(std::string_view)>& take) {
+void read_record(TextBuffer& text, const std::function<void(const Passage&)>& take) {
   if (next_sign(text) != '{') refuse_record(text, R"(the data is JSON, but this is no object such as {"text": "..."})");
   const std::string_view source = bracketed(text, 0);
   if (source.size() > max_record_bytes) {
     refuse_record(text, fmt::format("the object is not closed within the limit of {}", format_bytes(max_record_bytes)));
   }
-  io::Json record = io::parse_json_object(source, text.place());
-  if (!record["text"].is_string()) {
-    for (const char* key : dialogue_keys) {
-      if (!record.contains(key)) continue;
-      refuse_record(text, fmt::format(R"(records with "{}" are not supported; give each a "text" that has all of it )"
-                                      "in the model's own markup",
-                                      key));
-    }
-    refuse_record(text, "the object has no \"text\" that is a string");
+  const std::string place = text.place();
+  io::Json record = io::parse_json_object(source, place);
+  const auto has = [&](const char* key) { return !record[key].is_null(); };
+  if (record["text"].is_string()) {
+    take({record["text"].get_ref<const std::string&>(), Passage::Kind::document, place});
+  } else if (has("messages") || (has("prompt") && has("completion"))) {
+    take({source, Passage::Kind::conversation, place});
+  } else {
+    const auto* other = std::ranges::find_if(dialogue_keys, has);
+    refuse_record(text, fmt::format(R"(the object has {}no "text" that is a string, no "messages", and no pair of )"
+                                    R"("prompt" and "completion")",
+                                    other == dialogue_keys.end() ? "" : fmt::format("\"{}\", but ", *other)));
   }
   text.drop(source.size());
-  take(record["text"].get_ref<const std::string&>());
 }
 
-void read_array(TextBuffer& text, const std::function<void(std::string_view)>& take) {
+void read_array(TextBuffer& text, const std::function<void(const Passage&)>& take) {
   text.drop(1);
   for (bool is_first = true; next_sign(text) != ']'; is_first = false) {
     if (text.at(0) == '\0') refuse_record(text, "the array is not closed; the file may be cut off");
@@ -130,7 +132,7 @@ bool starts_with_records(TextBuffer& text) {
   return first->is_record || text.at(next) == '\0' || object_at(text, next);
 }
 
-void read_records(TextBuffer& text, const std::function<void(std::string_view)>& take) {
+void read_records(TextBuffer& text, const std::function<void(const Passage&)>& take) {
   if (next_sign(text) == '[') read_array(text, take);
   while (next_sign(text) != '\0') read_record(text, take);
 }

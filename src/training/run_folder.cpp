@@ -29,22 +29,27 @@ void refuse_as_output(const fs::path& output, const fs::path& input, std::string
 }
 
 /// Returns `options.out`, if writing there harms nothing that the run reads, by whatever path or link.
-const fs::path& apart_from_inputs(const TrainingOptions& options, const fs::path& model, const SettingsFiles& files) {
+const fs::path& apart_from_inputs(const TrainingOptions& options, const TrainableModel& trained,
+                                  const SettingsFiles& files) {
+  const auto& model = *detail::Access::state(trained);
   std::error_code ignored;
   const fs::path out = weakly_canonical(absolute(options.out, ignored), ignored);  // It may pass through a new folder.
-  refuse_as_output(out, model, "the folder of the model");
-  const fs::path data = options.data == "-" ? "/dev/stdin" : options.data;
-  for (const fs::directory_entry& entry : fs::directory_iterator{out, ignored}) {
-    const fs::path& file = entry.path();
-    const bool is_replaced =
-        std::ranges::count(result_files, file.filename().string()) > 0 || file.extension() == io::partial_extension;
-    if (!is_replaced) continue;
-    refuse_as_output(file, data, "the data");
-    for (const fs::directory_entry& input : fs::directory_iterator{model, ignored}) {
-      if (input.path().filename() != mark_file) refuse_as_output(file, input.path(), "a file of the model");
+  std::vector<fs::path> replaced;
+  for (const fs::path& file : fs::directory_iterator{out, ignored}) {
+    if (std::ranges::count(result_files, file.filename().string()) > 0 || file.extension() == io::partial_extension)
+      replaced.push_back(file);
+  }
+  for (const fs::path& folder : {model.folder.path(), model.adapter.value_or(model.folder.path())}) {
+    refuse_as_output(out, folder, "the folder of the model");
+    for (const fs::path& input : fs::directory_iterator{folder, ignored}) {
+      if (input.filename() == mark_file) continue;
+      for (const fs::path& file : replaced) refuse_as_output(file, input, "a file of the model");
     }
   }
-  for (const auto& [name, contents] : files) refuse_as_output(out / name, data, "the data");
+  for (const auto& [name, contents] : files) replaced.push_back(out / name);
+  for (const fs::path& data : {options.data, options.eval.value_or(options.data)}) {
+    for (const fs::path& file : replaced) refuse_as_output(file, data == "-" ? "/dev/stdin" : data, "the data");
+  }
   return options.out;
 }
 
@@ -64,7 +69,7 @@ void refuse_earlier_run(const OutputFolder& folder, bool resume) {
 RunFolder::RunFolder(const TrainableModel& model, const TrainingOptions& options)
     : model_{model},
       files_{detail::Access::state(model)->settings_files()},
-      folder_{apart_from_inputs(options, detail::Access::state(model)->folder.path(), files_)} {
+      folder_{apart_from_inputs(options, model, files_)} {
   refuse_earlier_run(folder_, options.resume);
   detail::Access::state(model)->require_room_in(folder_, files_);
 }

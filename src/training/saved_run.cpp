@@ -85,7 +85,7 @@ void SavedRun::require_same(const Settings& settings, const TokenizedData& data,
       continue;
     }
     fail(ErrorCode::invalid_argument,
-         "{}: its {} is {:.100}, but this run's is {}; resume with the same, or use a new folder", file_.string(), name,
+         "{}: its {} is {:.200}, but this run's is {}; resume with the same, or use a new folder", file_.string(), name,
          setting(name), value);
   }
 }

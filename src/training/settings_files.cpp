@@ -3,6 +3,7 @@
 #include <set>
 
 #include "io/hub/model_files.hpp"
+#include "io/output_file.hpp"
 
 namespace ingot::training {
 
@@ -38,6 +39,28 @@ SettingsFiles read_text_settings(const io::ModelSource& source) {
     files[name] = file.read_text(0, file.size());
   }
   return files;
+}
+
+std::string config_of_floats(const io::ModelSource& source, std::optional<ElementType> type) {
+  const auto adjust = [&](io::Json& part) {
+    part.erase("quantization_config");
+    for (const char* key : {"dtype", "torch_dtype"}) {
+      if (type && part.contains(key)) part[key] = type == ElementType::bf16 ? "bfloat16" : "float32";
+    }
+  };
+  io::Json config = source.object(hub::config_file);
+  config.erase("transformers_weights");
+  adjust(config);
+  if (config.contains("text_config") && config["text_config"].is_object()) adjust(config["text_config"]);
+  return config.dump(2) + '\n';
+}
+
+void write_settings(const std::filesystem::path& folder, const SettingsFiles& files) {
+  for (const auto& [name, contents] : files) {
+    std::error_code ignored;  // Writing the file names the fault.
+    create_directories((folder / name).parent_path(), ignored);
+    io::replace_file(folder / name, contents);
+  }
 }
 
 }  // namespace ingot::training

@@ -1,33 +1,34 @@
 #include "training/stepper.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ingot/losses.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/stream.hpp>
 
+#include "ops/dispatch.hpp"
+#include "ops/fusion.hpp"
+#include "ops/recomputation.hpp"
+
 namespace ingot::training {
 namespace {
 
-std::vector<TensorSpec> batch_specs(std::int64_t sequences, std::int64_t length) {
-  const TensorSpec tokens{{sequences, length}, ElementType::i32};
-  return {tokens, tokens, {{sequences}, ElementType::u64}};
-}
-
 float scalar_of(const Tensor& tensor) { return tensor.to_vector().front(); }
+
+bool is_packed(const Batch& batch) { return !batch.lengths.empty(); }
 
 }  // namespace
 
-Stepper::Stepper(const TrainableModel& model, const TrainingOptions& options, std::int64_t length,
-                 const AdamWOptions& adamw)
+Stepper::Stepper(const TrainableModel& model, const TrainingOptions& options, const AdamWOptions& adamw,
+                 const Batch& largest, bool recomputes)
     : model_{model},
       options_{&options},
+      recomputes_{recomputes},
       optimizer_{model.weights(), adamw},
       sum_{options.accumulate > 1 || options.group.size > 1 ? std::optional{GradientSum{model.weights()}}
                                                             : std::nullopt},
-      gradients_{record_gradients(length)},
-      evaluation_{batch_specs(1, length),
-                  [&](std::span<const Tensor> in) { return std::vector{cross_entropy(model.logits(in[0]), in[1])}; },
-                  model.device()} {
+      gradients_{record_gradients(largest)} {
+  if (!is_packed(largest)) gradients_.plan.prepare_replays();
   if (!sum_) return;
   const auto update = [this](std::span<const Tensor> /*inputs*/) {
     const OptimizerStep step = optimizer_.step(sum_->gradients());
@@ -37,19 +38,41 @@ Stepper::Stepper(const TrainableModel& model, const TrainingOptions& options, st
   update_.emplace(std::vector<TensorSpec>{}, update, model.device());
 }
 
-Program Stepper::record_gradients(std::int64_t length) const {
-  const auto body = [this](std::span<const Tensor> in) -> std::vector<Tensor> {
+Tensor Stepper::mean_loss(const Batch& batch, const Inputs& inputs, bool has_dropout) const {
+  const Tensor rows = is_packed(batch) ? Tensor::from(batch.rows, {std::ssize(batch.rows)}, model_.device()) : Tensor{};
+  const PassOptions pass{.seeds = has_dropout ? inputs.seeds : Tensor{}, .lengths = batch.lengths, .rows = rows};
+  return cross_entropy(model_.logits(inputs.tokens, pass), inputs.labels);
+}
+
+/// The body's first result is the loss.
+Stepper::Pass Stepper::record(const Batch& batch, bool recomputes, const Body& body) {
+  const Device device = model_.device();
+  const std::int64_t rows = is_packed(batch) ? 1 : std::ssize(batch.seeds);
+  const Shape shape{rows, std::ssize(batch.inputs) / rows};
+  const Inputs inputs{
+      Tensor::empty(shape, ElementType::i32, device),
+      Tensor::empty(is_packed(batch) ? Shape{std::ssize(batch.labels)} : shape, ElementType::i32, device),
+      Tensor::empty({rows}, ElementType::u64, device), Tensor::scalar(1, device)};
+  const Tape::Pause outer_tapes;
+  ops::Recording recording{device};
+  const std::vector<Tensor> outputs = body(inputs);
+  std::vector<ops::Node> nodes = ops::fuse(recording.take_nodes(), outputs);
+  if (recomputes) nodes = ops::with_recomputation(std::move(nodes), outputs.front());
+  return {inputs, outputs, {std::move(nodes), outputs, device, ops::backend_for(device), &arena_}};
+}
+
+Stepper::Pass Stepper::record_gradients(const Batch& batch) {
+  return record(batch, recomputes_, [&](const Inputs& inputs) -> std::vector<Tensor> {
     const Tape tape;
-    const Tensor loss = cross_entropy(model_.logits(in[0], {.seeds = options_->dropout ? in[2] : Tensor{}}), in[1]);
+    const Tensor loss = mean_loss(batch, inputs, options_->dropout);
     if (!sum_) {
       const OptimizerStep step = optimizer_.step(tape.gradients(loss));
       return {loss, step.gradient_norm, step.learning_rate};
     }
-    const Tensor share = loss * (1 / static_cast<float>(options_->accumulate * options_->group.size));
+    const Tensor share = loss * inputs.share;
     sum_->add(tape.gradients(share));
     return {share};
-  };
-  return {batch_specs(options_->batch, length), body, model_.device()};
+  });
 }
 
 NamedTensors Stepper::state() const {
@@ -59,25 +82,38 @@ NamedTensors Stepper::state() const {
   return all;
 }
 
-Stepper::Outcome Stepper::step(const std::function<Batch(std::int64_t)>& batch_at) {
+Stepper::Outcome Stepper::step(const std::function<Batch(std::int64_t)>& batch_at, std::int64_t labels) {
   if (!sum_ || !update_) {
-    const std::span results = run_on(gradients_, batch_at(0));
+    const std::span results = run_gradients(batch_at(0), labels);
     return {scalar_of(results[0]), scalar_of(results[1]), scalar_of(results[2])};
   }
   float loss = 0;
-  for (std::int64_t i = 0; i < options_->accumulate; ++i) loss += scalar_of(run_on(gradients_, batch_at(i))[0]);
+  for (std::int64_t i = 0; i < options_->accumulate; ++i) loss += scalar_of(run_gradients(batch_at(i), labels)[0]);
   if (options_->group.size > 1) sum_over_group(sum_->gradients());
   const std::span results = update_->run({});
   return {loss, scalar_of(results[0]), scalar_of(results[1])};
 }
 
-float Stepper::loss_of(const Batch& sequence) { return scalar_of(run_on(evaluation_, sequence)[0]); }
+float Stepper::loss_of(const Batch& batch) {
+  Pass pass = record(batch, /*recomputes=*/false, [&](const Inputs& inputs) {
+    return std::vector{mean_loss(batch, inputs, /*has_dropout=*/false)};
+  });
+  return scalar_of(run(pass, batch, 1)[0]);
+}
 
-std::span<const Tensor> Stepper::run_on(Program& program, const Batch& batch) const {
-  const Shape shape{std::ssize(batch.seeds), std::ssize(batch.inputs) / std::ssize(batch.seeds)};
-  const Device device = model_.device();
-  return program.run({Tensor::from(batch.inputs, shape, device), Tensor::from(batch.labels, shape, device),
-                      Tensor::from(batch.seeds, {shape[0]}, device)});
+std::span<const Tensor> Stepper::run_gradients(const Batch& batch, std::int64_t labels) {
+  if (is_packed(batch)) gradients_ = record_gradients(batch);
+  return run(gradients_, batch, static_cast<double>(batch.labels.size()) / static_cast<double>(labels));
+}
+
+std::span<const Tensor> Stepper::run(Pass& pass, const Batch& batch, double share) {
+  const Inputs& inputs = pass.inputs;
+  inputs.tokens.write(batch.inputs);
+  inputs.labels.write(batch.labels);
+  inputs.seeds.write(std::span{batch.seeds}.first(inputs.seeds.shape().count()));
+  inputs.share.write(std::array{static_cast<float>(share)});
+  pass.plan.run();
+  return pass.outputs;
 }
 
 void Stepper::sum_over_group(const Gradients& sums) const {

@@ -9,20 +9,17 @@
 #include <span>
 #include <vector>
 
+#include "ops/plan.hpp"
+#include "training/examples.hpp"
+
 namespace ingot::training {
 
-/// Sequences of one length. Each label is the token after its input.
-struct Batch {
-  std::vector<std::int32_t> inputs;
-  std::vector<std::int32_t> labels;
-  std::vector<std::uint64_t> seeds;  ///< One for each sequence.
-};
-
-/// The optimizer and the Programs of one member of a run.
+/// The optimizer and the recorded passes of one member of a run.
 class Stepper {
  public:
-  /// The options must outlive it.
-  Stepper(const TrainableModel& model, const TrainingOptions& options, std::int64_t length, const AdamWOptions& adamw);
+  /// Takes the memory for the largest batch. The options must outlive it.
+  Stepper(const TrainableModel& model, const TrainingOptions& options, const AdamWOptions& adamw, const Batch& largest,
+          bool recomputes);
 
   /// The weights and the optimizer's state themselves, under the names of a checkpoint.
   NamedTensors state() const;
@@ -33,24 +30,44 @@ class Stepper {
     float learning_rate;
   };
 
-  /// Asks for each of the step's batches by its number.
-  Outcome step(const std::function<Batch(std::int64_t)>& batch_at);
+  /// Asks for each of the step's batches by its number. `labels` counts those of the whole step, in the whole group.
+  Outcome step(const std::function<Batch(std::int64_t)>& batch_at, std::int64_t labels);
 
-  /// Of one sequence, without dropout.
-  float loss_of(const Batch& sequence);
+  /// The mean over its labels, without dropout.
+  float loss_of(const Batch& batch);
 
  private:
-  Program record_gradients(std::int64_t length) const;
-  std::span<const Tensor> run_on(Program& program, const Batch& batch) const;
+  struct Inputs {
+    Tensor tokens;
+    Tensor labels;
+    Tensor seeds;
+    Tensor share;  ///< Of the step's labels.
+  };
+
+  /// Batches of windows replay one. A packed batch has sizes of its own, and so gets its own.
+  struct Pass {
+    Inputs inputs;
+    std::vector<Tensor> outputs;
+    ops::Plan plan;
+  };
+
+  using Body = std::function<std::vector<Tensor>(const Inputs&)>;
+
+  Tensor mean_loss(const Batch& batch, const Inputs& inputs, bool has_dropout) const;
+  Pass record(const Batch& batch, bool recomputes, const Body& body);
+  Pass record_gradients(const Batch& batch);
+  static std::span<const Tensor> run(Pass& pass, const Batch& batch, double share);
+  std::span<const Tensor> run_gradients(const Batch& batch, std::int64_t labels);
   void sum_over_group(const Gradients& sums) const;
 
   TrainableModel model_;
   const TrainingOptions* options_;
+  bool recomputes_;
   AdamW optimizer_;
   std::optional<GradientSum> sum_;  ///< Without it a step has one batch, and `gradients_` is all of it.
-  Program gradients_;
+  Tensor arena_;                    ///< Of all passes.
+  Pass gradients_;
   std::optional<Program> update_;
-  Program evaluation_;
 };
 
 }  // namespace ingot::training

@@ -1,20 +1,33 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <ingot/training.hpp>
 #include <vector>
 
+#include "training/dialogue_encoder.hpp"
 #include "training/token_store.hpp"
 
 namespace ingot::training {
 
-/// All the documents of a run's data, one after another, as the model's tokens.
+/// Where a conversation's MarkedTokens lie in a store.
+struct StoredConversation {
+  std::int64_t first = 0;
+  std::vector<std::int64_t> lengths;  ///< Of its sequences.
+  std::int64_t labels = 0;            ///< The tokens to predict.
+};
+
+/// All the documents or all the conversations of a file, one after another, as the model's tokens.
 class TokenizedData {
  public:
-  /// Reads `options.data`, and keeps the tokens in `options.out`. Throws Error: bad_file or cancelled.
-  TokenizedData(const TrainableModel& model, const TrainingOptions& options);
+  /// Keeps the tokens in `options.out`. Throws Error: bad_file, unsupported, context_full or cancelled.
+  TokenizedData(const TrainableModel& model, const TrainingOptions& options, std::filesystem::path file);
 
+  const std::filesystem::path& file() const { return file_; }
   const TokenStore& tokens() const { return tokens_; }
+
+  /// Empty for text.
+  const std::vector<StoredConversation>& conversations() const { return conversations_; }
 
   /// What the model expects at the start of a sequence.
   const std::vector<TokenId>& start_tokens() const { return start_tokens_; }
@@ -23,7 +36,11 @@ class TokenizedData {
   bool could_have_counted(std::int64_t count) const;
 
  private:
+  class Reader;
+
+  std::filesystem::path file_;
   TokenStore tokens_;
+  std::vector<StoredConversation> conversations_;
   std::vector<TokenId> start_tokens_;
   std::int64_t leeway_ = 0;
 };

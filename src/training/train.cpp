@@ -1,5 +1,5 @@
-// The training loop. All that is random follows from the seed and the number of a sequence in the run, so a checkpoint
-// needs no more state than its step, and a group takes the same sequences as one process with a larger batch.
+// The training loop. All that is random follows from the seed and the number of an example in the run, so a checkpoint
+// needs no more state than its step, and a group takes the same examples as one process with a larger batch.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -29,24 +29,33 @@ constexpr std::uint64_t dropout_stream = 1;
 /// How long a loss that has exploded may take to come back. Nothing is saved meanwhile.
 constexpr std::int64_t steps_to_recover = 100;
 
-Stepper fitting_stepper(const TrainableModel& model, const TrainingOptions& options, const TrainingSchedule& schedule) {
-  const auto measure = [&] {
+Stepper fitting_stepper(const TrainableModel& model, const TrainingOptions& options, const Dataset& data,
+                        const AdamWOptions& adamw) {
+  const std::string purpose =
+      fmt::format("training on batches of {} by {} tokens", options.batch, data.examples().longest());
+  // No pass takes less than this for a token, so a batch that is absurd is refused before it is built.
+  runtime::require_free_memory(model.device(), 64 * options.batch * data.examples().size_of(0).inputs, purpose);
+  const Batch largest = data.examples().largest_batch(options.batch);
+  const auto measure = [&](bool recomputes) {
     const tensor::DryRun dry_run;
-    const Stepper stepper{model, options, schedule.windows.length(), schedule.adamw};
+    const Stepper stepper{model, options, adamw, largest, recomputes};
     return dry_run.bytes();
   };
-  runtime::require_free_memory(
-      model.device(), measure(),
-      fmt::format("training on batches of {} by {} tokens", options.batch, schedule.windows.length()));
-  return {model, options, schedule.windows.length(), schedule.adamw};
+  const bool recomputes =
+      options.recompute ? *options.recompute : measure(false) > model.device().free_memory() / 10 * 9;
+  runtime::require_free_memory(model.device(), measure(recomputes), purpose);
+  return {model, options, adamw, largest, recomputes};
 }
 
 class Run {
  public:
-  Run(const TrainableModel& model, const TrainingOptions& options, const TokenizedData& data,
+  Run(const TrainableModel& model, const TrainingOptions& options, const Dataset& data,
       const std::optional<SavedRun>& saved)
-      : options_{options}, schedule_{model, options, data}, stepper_{fitting_stepper(model, options, schedule_)} {
-    if (saved) saved->require_same(schedule_.settings, data, options.monitor);
+      : options_{options},
+        data_{data},
+        schedule_{model, options, data},
+        stepper_{fitting_stepper(model, options, data, schedule_.adamw)} {
+    if (saved) saved->require_same(schedule_.settings, data.tokenized(), options.monitor);
     require_agreement(io::Json::array({schedule_.settings.fixed, schedule_.settings.adjustable, options_.save_every}));
     const float untrained = sample_loss();
     if (saved) history_ = saved->restore(stepper_.state());
@@ -97,7 +106,7 @@ class Run {
 
   TrainingStep numbered(TrainingStep step) const {
     step.steps = schedule_.steps;
-    step.tokens = step.step > 0 ? schedule_.sequences * schedule_.windows.length() : 0;
+    step.tokens = step.step > 0 ? size_of_step(step.step - 1).inputs : 0;
     return step;
   }
 
@@ -113,56 +122,63 @@ class Run {
     require(summed(differs ? 1 : 0) == 0, "train: the members of the group see different data, options or checkpoints");
   }
 
-  void append_window(Batch& batch, std::int64_t window, std::uint64_t seed = 0) const {
-    const std::vector<TokenId> tokens = schedule_.windows.read(window);
-    batch.inputs.insert(batch.inputs.end(), tokens.begin(), tokens.end() - 1);
-    batch.labels.insert(batch.labels.end(), tokens.begin() + 1, tokens.end());
-    batch.seeds.push_back(seed);
+  /// The one that the run takes at this place.
+  std::int64_t example_at(std::int64_t place) const {
+    const std::int64_t all = data_.examples().trained();
+    return shuffled(place % all, all, split_mix(split_mix(options_.seed, order_stream), place / all));
+  }
+
+  /// Of the step that follows so many, over the whole group.
+  ExampleSize size_of_step(std::int64_t before) const {
+    ExampleSize total;
+    for (std::int64_t i = 0; i < schedule_.examples; ++i) {
+      const ExampleSize size = data_.examples().size_of(example_at(before * schedule_.examples + i));
+      total.inputs += size.inputs;
+      total.labels += size.labels;
+    }
+    return total;
   }
 
   Batch training_batch(std::int64_t number) const {
     const TrainingGroup& group = options_.group;
-    const std::int64_t first = done() * schedule_.sequences + (number * group.size + group.rank) * options_.batch;
-    const std::int64_t windows = schedule_.windows.trained();
+    const std::int64_t first = done() * schedule_.examples + (number * group.size + group.rank) * options_.batch;
     Batch batch;
-    for (std::int64_t sequence = first; sequence < first + options_.batch; ++sequence) {
-      const std::uint64_t order = split_mix(split_mix(options_.seed, order_stream), sequence / windows);
-      append_window(batch, shuffled(sequence % windows, windows, order),
-                    split_mix(split_mix(options_.seed, dropout_stream), sequence));
+    for (std::int64_t place = first; place < first + options_.batch; ++place) {
+      data_.examples().append(example_at(place), batch);
+      batch.seeds.push_back(split_mix(split_mix(options_.seed, dropout_stream), place));
     }
     return batch;
   }
 
   void take_step() {
-    const Stepper::Outcome outcome = stepper_.step([this](std::int64_t number) { return training_batch(number); });
+    const Stepper::Outcome outcome =
+        stepper_.step([this](std::int64_t number) { return training_batch(number); }, size_of_step(done()).labels);
     const float loss = summed(outcome.loss);
     require_finite(loss, "the loss", done() + 1);
     require_finite(outcome.gradient_norm, "the gradient", done() + 1);
     history_.push_back(numbered({.step = done() + 1, .loss = loss, .learning_rate = outcome.learning_rate}));
   }
 
-  /// The mean over `count` windows, `stride` apart, which the members share the work of.
-  float loss_over(std::int64_t first, std::int64_t count, std::int64_t stride) {
-    float total = 0;
-    for (std::int64_t i = options_.group.rank; i < count; i += options_.group.size) {
-      Batch sequence;
-      append_window(sequence, first + i * stride);
-      total += stepper_.loss_of(sequence);
+  /// The mean over their labels, which the members share the work of.
+  float loss_over(const Selection& chosen) {
+    double total = 0;
+    std::int64_t labels = 0;
+    for (std::int64_t i = 0; i < chosen.count; ++i) {
+      const std::int64_t example = chosen.first + i * chosen.stride;
+      labels += chosen.examples->size_of(example).labels;
+      if (i % options_.group.size != options_.group.rank) continue;
+      Batch batch{.seeds = {0}};
+      chosen.examples->append(example, batch);
+      total += static_cast<double>(stepper_.loss_of(batch)) * static_cast<double>(batch.labels.size());
     }
-    return summed(total) / static_cast<float>(count);
+    return summed(static_cast<float>(total / static_cast<double>(labels)));
   }
 
-  /// Over the same few hundred tokens or more each time, from all parts of the training data.
-  float sample_loss() {
-    const Windows& windows = schedule_.windows;
-    const std::int64_t count = std::min(windows.trained(), std::clamp<std::int64_t>(512 / windows.length(), 4, 32));
-    return loss_over(0, count, windows.trained() / count);
-  }
+  float sample_loss() { return loss_over(data_.sample()); }
 
   std::optional<float> held_out_loss() {
-    const Windows& windows = schedule_.windows;
-    if (windows.held_out() == 0) return std::nullopt;
-    return finite(loss_over(windows.trained(), windows.held_out(), 1));
+    if (data_.held_out().count == 0) return std::nullopt;
+    return finite(loss_over(data_.held_out()));
   }
 
   float finite(float loss) const {
@@ -212,6 +228,7 @@ class Run {
   }
 
   const TrainingOptions& options_;
+  const Dataset& data_;
   TrainingSchedule schedule_;
   Stepper stepper_;
   LossLimit limit_{0, 0};
@@ -234,7 +251,7 @@ TrainingResult train(const TrainableModel& model, const TrainingOptions& options
   if (const auto file = options.out / models::checkpoint_file; io::is_listed(file)) saved.emplace(file);
   const TrainingOptions completed = saved ? saved->completed(options) : options;
   training::check_options(completed, model.sizes());
-  const training::TokenizedData data{model, completed};
+  const training::Dataset data{model, completed};
   training::Run run{model, completed, data, saved};
   const bool is_finished = run.finish(on_step);
   const std::span history = run.history();

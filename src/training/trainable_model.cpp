@@ -30,37 +30,28 @@ bool has_any_weights(const fs::path& folder) {
          });
 }
 
-/// For f32 weights in one file.
-std::string config_of_saved_model(const io::ModelSource& source) {
-  io::Json config = source.object(hub::config_file);
-  for (const char* key : {"dtype", "torch_dtype"}) {
-    if (config.contains(key)) config[key] = "float32";
-    if (config.contains("text_config") && config["text_config"].contains(key)) config["text_config"][key] = "float32";
-  }
-  config.erase("transformers_weights");
-  config.erase("quantization_config");
-  if (config.contains("text_config") && config["text_config"].is_object())
-    config["text_config"].erase("quantization_config");
-  return config.dump(2) + '\n';
-}
-
 }  // namespace
 
 TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModelOptions& options) {
-  const models::ModelFolder source{folder};
+  require(!options.lora || !options.adapter, "an adapter that trains further keeps its rank, and takes no other");
+  const models::ModelFolder source{folder, options.adapter.has_value()};
   const Device device = options.device ? *options.device : Device::current();
   const bool is_stored = source.source().is_gguf() || has_any_weights(folder);
+  const bool is_adapted = options.lora || options.adapter;
   const Weights format = options.weights ? *options.weights : source.usual_format(is_stored);
-  require(options.lora || format == Weights::f32 || format == Weights::bf16,
+  require(is_adapted || format == Weights::f32 || format == Weights::bf16,
           "{} weights train only through LoRA; use that, or f32 or bf16", to_string(format));
   if (is_stored) source.require_effect_of(format);
-  require(is_stored || !options.lora, "{}: there are no weights for LoRA to adapt", folder.string());
+  require(is_stored || !is_adapted, "{}: there are no weights for LoRA to adapt", folder.string());
+  if (options.adapter && !options.any_base) models::require_base_of_adapter(*options.adapter, folder);
   const ParameterOptions parameters{.seed = options.seed,
                                     .deviation = source.config().number("initializer_range", 0.02),
-                                    .frozen = options.lora ? std::optional{format} : std::nullopt,
+                                    .frozen = is_adapted ? std::optional{format} : std::nullopt,
                                     .precision = format == Weights::f32 ? ElementType::f32 : ElementType::bf16,
                                     .lora = options.lora,
-                                    .monitor = options.monitor};
+                                    .adapter = options.adapter,
+                                    .monitor = options.monitor,
+                                    .trains_adapter = true};
   const auto measure = [&] {
     const tensor::DryRun dry_run;
     const models::ModelFolder::Built built = source.build(is_stored, device, parameters);
@@ -70,11 +61,12 @@ TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModel
 
   models::ModelFolder::Built built = source.build(is_stored, device, parameters);
   NamedTensors weights = built.parameters.trainable();
-  require(!options.lora || !weights.empty(), "{}: the model has no Linear for LoRA to adapt", folder.string());
+  require(!is_adapted || !weights.empty(), "{}: the model has no Linear for LoRA to adapt", folder.string());
   return TrainableModel{
       std::make_shared<const State>(State{source, std::move(built), std::move(weights), format, options.lora,
                                           !is_stored, options.name.value_or(fs::absolute(folder).lexically_normal()),
-                                          options.lora ? models::digest_of_weights(folder) : ""})};
+                                          is_adapted ? models::digest_of_weights(folder) : "", options.adapter,
+                                          options.adapter ? models::digest_of_adapter(*options.adapter) : ""})};
 }
 
 ModelSizes TrainableModel::sizes() const { return state_->built.model->sizes(); }
@@ -93,6 +85,7 @@ Tensor TrainableModel::logits(const Tensor& tokens, const PassOptions& options) 
           seeds);
   require(!options.token_types || options.token_types.shape() == shape,
           "logits: the token types are {}, for tokens of {}", options.token_types, tokens);
+  require(!options.rows || options.rows.shape().rank() == 1, "logits: the rows are {}, not [count]", options.rows);
   std::vector<std::int32_t> positions;
   std::vector<std::int32_t> lengths;
   for (const std::int64_t length : options.lengths.empty() ? std::vector(shape[0], shape[1]) : options.lengths) {
@@ -117,7 +110,9 @@ Tensor TrainableModel::logits(const Tensor& tokens, const PassOptions& options) 
       .seeds = seeds};
   auto context = detail::Access::make<Context>(state);
   const Model& model = *state_->built.model;
-  const Tensor rows = model.head(model.forward(reshape(tokens, {shape.count()}), context));
+  const Tensor hidden = model.forward(reshape(tokens, {shape.count()}), context);
+  if (options.rows) return model.head(embedding(hidden, options.rows));
+  const Tensor rows = model.head(hidden);
   return reshape(rows, {shape[0], shape[1], rows.shape()[-1]});
 }
 
@@ -126,7 +121,7 @@ void TrainableModel::save(const fs::path& folder) const {
   if (out.has(models::checkpoint_file)) {
     fail(ErrorCode::bad_file, "{}: it holds a run of training; choose another folder", folder.string());
   }
-  if (std::error_code ignored; !state_->lora && equivalent(folder, state_->folder.path(), ignored)) {
+  if (std::error_code ignored; !state_->is_adapted() && equivalent(folder, state_->folder.path(), ignored)) {
     require(state_->folder.source().quantization().is_null(), "{}: it holds the quantized model; choose another folder",
             folder.string());
     state_->save_weights(folder);  // The other files are this model's as they are.
@@ -139,22 +134,22 @@ void TrainableModel::save(const fs::path& folder) const {
 }
 
 training::SettingsFiles TrainableModel::State::settings_files() const {
-  training::SettingsFiles files = training::read_text_settings(folder.source());
-  if (lora) {
+  training::SettingsFiles files = training::read_text_settings(adapter ? io::ModelSource{*adapter} : folder.source());
+  if (is_adapted()) {
     files[nn::adapter_config_file] = nn::adapters_of(built.parameters).config_text(name);
   } else {
-    files[hub::config_file] = config_of_saved_model(folder.source());
+    files[hub::config_file] = training::config_of_floats(folder.source(), ElementType::f32);
   }
   return files;
 }
 
 void TrainableModel::State::require_room_in(const training::OutputFolder& out,
                                             const training::SettingsFiles& files) const {
-  if (const char* other = lora ? hub::weights_file : nn::adapter_weights_file; out.has(other)) {
+  if (const char* other = is_adapted() ? hub::weights_file : nn::adapter_weights_file; out.has(other)) {
     fail(ErrorCode::bad_file, "{}: it has a {}, so another kind of model; choose another folder", out.path().string(),
          other);
   }
-  const char* config = lora ? nn::adapter_config_file : hub::config_file;
+  const char* config = is_adapted() ? nn::adapter_config_file : hub::config_file;
   if (out.has(models::checkpoint_file) || out.started_as(config, files.at(config))) return;
   for (const auto& [file, contents] : files) {
     if (!out.keeps_other_than(file, contents)) continue;
@@ -164,8 +159,10 @@ void TrainableModel::State::require_room_in(const training::OutputFolder& out,
 }
 
 void TrainableModel::State::save_weights(const fs::path& out) const {
-  if (lora) {
-    io::write_safetensors(out / nn::adapter_weights_file, weights, {{models::base_digest_key, base_digest}});
+  if (is_adapted()) {
+    NamedTensors all = nn::adapters_of(built.parameters).read_unused();
+    all.insert(weights.begin(), weights.end());
+    io::write_safetensors(out / nn::adapter_weights_file, all, {{models::base_digest_key, base_digest}});
     return;
   }
   NamedTensors all = nn::read_set_aside(built.parameters);

@@ -16,7 +16,11 @@ struct TrainableModel::State {
   std::optional<LoraOptions> lora;
   bool is_new;
   std::string name;
-  std::string base_digest;  ///< With LoRA: of the weights as they were loaded.
+  std::string base_digest;                       ///< With LoRA: of the weights as they were loaded.
+  std::optional<std::filesystem::path> adapter;  ///< That it started from, in place of `lora`.
+  std::string adapter_digest;
+
+  bool is_adapted() const { return lora || adapter; }
 
   /// All that a saved folder holds beside the weights.
   training::SettingsFiles settings_files() const;

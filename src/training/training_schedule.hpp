@@ -4,8 +4,8 @@
 #include <ingot/optimizer.hpp>
 #include <ingot/training.hpp>
 
+#include "training/dataset.hpp"
 #include "training/saved_run.hpp"
-#include "training/windows.hpp"
 
 namespace ingot::training {
 
@@ -15,10 +15,9 @@ void check_options(const TrainingOptions& options, const ModelSizes& sizes);
 /// The options with their defaults filled in.
 struct TrainingSchedule {
   /// Warns where the data is too short for the options to make sense.
-  TrainingSchedule(const TrainableModel& model, const TrainingOptions& options, const TokenizedData& data);
+  TrainingSchedule(const TrainableModel& model, const TrainingOptions& options, const Dataset& data);
 
-  Windows windows;
-  std::int64_t sequences;  ///< In a step.
+  std::int64_t examples;  ///< In a step.
   std::int64_t steps;
   AdamWOptions adamw;
   Settings settings;

@@ -6,34 +6,36 @@
 #include "base/fail.hpp"
 
 namespace ingot::training {
-namespace {
 
-constexpr std::int64_t most_held_out = 32;
-constexpr std::int64_t windows_per_held_out = 20;
-constexpr std::int64_t fewest_to_spare_one = 5;
-
-std::int64_t usual_length(std::int64_t longest, std::int64_t tokens) {
-  const std::int64_t shortest = std::clamp<std::int64_t>((tokens - 1) / 2, 1, 32);
-  return std::min({std::max((tokens - 1) / windows_per_held_out, shortest), longest, std::int64_t{512}});
+// A short text is cut in twenty.
+std::int64_t usual_window(const TokenizedData& data, std::int64_t longest) {
+  const std::int64_t labels = data.tokens().size() - 1;
+  return std::min({std::max(labels / 20, std::clamp<std::int64_t>(labels / 2, 1, 32)), longest, std::int64_t{512}});
 }
 
-}  // namespace
-
-Windows::Windows(const TokenizedData& data, const TrainingOptions& options, std::int64_t longest)
-    : data_{&data}, length_{options.context.value_or(usual_length(longest, data.tokens().size()))} {
+Windows::Windows(const TokenizedData& data, std::int64_t length, bool holds_out) : data_{&data}, length_{length} {
   const std::int64_t tokens = data.tokens().size();
   if (tokens <= length_) {
-    fail(ErrorCode::bad_file, "{}: it has {} tokens, but one sequence takes {}", options.data.string(), tokens,
+    fail(ErrorCode::bad_file, "{}: it has {} tokens, but one sequence takes {}", data.file().string(), tokens,
          length_ + 1);
   }
   const std::int64_t given = std::max<std::int64_t>(1, std::ssize(data.start_tokens()));  // Not predicted.
   require(length_ >= given, "train: the context is {}, but the model's start tokens alone are {}", length_, given);
   stride_ = length_ + 1 - given;
-  const std::int64_t whole = (tokens - given) / stride_;
-  held_out_ =
-      whole < fewest_to_spare_one ? 0 : std::clamp<std::int64_t>(whole / windows_per_held_out, 1, most_held_out);
+  held_out_ = holds_out ? usual_held_out((tokens - given) / stride_) : 0;
   trained_tokens_ = tokens - given - held_out_ * stride_;
   trained_ = divide_up(trained_tokens_, stride_);
+}
+
+void Windows::append(std::int64_t example, Batch& batch) const {
+  const std::vector<TokenId> tokens = read(example);
+  batch.inputs.insert(batch.inputs.end(), tokens.begin(), tokens.end() - 1);
+  batch.labels.insert(batch.labels.end(), tokens.begin() + 1, tokens.end());
+}
+
+Batch Windows::largest_batch(std::int64_t count) const {
+  const std::vector<std::int32_t> tokens(count * length_);
+  return {.inputs = tokens, .labels = tokens, .seeds = std::vector<std::uint64_t>(count)};
 }
 
 std::vector<TokenId> Windows::read(std::int64_t window) const {

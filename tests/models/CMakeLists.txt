@@ -3,7 +3,8 @@ set(engine_tests batched_parity_test.cpp chat_test.cpp drafting_test.cpp engine_
                  hybrid_chat_test.cpp invariance_test.cpp pacer_test.cpp reasoning_test.cpp scheduler_test.cpp sequence_test.cpp
                  tool_calls_test.cpp)
 list(TRANSFORM engine_tests PREPEND ../engine/)
-ingot_add_test(models SOURCES adapter_test.cpp device_test.cpp embedding_test.cpp families_test.cpp load_test.cpp
+ingot_add_test(models SOURCES adapter_test.cpp applied_adapters_test.cpp train_chats_test.cpp
+                              device_test.cpp embedding_test.cpp families_test.cpp load_test.cpp
                               parity_test.cpp robustness_test.cpp sampler_test.cpp seeded_parity_test.cpp settings_test.cpp
                               train_checkpoint_test.cpp train_data_test.cpp train_folder_test.cpp train_test.cpp trainable_test.cpp
                               gguf_test.cpp quantize_test.cpp stored_formats_test.cpp ${engine_tests}

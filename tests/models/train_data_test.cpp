@@ -159,10 +159,9 @@ TEST_F(TrainingOn, TextThatOnlyStartsLikeJsonStaysText) {
 
 TEST_F(TrainingOn, RecordsWithoutATextAreRefusedByWhatTheyHave) {
   for (const char* name : {"a.jsonl", "a.txt"}) {
-    EXPECT_THAT(refused(name, R"({"messages": [{"role": "user", "content": "a"}]})"),
-                fails(ErrorCode::bad_file, "line 1", "\"messages\""));
-    EXPECT_THAT(refused(name, "[\n{\"prompt\": \"a\", \"completion\": \"b\"}]"),
-                fails(ErrorCode::bad_file, "line 2", "\"prompt\""));
+    EXPECT_THAT(refused(name, R"({"conversations": [{"from": "human", "value": "a"}]})"),
+                fails(ErrorCode::bad_file, "line 1", "has \"conversations\""));
+    EXPECT_THAT(refused(name, "[\n{\"prompt\": \"a\"}]"), fails(ErrorCode::bad_file, "line 2", "has \"prompt\""));
     EXPECT_THAT(refused(name, "{\"body\": \"a\"}\n{\"body\": \"b\"}\n"),
                 fails(ErrorCode::bad_file, "line 1", "no \"text\""));
   }

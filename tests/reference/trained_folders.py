@@ -1,5 +1,7 @@
 """Trains a model in full and with LoRA, and compares Ingot's logits of each result with those of transformers and peft.
 
+The adapter is also merged, and that folder loaded with transformers.
+
 usage: trained_folders.py INGOT MODEL TEXT
 """
 
@@ -32,6 +34,10 @@ def main() -> None:
                 trained = load_model(out, torch.float32)
             expected = logits_of(trained, ids)
             error = centred_error(load_file(logits)["logits"], expected)
+            if options:
+                subprocess.run([ingot, "merge", out, "--weights", "f32", "--out", f"{scratch}/merged"], check=True)
+                merged = load_model(f"{scratch}/merged", torch.float32)
+                error = max(error, centred_error(logits_of(merged, ids), expected))
             change = centred_error(logits_of(load_model(model, torch.float32), ids), expected)
         print(f"{kind}: training moved the logits by {change:.1e}; Ingot differs by {error:.1e}")
         if not error < 1e-4 < change / 10:

@@ -22,6 +22,15 @@ PromptWriter::PromptWriter(ChatTemplate chat_template, Tokenizer tokenizer, std:
 
 const std::vector<TokenId>& PromptWriter::tokens(std::span<const Message> messages, ChatTemplateOptions options) {
   options.add_generation_prompt = true;
+  return write(messages, std::move(options));
+}
+
+const std::vector<TokenId>& PromptWriter::transcript(std::span<const Message> messages, ChatTemplateOptions options) {
+  options.add_generation_prompt = false;
+  return write(messages, std::move(options));
+}
+
+const std::vector<TokenId>& PromptWriter::write(std::span<const Message> messages, ChatTemplateOptions options) {
   options.tools = adapt_tools(options.tools, {renderer_, options});
   const std::optional<std::vector<Message>> adapted = adapt_messages(messages, {renderer_, options});
   if (adapted) messages = *adapted;

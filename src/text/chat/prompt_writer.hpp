@@ -24,7 +24,10 @@ class PromptWriter {
   /// message that would not reach the model.
   const std::vector<TokenId>& tokens(std::span<const Message> messages, ChatTemplateOptions options);
 
-  /// What the last call of `tokens` rendered, and with what.
+  /// The same for a conversation that is over, with no turn opened at its end.
+  const std::vector<TokenId>& transcript(std::span<const Message> messages, ChatTemplateOptions options);
+
+  /// What the last call of either rendered, and with what.
   std::span<const Message> messages() const { return messages_; }
   const ChatTemplateOptions& options() const { return options_; }
   Probes probes() const { return {renderer_, options_}; }
@@ -33,6 +36,7 @@ class PromptWriter {
   std::optional<TokenId> end_of_turn() const;
 
  private:
+  const std::vector<TokenId>& write(std::span<const Message> messages, ChatTemplateOptions options);
   void update(std::span<const Message> messages);
   void require_written(std::size_t index, const ChatTemplateOptions& options);
 

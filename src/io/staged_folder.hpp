@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace ingot::quantizing {
+namespace ingot::io {
 
 /// A folder that is written beside its place and then takes it in one step. Failures throw Error (bad_file).
 class StagedFolder {
@@ -22,7 +22,8 @@ class StagedFolder {
  private:
   std::filesystem::path place_;
   std::filesystem::path staging_;
+  std::filesystem::path base_;  ///< The nearest folder above them that was there before.
   bool existed_ = false;
 };
 
-}  // namespace ingot::quantizing
+}  // namespace ingot::io

@@ -1,4 +1,4 @@
-#include "quantizing/staged_folder.hpp"
+#include "io/staged_folder.hpp"
 
 #include <random>
 #include <utility>
@@ -7,18 +7,19 @@
 #include "io/file.hpp"
 #include "io/output_file.hpp"
 
-namespace ingot::quantizing {
+namespace ingot::io {
 
 StagedFolder::StagedFolder(const std::filesystem::path& place) {
-  require(!place.empty(), "quantize: the folder to write has no name");
+  require(!place.empty(), "the folder to write has no name");
   std::error_code error;
-  if (io::is_listed(place) && !(is_directory(place, error) && is_empty(place, error))) {
+  if (is_listed(place) && !(is_directory(place, error) && is_empty(place, error))) {
     fail(ErrorCode::bad_file, "{}: it exists and is no empty folder; choose another, or remove it", place.string());
   }
   place_ = weakly_canonical(absolute(place) / "", error).parent_path();
   if (!place_.has_filename() || exists(place, error)) place_ = canonical(place, error);
-  staging_ = fmt::format("{}.{:x}{}", place_.string(), std::random_device{}(), io::partial_extension);
+  staging_ = fmt::format("{}.{:x}{}", place_.string(), std::random_device{}(), partial_extension);
   existed_ = exists(place_, error);
+  for (base_ = place_.parent_path(); base_.has_relative_path() && !is_listed(base_);) base_ = base_.parent_path();
   if (existed_) {
     rename(place_, staging_, error);
     if (error)
@@ -36,7 +37,8 @@ StagedFolder::~StagedFolder() {
   if (existed_) {
     rename(staging_, place_, ignored);
   } else {
-    remove(staging_, ignored);
+    std::filesystem::path made = staging_;
+    while (made != base_ && remove(made, ignored)) made = made.parent_path();
   }
 }
 
@@ -49,4 +51,4 @@ void StagedFolder::commit() {
        std::exchange(staging_, {}).string());
 }
 
-}  // namespace ingot::quantizing
+}  // namespace ingot::io
