@@ -8,8 +8,8 @@ find_library(INGOT_LIBEDIT edit REQUIRED)  # macOS has it, but with no pkg-confi
 add_library(ingot_commands OBJECT
   arguments.cpp generation_arguments.cpp interruption.cpp line_reader.cpp main.cpp model_arguments.cpp mpi.cpp
   output_files.cpp printable.cpp shares.cpp terminal.cpp text_file.cpp text_lines.cpp trace_file.cpp
-  batch.cpp bench.cpp chat.cpp devices.cpp embed.cpp eval.cpp inspect.cpp pull.cpp quantize.cpp rerank.cpp run.cpp
-  selftest.cpp tokenize.cpp train.cpp)
+  batch.cpp bench.cpp chat.cpp devices.cpp embed.cpp eval.cpp inspect.cpp list.cpp merge.cpp pull.cpp quantize.cpp
+  remove.cpp rerank.cpp run.cpp selftest.cpp tokenize.cpp train.cpp)
 ingot_configure_target(ingot_commands)
 target_compile_definitions(ingot_commands PRIVATE INGOT_MPI=$<BOOL:${INGOT_MPI}> INGOT_SERVER=$<BOOL:${INGOT_SERVER}>)
 target_link_libraries(ingot_commands PRIVATE Ingot::ingot conformance_ops conformance_runtime

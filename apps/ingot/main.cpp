@@ -12,13 +12,14 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A file past its size limit is then an error like a full disk.
   try {
     ingot::set_warning_handler(warn);
-    const std::array commands{run_command(),      chat_command(),    batch_command(),
+    const std::array commands{run_command(),      chat_command(),     batch_command(),
 #if INGOT_SERVER
                               serve_command(),
 #endif
-                              embed_command(),    rerank_command(),  train_command(),   quantize_command(),
-                              tokenize_command(), eval_command(),    bench_command(),   inspect_command(),
-                              pull_command(),     devices_command(), selftest_command()};
+                              embed_command(),    rerank_command(),   train_command(), merge_command(),
+                              quantize_command(), tokenize_command(), eval_command(),  bench_command(),
+                              inspect_command(),  pull_command(),     list_command(),  remove_command(),
+                              devices_command(),  selftest_command()};
     if (Command* command = parse({argv, argv + argc}, commands)) command->run();
     return 0;
   } catch (const UsageError& error) {

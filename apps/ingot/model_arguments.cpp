@@ -54,6 +54,12 @@ fs::path find_folder(const std::string& name, const PullOptions& options, const 
 
 }  // namespace
 
+fs::path adapter_folder(const std::string& name) {
+  fs::path folder = find_folder(name, {.weights = false, .monitor = terminal_monitor()}, "");
+  if (is_present(folder / adapter_config)) return folder;
+  throw Error{ErrorCode::bad_file, fmt::format("{}: it is no adapter, for it has no {}", name, adapter_config)};
+}
+
 void ModelArguments::declare(Arguments& arguments, const std::string& context_help, const std::string& weights_help) {
   arguments.positional("MODEL", model_,
                        "A folder, a GGUF file, or a Hugging Face name such as HuggingFaceTB/SmolLM2-135M-Instruct; "

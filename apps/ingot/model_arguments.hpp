@@ -12,6 +12,9 @@
 
 namespace ingot::cli {
 
+/// A folder that exists, or else the Hugging Face adapter of that name. Throws if it is no adapter.
+std::filesystem::path adapter_folder(const std::string& name);
+
 /// MODEL and the options that mean the same in every command.
 class ModelArguments {
  public:

@@ -20,7 +20,7 @@ class Quantize final : public Command {
     model_.declare(arguments, "Not used here", "q4, q5, q6 or q8 (default: q4)");
     arguments.option("--out DIR", out_, "The folder to write, which must be new or empty");
     arguments.option("--calibration FILE", calibration_,
-                     "A text to calibrate on, or none (default: the model writes its own)");
+                     "Text or conversations to calibrate on, or none (default: the model writes its own)");
     arguments.option("--calibration-tokens N", tokens_, {1}, "How many tokens to calibrate on (default: 32768)");
     arguments.option("--size MIB", mebibytes_, {0, 1e9},
                      "The most for the weights' file (default: the size of --weights)");
@@ -31,7 +31,7 @@ class Quantize final : public Command {
     if (!out_) throw UsageError{"quantize needs --out"};
     const LoadOptions loading = model_.load_options();
     if (loading.context) throw UsageError{"quantize takes no --context; the saved model keeps its own"};
-    if (loading.adapter) throw UsageError{"quantize takes a model, not an adapter"};
+    if (loading.adapter) throw UsageError{"quantize takes a model, not an adapter; `ingot merge` makes one of it"};
     QuantizeOptions options{.weights = loading.weights.value_or(Weights::q4),
                             .calibrates = calibration_ != "none",
                             .calibration_tokens = tokens_,

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <ctime>
 #include <ingot/engine.hpp>
@@ -40,6 +41,9 @@ class Serve final : public Command {
     arguments.option("--host ADDRESS", host_, "Where to listen (default: 127.0.0.1); any but loopback needs a key");
     arguments.option("--port N", port_, {0, 65535}, "0 takes any that is free (default: 9931)");
     arguments.option("--alias NAME", aliases_, "The model's name in replies");
+    arguments.option("--adapter [NAME=]ADAPTER", adapters_,
+                     "Also serve MODEL with this LoRA adapter, as the model NAME");
+    arguments.flag("--any-base", takes_any_base_, "Take adapters that were trained on other weights than MODEL's");
     arguments.option("--embedder MODEL", embedder_, "Also serve /v1/embeddings with this model");
     arguments.option("--reranker MODEL", reranker_, "Also serve /v1/rerank with this model");
     arguments.flag("--embeddings", embeds_, "MODEL itself embeds, even if it could write");
@@ -118,6 +122,17 @@ class Serve final : public Command {
 
   LoadOptions load_options() const {
     LoadOptions load = model_.load_options();
+    load.any_base = load.any_base || takes_any_base_;
+    for (const std::string& given : adapters_) {
+      const std::size_t sign = given.find('=');
+      const bool is_named = sign != std::string::npos && !std::filesystem::exists(given);
+      const std::string place = is_named ? given.substr(sign + 1) : given;
+      const std::filesystem::path folder = adapter_folder(place);
+      std::string name = place == folder ? canonical(folder).filename().string() : place;
+      if (is_named) name = given.substr(0, sign);
+      if (name.empty() || std::ranges::count(names(), name) > 0 || !load.adapters.emplace(name, folder).second)
+        throw UsageError{fmt::format("--adapter: the name \"{}\" is empty or taken; choose one with NAME=", name)};
+    }
     if (context_ > 0) load.context = std::min(context_.value_or(0), model_.inspect(load).context);
     return load;
   }
@@ -146,7 +161,14 @@ class Serve final : public Command {
       const ModelArguments other = model_.for_model(*reranker_);
       models.reranker = {other.load_reranker(other.load_options()), {name_of(other)}};
     }
-    if (own == ModelUse::generation) models.chat = load_chat(options, std::move(variables));
+    if (own == ModelUse::generation) {
+      const server::Served& base = models.chat.emplace(load_chat(options, std::move(variables)));
+      for (const auto& [name, folder] : options.adapters) {
+        models.adapters.push_back(
+            {base.model.with_adapter(name), base.engine, base.parallel, {name}, base.defaults, base.variables, name});
+        models.adapters.back().model.tokenizer();
+      }
+    }
     return models;
   }
 
@@ -158,7 +180,7 @@ class Serve final : public Command {
     EngineOptions engine = engine_.options();
     engine.kept_tokens = served_kept_tokens;
     engine.max_slowdown = max_slowdown_.value_or(served_max_slowdown);
-    return {model, Engine{model, engine}, engine.parallel, names(), defaults, std::move(variables)};
+    return {model, std::make_shared<Engine>(model, engine), engine.parallel, names(), defaults, std::move(variables)};
   }
 
   ModelArguments model_;
@@ -169,6 +191,8 @@ class Serve final : public Command {
   std::optional<std::string> host_;
   std::optional<std::int64_t> port_;
   std::vector<std::string> aliases_;
+  std::vector<std::string> adapters_;
+  bool takes_any_base_ = false;
   std::optional<std::string> embedder_;
   std::optional<std::string> reranker_;
   bool embeds_ = false;

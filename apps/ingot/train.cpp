@@ -48,11 +48,12 @@ class StepReport {
       if (step.step > 0) tell("note", fmt::format("resuming after step {} of {}", step.step, step.steps));
     } else {
       const auto made = static_cast<double>(step.step - *first_step_);
+      tokens_ += static_cast<double>(step.tokens);
       const double seconds = std::chrono::duration<double>(now - start_).count() / made;
-      show_status(fmt::format("step {} of {}: loss {:.4f}, {:.0f} tokens/s, {} left", step.step, step.steps, step.loss,
-                              static_cast<double>(step.tokens) / seconds,
-                              as_duration(seconds * static_cast<double>(step.steps - step.step))),
-                  /*is_last=*/step.step == step.steps);
+      show_status(
+          fmt::format("step {} of {}: loss {:.4f}, {:.0f} tokens/s, {} left", step.step, step.steps, step.loss,
+                      tokens_ / made / seconds, as_duration(seconds * static_cast<double>(step.steps - step.step))),
+          /*is_last=*/step.step == step.steps);
     }
     if (step.held_out_loss) {
       tell(fmt::format("step {}", step.step), fmt::format("held-out loss {:.4f}", *step.held_out_loss));
@@ -64,6 +65,7 @@ class StepReport {
 
   std::optional<std::int64_t> first_step_;
   Clock::time_point start_;
+  double tokens_ = 0;
 };
 
 class Train final : public Command {
@@ -72,13 +74,17 @@ class Train final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(
-        arguments, "Tokens in a sequence (default: 512, or what the model and the data allow)",
+        arguments, "Tokens in a sequence (default: up to 512 for text, and the model's limit for conversations)",
         "The precision: f32 or bf16; with --lora also q8, q6, q5, q4 or stored (default: as stored, but f32 for f16)");
     arguments.option("--data FILE", data_,
-                     "Plain text, or JSON objects with a \"text\"; - is standard input (required)");
+                     R"(Plain text, or JSON objects with "messages", with a "prompt" and a "completion", or with a )"
+                     R"("text"; - is standard input (required))");
+    arguments.option("--eval FILE", eval_, "Held-out data (default: the last twentieth of --data)");
+    arguments.option("--too-long drop|cut", too_long_, "For a conversation past the context (default: an error)");
     arguments.option("--out DIR", out_, "The folder for the model, its checkpoint and the loss curve (required)");
     arguments.option("--steps N", options_.steps, {1}, "Updates of the weights (default: one pass over the data)");
-    arguments.option("--batch N", batch_, {1}, "Sequences that each process takes at once (default: 4)");
+    arguments.option("--batch N", batch_, {1},
+                     "Sequences or conversations that each process takes at once (default: 4)");
     arguments.option("--accumulate N", accumulate_, {1}, "Batches in a step (default: 1)");
     arguments.option("--learning-rate R", options_.learning_rate, {},
                      "At its peak (default: 5e-5; 3e-4 with --lora; 1e-3 for a new model)");
@@ -89,16 +95,16 @@ class Train final : public Command {
     arguments.flag("--no-dropout", no_dropout_, "Leave out the dropout that the model has");
     arguments.option("--seed S", seed_, {}, "Of new weights, the data's order and dropout (default: 0)");
     arguments.option("--lora RANK", rank_, {1}, "Train an adapter of this rank, and leave the model as it is");
+    arguments.flag("--recompute", recomputes_, "Save memory on activations even if they would fit");
     arguments.option("--save-every N", save_every_, {1}, "Steps between checkpoints (default: 100)");
     arguments.flag("--resume", options_.resume, "Go on from the checkpoint in DIR, if there is one");
   }
 
   void run() override {
     if (!data_ || !out_) throw UsageError{"train needs --data FILE and --out DIR"};
-    if (std::error_code error; *data_ != "-" && !std::filesystem::exists(*data_, error)) {
-      throw Error{ErrorCode::bad_file, fmt::format("{}: there is no such file", *data_)};
-    }
-    options_.data = *data_;
+    options_.data = existing(*data_);
+    if (eval_) options_.eval = existing(*eval_);
+    if (too_long_ && too_long_ != "drop" && too_long_ != "cut") throw UsageError{"--too-long is either drop or cut"};
     options_.out = *out_;
     const MpiJob job;
     const bool speaks = job.group().rank == 0;
@@ -114,6 +120,11 @@ class Train final : public Command {
   }
 
  private:
+  static std::filesystem::path existing(const std::string& file) {
+    if (std::error_code error; file == "-" || std::filesystem::exists(file, error)) return file;
+    throw Error{ErrorCode::bad_file, fmt::format("{}: there is no such file", file)};
+  }
+
   /// The processes on one machine share its cores, unless mpirun has done that, and its GPUs.
   LoadOptions shared_options(const MpiJob& job) const {
     if (job.local_size() > 1 && std::cmp_equal(cpu_threads(), std::thread::hardware_concurrency())) {
@@ -136,6 +147,8 @@ class Train final : public Command {
     options_.dropout = !no_dropout_;
     options_.seed = seed_.value_or(options_.seed);
     options_.save_every = save_every_.value_or(options_.save_every);
+    if (too_long_) options_.too_long = too_long_ == "drop" ? TooLong::drop : TooLong::cut;
+    if (recomputes_) options_.recompute = true;
     options_.group = group;
     options_.monitor = shared.monitor;
     options_.monitor.cancellation = &interruption;
@@ -145,7 +158,7 @@ class Train final : public Command {
   void require_memory(const LoadOptions& shared) const {
     const std::filesystem::path folder = model_.folder(/*needs_weights=*/false);
     const LoadOptions options{.device = shared.device, .weights = shared.weights};
-    if (rank_) {
+    if (rank_ || shared.adapter) {
       LanguageModel::require_memory(folder, options);
       return;
     }
@@ -158,12 +171,7 @@ class Train final : public Command {
   }
 
   TrainableModel load(const LoadOptions& shared) const {
-    if (shared.adapter) {
-      throw Error{
-          ErrorCode::unsupported,
-          fmt::format("{}: this is an adapter; to train it further, repeat its command with --resume and more --steps",
-                      shared.adapter->string())};
-    }
+    if (shared.adapter && rank_) throw UsageError{"an adapter that trains further keeps its rank, and takes no --lora"};
     if (model_.lacks_weights()) require_memory(shared);
     return TrainableModel::load(model_.folder(/*needs_weights=*/true),
                                 {.device = shared.device,
@@ -171,13 +179,17 @@ class Train final : public Command {
                                  .lora = rank_ ? std::optional{LoraOptions{*rank_}} : std::nullopt,
                                  .seed = options_.seed,
                                  .name = model_.hub_name(),
-                                 .monitor = shared.monitor});
+                                 .monitor = shared.monitor,
+                                 .adapter = shared.adapter,
+                                 .any_base = shared.any_base});
   }
 
   TrainingResult train_aloud(const TrainableModel& model) const {
     try {
       return train(model, options_, StepReport{});
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::context_full)
+        throw Error{error.code(), fmt::format("{}; `--too-long drop` or `--too-long cut` goes on", error.what())};
       const bool can_go_on =
           error.code() == ErrorCode::cancelled || (error.code() == ErrorCode::diverged && !options_.resume);
       if (!can_go_on) throw;
@@ -204,10 +216,13 @@ class Train final : public Command {
   ModelArguments model_;
   TrainingOptions options_;
   std::optional<std::string> data_;
+  std::optional<std::string> eval_;
+  std::optional<std::string> too_long_;
   std::optional<std::string> out_;
   std::optional<std::int64_t> batch_;
   std::optional<std::int64_t> accumulate_;
   bool no_dropout_ = false;
+  bool recomputes_ = false;
   std::optional<std::uint64_t> seed_;
   std::optional<std::int64_t> rank_;
   std::optional<std::int64_t> save_every_;

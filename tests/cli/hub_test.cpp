@@ -52,6 +52,15 @@ TEST_F(CommandsOnTheHub, RunDownloadsAnAdapterAndItsBaseAndThenWorksOffline) {
   EXPECT_EQ(continuation_by("acme/adapter"), expected);
 }
 
+TEST_F(CommandsOnTheHub, ListAndRemoveWhatWasPulled) {
+  ingot_json({"pull", model_name});
+  EXPECT_THAT(run_ingot({"list"}).out, testing::ContainsRegex("^acme/tiny +[0-9.]+ .*B  main\n$"));
+  const Json listed = ingot_json({"list"}).at("models").at(0);
+  EXPECT_EQ(ingot_json({"remove", model_name}), (Json{{"freed_bytes", listed.at("bytes")}, {"left_bytes", 0}}));
+  EXPECT_THAT(run_ingot({"list"}).out, testing::HasSubstr("no models"));
+  EXPECT_EQ(run_ingot({"remove", model_name}).status, 1);
+}
+
 // Its two MLPs have as many weights as the memory has free bytes.
 TEST_F(CommandsOnTheHub, RefuseAModelThatIsTooLargeBeforeItsWeightsDownload) {
   const auto width =

@@ -29,6 +29,24 @@ TEST_F(TrainCommand, WritesAnAdapterThatFindsItsModel) {
   EXPECT_THAT(run_ingot({"run", scratch_ / "out", "the"}).err, testing::HasSubstr("out adapts the model"));
 }
 
+TEST_F(TrainCommand, LearnsAReplyThatTheMergedModelGives) {
+  const ChatModelFolder base;
+  const std::string chats = scratch_ / "chats.jsonl";
+  write_file(chats, R"({"messages": [{"role": "user", "content": "tin?"}, {"role": "assistant", "content": "soft"}]})");
+  const auto tuning = [&](const std::string& model, const char* out, std::vector<std::string> more) {
+    more.insert(more.begin(), {"train", model, "--data", chats, "--eval", chats, "--out", scratch_ / out,
+                               "--device=cpu", "--batch=1", "--steps=40", "--learning-rate=0.03", "--weights=f32"});
+    return more;
+  };
+  EXPECT_THAT(run_ingot(tuning(base.path(), "first", {"--context=9"})).err,
+              testing::ContainsRegex("line 1.*--too-long"));
+  const Json first = ingot_json(tuning(base.path(), "first", {"--lora=8"}));
+  EXPECT_EQ(ingot_json(tuning(scratch_ / "first", "second", {})).at("first_held_out_loss"), first.at("held_out_loss"));
+  ingot_json({"merge", scratch_ / "second", "--out", scratch_ / "merged"});
+  EXPECT_EQ(ingot_json({"run", scratch_ / "merged", "tin?", "--temperature=0", "--device=cpu"}).at("text"), "soft");
+  EXPECT_EQ(run_ingot({"merge", base.path(), "--out", scratch_ / "other"}).status, 2);
+}
+
 TEST_F(TrainCommand, EndsWithTheSameBytesHoweverOftenItIsKilled) {
   const std::vector<std::string> options{"--steps", "24", "--batch", "1", "--save-every", "1", "--resume"};
   const auto start = std::chrono::steady_clock::now();

@@ -20,9 +20,9 @@ file(CONFIGURE OUTPUT generated/page.inc CONTENT "@entries@" @ONLY)
 # Only http/ sees Boost.
 add_library(ingot_server STATIC
   http/connection.cpp http/server.cpp
-  api_error.cpp background.cpp draft.cpp fields.cpp guard.cpp json.cpp logprob_limit.cpp metrics.cpp models.cpp page.cpp
+  api_error.cpp background.cpp fields.cpp guard.cpp json.cpp logprob_limit.cpp metrics.cpp models.cpp page.cpp
   service.cpp task_runner.cpp
-  chat_completions.cpp completions.cpp embeddings.cpp messages.cpp responses.cpp tokens.cpp transcript.cpp
+  chat_completions.cpp completions.cpp embeddings.cpp messages.cpp request_builder.cpp responses.cpp tokens.cpp transcript.cpp
   chat_writer.cpp choice_writer.cpp completion_writer.cpp llama_writer.cpp message_writer.cpp response_writer.cpp
   shapes.cpp)
 ingot_configure_target(ingot_server)

@@ -1,6 +1,6 @@
 // OpenAI's /v1/chat/completions.
 #include "server/apis.hpp"
-#include "server/draft.hpp"
+#include "server/request_builder.hpp"
 #include "server/transcript.hpp"
 #include "server/writers.hpp"
 
@@ -42,20 +42,20 @@ Task read_chat_completion(Body& body, const Served& served) {
   body.refuse({"echo", "add_special_tokens"}, "the chat template writes the prompt, which /apply-template shows");
   body.allow_only("parse_tool_calls", true, R"(set "reasoning_format" to "none" instead)");
 
-  Draft draft{body, served};
-  draft["messages"] = read_chat_messages(body["messages"]);
-  draft.read_max_tokens({"max_completion_tokens", "max_tokens", "n_predict"});
-  draft.pass({"tools", "tool_choice", "parallel_tool_calls", "response_format", "add_generation_prompt",
-              "continue_final_message"});
+  RequestBuilder builder{body, served};
+  builder["messages"] = read_chat_messages(body["messages"]);
+  builder.read_max_tokens({"max_completion_tokens", "max_tokens", "n_predict"});
+  builder.pass({"tools", "tool_choice", "parallel_tool_calls", "response_format", "add_generation_prompt",
+                "continue_final_message"});
   if (const Field choice = body["tool_choice"]; !choice.is_text() && choice["allowed_tools"])
-    allow_tools(draft, choice["allowed_tools"]);
+    allow_tools(builder, choice["allowed_tools"]);
   if (const Field top = body["top_logprobs"] ? body["top_logprobs"] : body["n_probs"]; body["logprobs"].flag() || top) {
     const std::int64_t count = top ? top.integer(0, max_top_logprobs) : 0;
-    if (count > 0 || body["logprobs"].flag()) draft["logprobs"] = count;
+    if (count > 0 || body["logprobs"].flag()) builder["logprobs"] = count;
   }
-  read_variables(draft, body, served, read_effort(draft, body["reasoning_effort"]));
+  read_variables(builder, body, served, read_effort(builder, body["reasoning_effort"]));
 
-  Task task = draft.to_task();
+  Task task = builder.to_task();
   const Field n = body["n"] ? body["n"] : body["n_cmpl"];
   if (n) task.choices_per_prompt = n.integer(1, max_choices);
   if ((task.choices_per_prompt - 1) * body.bytes() > max_repeated_bytes)

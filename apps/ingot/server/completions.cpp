@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "server/apis.hpp"
-#include "server/draft.hpp"
+#include "server/request_builder.hpp"
 #include "server/writers.hpp"
 
 namespace ingot::server {
@@ -59,16 +59,16 @@ std::vector<std::string> read_prompts(Task& task, Body& body, const Served& serv
   return texts;
 }
 
-Draft completion_draft(Body& body, const Served& served) {
+RequestBuilder completion_builder(Body& body, const Served& served) {
   body.ignore({"user"});
   body.refuse({"parse_tool_calls"}, "a completion is only text");
   body.allow_only("add_special_tokens", true, "send the prompt as token ids");
-  Draft draft{body, served};
-  draft["tokens"] = Json::array();
-  draft.read_max_tokens({"max_tokens", "n_predict"});
-  draft.pass({"response_format"});
-  if (const Field top = body["n_probs"]; top && top.integer(0, max_top_logprobs) > 0) draft["logprobs"] = top.json();
-  return draft;
+  RequestBuilder builder{body, served};
+  builder["tokens"] = Json::array();
+  builder.read_max_tokens({"max_tokens", "n_predict"});
+  builder.pass({"response_format"});
+  if (const Field top = body["n_probs"]; top && top.integer(0, max_top_logprobs) > 0) builder["logprobs"] = top.json();
+  return builder;
 }
 
 void score_prompts(Task& task, const Field& echo) {
@@ -87,10 +87,10 @@ Task read_completion(Body& body, const Served& served) {
   constexpr std::int64_t usual_max_tokens = 16;
   body.refuse({"suffix"}, "the server only continues a text");
   body.allow_only("best_of", body["n"] ? body["n"].json() : Json(1), "it must equal \"n\"");
-  Draft draft = completion_draft(body, served);
-  if (const Field top = body["logprobs"]) draft["logprobs"] = top.integer(0, max_top_logprobs);
+  RequestBuilder builder = completion_builder(body, served);
+  if (const Field top = body["logprobs"]) builder["logprobs"] = top.integer(0, max_top_logprobs);
 
-  Task task = draft.to_task(usual_max_tokens);
+  Task task = builder.to_task(usual_max_tokens);
   const std::vector<std::string> texts = read_prompts(task, body, served);
   if (body["echo"].flag()) score_prompts(task, body["echo"]);
   task.writer = completion_writer(body, served, task, texts);
@@ -98,7 +98,7 @@ Task read_completion(Body& body, const Served& served) {
 }
 
 Task read_llama_completion(Body& body, const Served& served) {
-  Task task = completion_draft(body, served).to_task();
+  Task task = completion_builder(body, served).to_task();
   read_prompts(task, body, served);
   task.writer = llama_writer(body, served, task);
   return task;

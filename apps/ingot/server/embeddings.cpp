@@ -5,7 +5,7 @@
 #include <span>
 
 #include "server/apis.hpp"
-#include "server/draft.hpp"
+#include "server/request_builder.hpp"
 
 namespace ingot::server {
 namespace {

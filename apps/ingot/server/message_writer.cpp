@@ -34,7 +34,7 @@ class MessageWriter final : public PartWriter {
                  {"stop_reason", nullptr}, {"stop_sequence", nullptr},
                  {"usage", nullptr},       {"content", Json::array()}} {
     if (is_streamed())
-      message_["usage"] = message_usage({.prompt_tokens = std::ssize(served.engine.prompt_of(task.prompts.front()))});
+      message_["usage"] = message_usage({.prompt_tokens = std::ssize(served.engine->prompt_of(task.prompts.front()))});
   }
 
   void begin() override { emit_named({{"type", "message_start"}, {"message", message_}}); }

@@ -1,6 +1,6 @@
 // Anthropic's /v1/messages.
 #include "server/apis.hpp"
-#include "server/draft.hpp"
+#include "server/request_builder.hpp"
 #include "server/transcript.hpp"
 #include "server/writers.hpp"
 
@@ -50,19 +50,19 @@ Json read_turns(const Field& system, const Field& messages) {
   return turns;
 }
 
-void read_message_tools(Draft& draft, const Field& tools, const Field& choice) {
+void read_message_tools(RequestBuilder& builder, const Field& tools, const Field& choice) {
   for (const Field& tool : tools.items()) {
     if (tool["type"].text_or("custom") == "custom")
-      draft["tools"].push_back(function_tool(tool["name"].text(), tool["description"], tool["input_schema"]));
+      builder["tools"].push_back(function_tool(tool["name"].text(), tool["description"], tool["input_schema"]));
   }
   if (!choice) return;
   const std::string& type = choice["type"].one_of({"auto", "any", "tool", "none"});
   if (type == "tool") {
-    draft["tool_choice"] = {{"type", "function"}, {"function", {{"name", choice["name"].text()}}}};
+    builder["tool_choice"] = {{"type", "function"}, {"function", {{"name", choice["name"].text()}}}};
   } else {
-    draft["tool_choice"] = type == "any" ? "required" : type;
+    builder["tool_choice"] = type == "any" ? "required" : type;
   }
-  draft["parallel_tool_calls"] = !choice["disable_parallel_tool_use"].flag();
+  builder["parallel_tool_calls"] = !choice["disable_parallel_tool_use"].flag();
 }
 
 }  // namespace
@@ -72,24 +72,24 @@ Task read_message(Body& body, const Served& served) {
                "fallbacks", "inference_geo", "metadata", "server_timeout_minutes", "service_tier", "speed"});
   body.refuse({"compaction", "container", "mcp_servers", "resumption", "thread"}, "it needs a hosted service");
 
-  Draft draft{body, served};
-  draft["messages"] = read_turns(body["system"], body["messages"]);
-  draft.read_max_tokens({"max_tokens"});
-  draft.read_stop(body["stop_sequences"]);
-  read_message_tools(draft, body["tools"], body["tool_choice"]);
+  RequestBuilder builder{body, served};
+  builder["messages"] = read_turns(body["system"], body["messages"]);
+  builder.read_max_tokens({"max_tokens"});
+  builder.read_stop(body["stop_sequences"]);
+  read_message_tools(builder, body["tools"], body["tool_choice"]);
   const Field older_format = body["output_format"];
   if (const Field format = body["output_config"]["format"] ? body["output_config"]["format"] : older_format) {
     format["type"].one_of({"json_schema"});
-    draft["response_format"] = schema_format(format["schema"]);
+    builder["response_format"] = schema_format(format["schema"]);
   }
   const Field thinking = body["thinking"];
   const bool thinks =
       thinking && thinking["type"].one_of({"enabled", "adaptive", "between_tools", "disabled"}) != "disabled";
-  if (thinks) read_effort(draft, body["output_config"]["effort"]);
+  if (thinks) read_effort(builder, body["output_config"]["effort"]);
   const bool server_decides = !thinking && served.variables.contains("enable_thinking");
-  read_variables(draft, body, served, server_decides ? std::nullopt : std::optional{thinks});
+  read_variables(builder, body, served, server_decides ? std::nullopt : std::optional{thinks});
 
-  Task task = draft.to_task();
+  Task task = builder.to_task();
   task.writer = message_writer(body, served, task);
   return task;
 }

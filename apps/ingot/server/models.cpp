@@ -35,7 +35,8 @@ Json describe_all(const ServedModels& models, Dialect dialect) {
     for (const std::string& name : named.names)
       all.push_back(describe_model(name, named.model.info(), context, models.created, dialect));
   };
-  if (models.chat) add(*models.chat, models.chat->engine.statistics().context);
+  if (models.chat) add(*models.chat, models.chat->engine->statistics().context);
+  for (const Served& adapted : models.adapters) add(adapted, adapted.engine->statistics().context);
   if (models.embedder) add(*models.embedder, models.embedder->model.info().context);
   if (models.reranker) add(*models.reranker, models.reranker->model.info().context);
   return all;
@@ -69,10 +70,19 @@ Json find_model(const ServedModels& models, std::string_view name, Dialect diale
   throw ApiError{404, fmt::format("the model here is {}", dump(all.front()["id"])), "model", "model_not_found"};
 }
 
+const Served& chosen_model(const ServedModels& models, const Field& name) {
+  const Served& base = held(models.chat, "model that writes text");
+  if (models.adapters.empty() || name.text_or("").empty() || std::ranges::count(base.names, name.text()) > 0)
+    return base;
+  const auto found = std::ranges::find(models.adapters, name.text(), &Served::adapter);
+  if (found != models.adapters.end()) return *found;
+  throw ApiError{404, "there is no such model or adapter here; /v1/models lists them", "model", "model_not_found"};
+}
+
 Json properties(const Served& served) {
   return {{"model_alias", served.names.front()},
           {"total_slots", served.parallel},
-          {"default_generation_settings", {{"n_ctx", served.engine.statistics().context}}},
+          {"default_generation_settings", {{"n_ctx", served.engine->statistics().context}}},
           {"modalities", {{"vision", false}, {"audio", false}}}};
 }
 

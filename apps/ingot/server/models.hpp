@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "server/api_error.hpp"
+#include "server/fields.hpp"
 #include "server/served_models.hpp"
 
 // What the server says about its models.
@@ -15,5 +16,9 @@ Json find_model(const ServedModels& models, std::string_view name, Dialect diale
 
 /// The part of llama-server's /props that clients read.
 Json properties(const Served& served);
+
+/// The one that a request's "model" names. Any name will do where there are no adapters, and else an unknown one throws
+/// ApiError (404): a mistyped adapter must not get the base's reply.
+const Served& chosen_model(const ServedModels& models, const Field& name);
 
 }  // namespace ingot::server

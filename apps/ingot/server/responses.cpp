@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "server/apis.hpp"
-#include "server/draft.hpp"
+#include "server/request_builder.hpp"
 #include "server/transcript.hpp"
 #include "server/writers.hpp"
 
@@ -42,29 +42,29 @@ Json read_input(const Field& instructions, const Field& input) {
   return messages;
 }
 
-NamespacedTools read_response_tools(Draft& draft, const Field& tools) {
+NamespacedTools read_response_tools(RequestBuilder& builder, const Field& tools) {
   NamespacedTools namespaced;
   for (const Field& tool : tools.items()) {
     const bool is_space = tool["type"].text() == "namespace";
     for (const Field& member : is_space ? tool["tools"].items() : std::vector{tool}) {
       if (member["type"].text() != "function") continue;
       const std::string name = is_space ? qualified(tool["name"], member["name"]) : member["name"].text();
-      draft["tools"].push_back(function_tool(name, member["description"], member["parameters"]));
+      builder["tools"].push_back(function_tool(name, member["description"], member["parameters"]));
       if (is_space) namespaced[name] = {{"namespace", tool["name"].text()}, {"name", member["name"].text()}};
     }
   }
   return namespaced;
 }
 
-void read_response_tool_choice(Draft& draft, const Field& choice) {
+void read_response_tool_choice(RequestBuilder& builder, const Field& choice) {
   if (!choice) return;
   if (choice.is_text()) {
-    draft["tool_choice"] = choice.one_of({"auto", "none", "required"});
+    builder["tool_choice"] = choice.one_of({"auto", "none", "required"});
   } else if (choice["type"].one_of({"function", "allowed_tools"}) == "function") {
-    draft["tool_choice"] = {{"type", "function"},
-                            {"function", {{"name", qualified(choice["namespace"], choice["name"])}}}};
+    builder["tool_choice"] = {{"type", "function"},
+                              {"function", {{"name", qualified(choice["namespace"], choice["name"])}}}};
   } else {
-    allow_tools(draft, choice);
+    allow_tools(builder, choice);
   }
 }
 
@@ -78,23 +78,23 @@ Task read_response(Body& body, const Served& served) {
   body.refuse({"previous_response_id", "conversation", "prompt", "background"}, stores_nothing);
   body.refuse({"moderation"}, "it needs a hosted service");
 
-  Draft draft{body, served};
-  draft["messages"] = read_input(body["instructions"], body["input"]);
-  draft["continue_final_message"] = false;
-  draft.read_max_tokens({"max_output_tokens"});
-  draft.pass({"parallel_tool_calls"});
-  NamespacedTools namespaced = read_response_tools(draft, body["tools"]);
-  read_response_tool_choice(draft, body["tool_choice"]);
+  RequestBuilder builder{body, served};
+  builder["messages"] = read_input(body["instructions"], body["input"]);
+  builder["continue_final_message"] = false;
+  builder.read_max_tokens({"max_output_tokens"});
+  builder.pass({"parallel_tool_calls"});
+  NamespacedTools namespaced = read_response_tools(builder, body["tools"]);
+  read_response_tool_choice(builder, body["tool_choice"]);
   if (const Field format = body["text"]["format"]) {
     const std::string& type = format["type"].one_of({"text", "json_object", "json_schema"});
-    draft["response_format"] = type == "json_schema" ? schema_format(format["schema"]) : Json{{"type", type}};
+    builder["response_format"] = type == "json_schema" ? schema_format(format["schema"]) : Json{{"type", type}};
   }
   const std::int64_t top = body["top_logprobs"] ? body["top_logprobs"].integer(0, max_top_logprobs) : 0;
   const auto is_logprobs = [](const Field& name) { return name.text() == "message.output_text.logprobs"; };
-  if (std::ranges::any_of(body["include"].items(), is_logprobs) || top > 0) draft["logprobs"] = top;
-  read_variables(draft, body, served, read_effort(draft, body["reasoning"]["effort"]));
+  if (std::ranges::any_of(body["include"].items(), is_logprobs) || top > 0) builder["logprobs"] = top;
+  read_variables(builder, body, served, read_effort(builder, body["reasoning"]["effort"]));
 
-  Task task = draft.to_task();
+  Task task = builder.to_task();
   task.writer = response_writer(body, served, std::move(namespaced));
   return task;
 }

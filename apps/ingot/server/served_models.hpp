@@ -21,6 +21,7 @@ struct ServedModels {
   std::optional<Served> chat;
   std::optional<Named<Embedder>> embedder;
   std::optional<Named<Reranker>> reranker;
+  std::vector<Served> adapters;  ///< Of `chat`. The request's "model" chooses among them.
   std::int64_t created = 0;
 };
 

@@ -28,7 +28,7 @@ struct Route {
 
 template <Reader read>
 Json count_tokens(Body& body, const Served& served) {
-  const std::size_t count = served.engine.prompt_of(read(body, served).prompts.front()).size();
+  const std::size_t count = served.engine->prompt_of(read(body, served).prompts.front()).size();
   if (read == read_message) return {{"input_tokens", count}};
   return {{"object", "response.input_tokens"}, {"input_tokens", count}};
 }
@@ -38,7 +38,7 @@ Json apply_template(Body& body, const Served& served) {
   const Tokenizer& tokenizer = served.model.tokenizer();
   const std::optional<ChatTemplate>& chat_template = served.model.chat_template();
   if (request.chat.add_generation_prompt || !chat_template)
-    return {{"prompt", tokenizer.decode(served.engine.prompt_of(request))}};
+    return {{"prompt", tokenizer.decode(served.engine->prompt_of(request))}};
 
   // The engine writes only prompts that a reply can follow.
   Conversation adapted = chat_template->adapt(tokenizer, {request.messages, request.chat});
@@ -102,10 +102,8 @@ ApiError not_found(const HttpRequest& request) { return {404, fmt::format("there
 
 Service::Service(ServedModels& models, ServiceOptions options)
     : models_{&models}, options_{std::move(options)}, background_{1 + options_.queue} {
-  if (models.chat) runner_.emplace(models.chat->engine, metrics_, models.chat->parallel + options_.queue);
+  if (models.chat) runner_.emplace(*models.chat->engine, metrics_, models.chat->parallel + options_.queue);
 }
-
-const Served& Service::chat() const { return held(models_->chat, "model that writes text"); }
 
 std::optional<HttpResponse> Service::screen(const HttpRequest& head) try {
   const Route& route = route_of(head);
@@ -137,11 +135,11 @@ HttpResponse Service::get(const HttpRequest& request) const {
     return json_response(
         find_model(*models_, request.path.substr(request.path.find(stem) + stem.size()), dialect_of(request)));
   }
-  if (path == "/props") return json_response(properties(chat()));
+  if (path == "/props") return json_response(properties(chosen_model(*models_, {nullptr, "model"})));
   if (path == "/metrics") {
     return {200,
             {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-            metrics_.text(models_->chat ? models_->chat->engine.statistics() : EngineStatistics{})};
+            metrics_.text(models_->chat ? models_->chat->engine->statistics() : EngineStatistics{})};
   }
   const std::optional<HttpResponse> file = options_.has_page ? page_file(request.path) : std::nullopt;
   if (!file) throw not_found(request);
@@ -158,9 +156,10 @@ Answer Service::answer(const HttpRequest& request, Wake wake) try {
   };
   if (route.prepare)
     return background_.start(checked(route.prepare(body, *models_)), request.body.size(), std::move(wake));
-  if (route.compute) return json_response(checked(route.compute(body, chat())));
+  const Served& served = chosen_model(*models_, body["model"]);
+  if (route.compute) return json_response(checked(route.compute(body, served)));
   const std::string scope = fmt::format("key {}", options_.guard.check_key(request));
-  Task task = with_limited_logprobs(checked(route.read(body, chat())), chat());
+  Task task = with_limited_logprobs(checked(route.read(body, served)), served);
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): there is one with the chat model
   return runner_->start(std::move(task), scope, dialect_of(request), std::move(wake));
 } catch (const std::exception& /*error*/) {

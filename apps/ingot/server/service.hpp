@@ -33,7 +33,6 @@ class Service final : public Handler {
 
  private:
   HttpResponse get(const HttpRequest& request) const;
-  const Served& chat() const;
 
   ServedModels* models_;
   ServiceOptions options_;

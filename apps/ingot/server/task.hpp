@@ -13,14 +13,15 @@
 
 namespace ingot::server {
 
-/// The model that writes, as the APIs see it.
+/// The model that writes, or that with one of its adapters, as the APIs see it.
 struct Served {
   LanguageModel model;
-  Engine engine;
+  std::shared_ptr<Engine> engine;
   std::int64_t parallel = 0;
   std::vector<std::string> names;  ///< The first is the one in replies.
   GenerateOptions defaults;
   Json variables = Json::object();  ///< For the chat template.
+  std::string adapter{};
 };
 
 /// Writes replies in the shape of one API: as events if they are streamed, and else as one document.

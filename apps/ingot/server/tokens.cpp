@@ -2,14 +2,13 @@
 #include <fmt/core.h>
 
 #include "server/apis.hpp"
-#include "server/draft.hpp"
+#include "server/request_builder.hpp"
 #include "server/shapes.hpp"
 
 namespace ingot::server {
 
 Json tokenize(Body& body, const Served& served) {
   constexpr std::int64_t max_tokens = 1'000'000;
-  body.ignore({"model"});
   const Tokenizer& tokenizer = served.model.tokenizer();
   const std::vector<TokenId> ids =
       tokenizer.encode(body["content"].text(), {.add_special_tokens = body["add_special"].flag(),
@@ -26,7 +25,6 @@ Json tokenize(Body& body, const Served& served) {
 }
 
 Json detokenize(Body& body, const Served& served) {
-  body.ignore({"model"});
   const Tokenizer& tokenizer = served.model.tokenizer();
   const std::int64_t size = std::max(tokenizer.size(), served.model.info().vocabulary);
   return {{"content", tokenizer.decode(token_ids(body["tokens"].required(), size))}};

@@ -84,7 +84,7 @@ Json schema_format(const Field& schema) {
   return {{"type", "json_schema"}, {"json_schema", {{"schema", schema.json()}}}};
 }
 
-void allow_tools(Draft& draft, const Field& allowed) {
+void allow_tools(RequestBuilder& builder, const Field& allowed) {
   const auto name_of = [](const Field& tool) {
     const Field name = (tool["function"] ? tool["function"] : tool)["name"];
     return name ? qualified(tool["namespace"], name) : "";
@@ -92,14 +92,14 @@ void allow_tools(Draft& draft, const Field& allowed) {
   std::set<std::string> names;
   for (const Field& tool : allowed["tools"].items()) names.insert(name_of(tool));
   Json kept = Json::array();
-  for (const Field& tool : Field{&draft["tools"], "tools"}.items()) {
+  for (const Field& tool : Field{&builder["tools"], "tools"}.items()) {
     if (names.contains(name_of(tool))) kept.push_back(tool.json());
   }
-  draft["tools"] = std::move(kept);
-  draft["tool_choice"] = allowed["mode"].one_of({"auto", "required"});
+  builder["tools"] = std::move(kept);
+  builder["tool_choice"] = allowed["mode"].one_of({"auto", "required"});
 }
 
-void read_variables(Draft& draft, Body& body, const Served& served, std::optional<bool> reasons) {
+void read_variables(RequestBuilder& builder, Body& body, const Served& served, std::optional<bool> reasons) {
   constexpr std::size_t max_variables = 256;
   Json variables = served.variables;
   if (const Field thinks = body["enable_thinking"]) reasons = thinks.flag();
@@ -108,12 +108,12 @@ void read_variables(Draft& draft, Body& body, const Served& served, std::optiona
     if (given.object().size() > max_variables) given.fail(fmt::format("has more than {} members", max_variables));
     variables.update(given.object());
   }
-  if (!variables.empty()) draft["chat_template_kwargs"] = std::move(variables);
+  if (!variables.empty()) builder["chat_template_kwargs"] = std::move(variables);
 }
 
-std::optional<bool> read_effort(Draft& draft, const Field& effort) {
+std::optional<bool> read_effort(RequestBuilder& builder, const Field& effort) {
   if (!effort) return std::nullopt;
-  draft["reasoning_effort"] = effort.one_of({"none", "minimal", "low", "medium", "high", "xhigh", "max"});
+  builder["reasoning_effort"] = effort.one_of({"none", "minimal", "low", "medium", "high", "xhigh", "max"});
   return effort.text() != "none";
 }
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "server/draft.hpp"
 #include "server/fields.hpp"
+#include "server/request_builder.hpp"
 
 // What the three APIs for conversations share.
 namespace ingot::server {
@@ -48,12 +48,12 @@ Json function_tool(const std::string& name, const Field& description, const Fiel
 Json schema_format(const Field& schema);
 
 /// For a `tool_choice` of the type "allowed_tools": takes its mode, and keeps only the tools that it names.
-void allow_tools(Draft& draft, const Field& allowed);
+void allow_tools(RequestBuilder& builder, const Field& allowed);
 
 /// The template's variables: the server's, then whether to reason if that is set, then the request's own.
-void read_variables(Draft& draft, Body& body, const Served& served, std::optional<bool> reasons);
+void read_variables(RequestBuilder& builder, Body& body, const Served& served, std::optional<bool> reasons);
 
 /// Takes an effort of reasoning, and returns whether it asks for any.
-std::optional<bool> read_effort(Draft& draft, const Field& effort);
+std::optional<bool> read_effort(RequestBuilder& builder, const Field& effort);
 
 }  // namespace ingot::server

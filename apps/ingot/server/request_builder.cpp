@@ -1,4 +1,4 @@
-#include "server/draft.hpp"
+#include "server/request_builder.hpp"
 
 #include <fmt/core.h>
 
@@ -20,8 +20,7 @@ constexpr auto no_feature = "Ingot has no such feature";
 
 }  // namespace
 
-Draft::Draft(Body& body, const Served& served) : body_{&body}, served_{&served} {
-  body.ignore({"model"});
+RequestBuilder::RequestBuilder(Body& body, const Served& served) : body_{&body}, served_{&served} {
   for (const Field& list : {body["logit_bias"], body["allowed_tokens"], body["end_tokens"]}) {
     if (list && list.json().size() > max_listed_tokens)
       list.fail(fmt::format("has more than {} tokens", max_listed_tokens));
@@ -34,7 +33,7 @@ Draft::Draft(Body& body, const Served& served) : body_{&body}, served_{&served} 
   read_vllm_fields();
 }
 
-void Draft::read_vllm_fields() {
+void RequestBuilder::read_vllm_fields() {
   Body& body = *body_;
   if (const Field skips = body["skip_special_tokens"]) members_["keep_special_tokens"] = !skips.flag();
   body.refuse({"bad_words", "include_stop_str_in_output", "min_tokens", "priority", "return_token_ids",
@@ -45,7 +44,7 @@ void Draft::read_vllm_fields() {
   body.allow_only("spaces_between_special_tokens", true, no_feature);
 }
 
-void Draft::read_llama_fields() {
+void RequestBuilder::read_llama_fields() {
   Body& body = *body_;
   uses_cache_ = body["cache_prompt"].flag(true);
   if (body["seed"] && body["seed"].json() == -1) members_.erase("seed");
@@ -76,20 +75,20 @@ void Draft::read_llama_fields() {
                "timings_per_token",  "xtc_threshold"});
 }
 
-void Draft::pass(Names names) {
+void RequestBuilder::pass(Names names) {
   for (const std::string_view name : names) {
     if (const Field field = (*body_)[name]) members_[passed_.emplace_back(name)] = field.json();
   }
 }
 
-void Draft::read_max_tokens(Names names) {
+void RequestBuilder::read_max_tokens(Names names) {
   for (const std::string_view name : names) {
     const Field field = (*body_)[name];
     if (field && field.json() != -1 && !members_.contains("max_tokens")) members_["max_tokens"] = field.integer(0);
   }
 }
 
-void Draft::read_stop(const Field& field) {
+void RequestBuilder::read_stop(const Field& field) {
   if (!field) return;
   const std::vector<Field> items = field.is_text() ? std::vector{field} : field.items();
   if (items.size() > max_stop_strings) field.fail(fmt::format("has more than {} strings", max_stop_strings));
@@ -101,7 +100,7 @@ void Draft::read_stop(const Field& field) {
 }
 
 /// llama-server also takes a list of pairs, in which false bans a token.
-void Draft::read_logit_bias(const Field& field) {
+void RequestBuilder::read_logit_bias(const Field& field) {
   if (!field.is_list()) {
     pass({"logit_bias"});
     return;
@@ -117,11 +116,12 @@ void Draft::read_logit_bias(const Field& field) {
   members_["logit_bias"] = Json::object_t{biases.begin(), biases.end()};
 }
 
-Task Draft::to_task(std::optional<std::int64_t> usual_max_tokens) const try {
+Task RequestBuilder::to_task(std::optional<std::int64_t> usual_max_tokens) const try {
   GenerateOptions defaults = served_->defaults;
   if (!defaults.max_tokens) defaults.max_tokens = usual_max_tokens.value_or(served_->model.info().context + 1);
   Task task{.uses_cache = uses_cache_};
   task.prompts.push_back(Request::parse(dump(members_), "the request", defaults));
+  task.prompts.back().adapter = served_->adapter;
   return task;
 } catch (const Error& /*error*/) {
   ApiError error = ApiError::current();

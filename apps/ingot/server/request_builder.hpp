@@ -15,10 +15,10 @@ namespace ingot::server {
 inline constexpr std::int64_t max_choices = 128;
 
 /// A request in the one shape that Request::parse takes, which is that of a chat completion. Each API fills one in.
-class Draft {
+class RequestBuilder {
  public:
   /// Takes the fields that every API has here: those of sampling, llama-server's and vLLM's.
-  Draft(Body& body, const Served& served);
+  RequestBuilder(Body& body, const Served& served);
 
   Json& operator[](const char* name) { return members_[name]; }
 
