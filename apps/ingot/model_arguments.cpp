@@ -202,6 +202,7 @@ fs::path ModelArguments::fitting_folder(const LoadOptions& options, bool embeds)
   if (!options.random_weights && lacks_weights()) {
     LoadOptions of_base = options;
     of_base.adapter.reset();  // Its tensors are checked against the names in the weights.
+    of_base.adapters.clear();
     LanguageModel::require_memory(folder(/*needs_weights=*/false), of_base);
   }
   return folder(!options.random_weights, embeds);

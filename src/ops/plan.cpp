@@ -85,6 +85,7 @@ Plan::Plan(std::vector<Node> nodes, std::span<const Tensor> kept, Device device,
   const std::uint64_t size = assign_offsets(allocations, alignment(ElementType::u64, device.type()));
   Tensor& arena = shared_arena ? *shared_arena : arena_;
   if (!arena || tensor::storage_of(arena).bytes() < size) {
+    arena = {};  // Unless another plan holds it, the two are never in memory together.
     arena = Tensor::empty({static_cast<std::int64_t>(size)}, ElementType::u8, device);
   }
   arena_ = arena;

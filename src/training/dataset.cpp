@@ -13,10 +13,6 @@ std::unique_ptr<const Examples> examples_of(const TokenizedData& data, std::int6
   return std::make_unique<Conversations>(data, holds_out);
 }
 
-std::string describe_tokens(const TokenizedData& data) {
-  return fmt::format("{} tokens with the digest {:016x}", data.tokens().size(), data.tokens().digest());
-}
-
 }  // namespace
 
 Dataset::Dataset(const TrainableModel& model, const TrainingOptions& options)
@@ -45,7 +41,7 @@ Selection Dataset::sample() const {
 }
 
 std::string Dataset::description() const {
-  return describe_tokens(data_) + (eval_data_ ? fmt::format(", and {} held out", describe_tokens(*eval_data_)) : "");
+  return data_.description() + (eval_data_ ? fmt::format(", and {} held out", eval_data_->description()) : "");
 }
 
 }  // namespace ingot::training

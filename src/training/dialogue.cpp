@@ -72,8 +72,11 @@ class DialogueReader {
         kept.set(key, value);
       }
     }
-    if (is_learned && role->as_bytes() == "assistant" && messages_.size() > 0)
+    if (is_learned && role->as_bytes() == "assistant" && messages_.size() > 0) {
+      if (!kept.find("content") && !(kept.find("tool_calls") && kept.find("tool_calls")->is_true()))
+        fail(ErrorCode::bad_file, R"({}: message {} has no "content" or "tool_calls")", place_, messages_.size() + 1);
       dialogue_.replies.push_back(messages_.size());
+    }
     messages_.push(Value{std::move(kept)});
   }
 

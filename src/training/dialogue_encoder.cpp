@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "io/json.hpp"
 #include "io/utf8.hpp"
 
 namespace ingot::training {
@@ -27,6 +28,21 @@ std::ptrdiff_t start_of_last(std::span<const Message> messages, const ChatTempla
   return start;
 }
 
+/// From its own member, or from the start of the content.
+std::string reasoning_of(const Message& message, const reply::ReasoningFormat& format) {
+  const io::Json fields =
+      message.fields.empty() ? io::Json::object() : io::parse_json_object(message.fields, "a message");
+  for (const char* key : {"reasoning_content", "thinking"}) {
+    if (fields.contains(key) && fields[key].is_string()) return fields[key];
+  }
+  const std::size_t end = message.content.find(format.closing);
+  if (end == std::string::npos) return "";
+  const std::size_t opening = message.content.rfind(format.opening, end);
+  const std::size_t start =
+      message.content.find_first_not_of('\n', opening == std::string::npos ? 0 : opening + format.opening.size());
+  return message.content.substr(start, end - start);
+}
+
 }  // namespace
 
 DialogueEncoder::DialogueEncoder(Tokenizer tokenizer, const std::optional<ChatTemplate>& chat_template,
@@ -36,7 +52,7 @@ DialogueEncoder::DialogueEncoder(Tokenizer tokenizer, const std::optional<ChatTe
   constexpr std::int64_t any_length = std::numeric_limits<std::int32_t>::max();
   const Writers& writers =
       writers_.emplace(Writers{{*chat_template, tokenizer_, any_length}, {*chat_template, tokenizer_, any_length}});
-  if (const std::optional<TokenId> end = writers.prompts.end_of_turn()) end_tokens_.insert(end_tokens_.begin(), *end);
+  end_of_turn_ = writers.prompts.end_of_turn();
 }
 
 std::vector<MarkedTokens> DialogueEncoder::encode(std::string_view json, std::string_view place, std::int64_t limit) {
@@ -65,27 +81,52 @@ std::vector<MarkedTokens> DialogueEncoder::encode(std::string_view json, std::st
 DialogueEncoder::Turn DialogueEncoder::turn_of(const Dialogue& dialogue, std::size_t index) {
   const std::span messages = std::span{dialogue.conversation.messages}.first(index + 1);
   const ChatTemplateOptions& options = dialogue.conversation.options;
-  Turn turn;
-  if (writers_) {
-    turn.prompt = writers_->prompts.tokens(messages.first(index), options);
-    const std::vector<TokenId> whole = writers_->transcripts.transcript(messages, options);
-    if (std::optional<Turn> split = split_after(turn.prompt, whole)) {
-      turn = *std::move(split);
-    } else {  // The template writes the past in another way than a prompt.
-      turn.reply.assign(whole.begin() + start_of_last(messages, options, writers_->transcripts, whole), whole.end());
-    }
-  } else {
-    require(dialogue.is_pair_of_texts && options.tools.empty(),
-            R"(the model has no chat template; put a chat_template.jinja in its folder, or give each record a )"
-            R"("prompt" and a "completion" that are texts)");
-    turn.prompt = tokenizer_.encode_prompt(messages[0].content);
-    const std::vector<TokenId> whole = tokenizer_.encode_prompt(messages[0].content + messages[1].content);
-    turn = split_after(turn.prompt, whole)
-               .value_or(Turn{turn.prompt, tokenizer_.encode(messages[1].content, {.add_special_tokens = false})});
-  }
-  close(turn.reply);
+  require(writers_ || (dialogue.is_pair_of_texts && options.tools.empty()),
+          R"(the model has no chat template; put a chat_template.jinja in its folder, or give each record a )"
+          R"("prompt" and a "completion" that are texts)");
+  Turn turn = writers_ ? chat_turn(*writers_, messages, options) : plain_turn(messages[0].content, messages[1].content);
   require(!turn.prompt.empty() && !turn.reply.empty(), "the prompt or the reply has no tokens");
   return turn;
+}
+
+DialogueEncoder::Turn DialogueEncoder::chat_turn(Writers& writers, std::span<const Message> messages,
+                                                 const ChatTemplateOptions& options) const {
+  Turn turn{writers.prompts.tokens(messages.first(messages.size() - 1), options), {}};
+  const auto setting = reply::Setting::of(writers.prompts.probes(), tokenizer_, /*tools=*/"", turn.prompt, "");
+  const std::vector<TokenId> whole = writers.transcripts.transcript(messages, options);
+  if (std::optional<Turn> split = split_after(turn.prompt, whole)) {
+    turn = *std::move(split);
+  } else {  // The template writes the past in another way than a prompt.
+    turn.reply.assign(whole.begin() + start_of_last(messages, options, writers.transcripts, whole), whole.end());
+  }
+  if (setting.is_reasoning) close_reasoning(turn.reply, *setting.reasoning, messages.back());
+  const bool has_headers = setting.reasoning != nullptr && !setting.reasoning->end_of_call.empty();
+  close(turn.reply, has_headers ? tokenizer_.find(setting.reasoning->end_of_call) : end_of_turn_);
+  return turn;
+}
+
+/// The prompt is read as LanguageModel::generate reads it.
+DialogueEncoder::Turn DialogueEncoder::plain_turn(const std::string& prompt, const std::string& completion) const {
+  const std::string text = prompt + completion;
+  const std::vector<TokenId> first = tokenizer_.encode_prompt(prompt);
+  Turn turn = split_after(first, tokenizer_.encode_prompt(text, {.plain = {{prompt.size(), text.size()}}}))
+                  .value_or(Turn{first, tokenizer_.encode(
+                                            completion, {.add_special_tokens = false, .parse_special_tokens = false})});
+  close(turn.reply, std::nullopt);
+  return turn;
+}
+
+/// For a prompt that has opened the reasoning, which many templates leave out of a reply that is past.
+void DialogueEncoder::close_reasoning(std::vector<TokenId>& reply, const reply::ReasoningFormat& format,
+                                      const Message& message) const {
+  if (bytes_of(reply).find(format.closing) != std::string::npos) {
+    if (tokenizer_.bytes(reply.front()) == format.opening) reply.erase(reply.begin());
+    return;
+  }
+  const std::string thought = reasoning_of(message, format);
+  const std::vector<TokenId> start = tokenizer_.encode(fmt::format("{}{}{}", thought, format.closing, format.gap),
+                                                       {.add_special_tokens = false, .plain = {{0, thought.size()}}});
+  reply.insert(reply.begin(), start.begin(), start.end());
 }
 
 /// Nothing unless the text of `whole` starts with that of the prompt.
@@ -117,10 +158,15 @@ std::string DialogueEncoder::bytes_of(std::span<const TokenId> tokens) const {
 }
 
 /// Ends it where generation would.
-void DialogueEncoder::close(std::vector<TokenId>& reply) const {
-  if (const auto end = std::ranges::find_first_of(reply, end_tokens_); end != reply.end()) {
+void DialogueEncoder::close(std::vector<TokenId>& reply, std::optional<TokenId> other_end) const {
+  const auto end = std::ranges::find_if(
+      reply, [&](TokenId token) { return token == other_end || std::ranges::count(end_tokens_, token) > 0; });
+  if (end != reply.end()) {
     reply.erase(end + 1, reply.end());
+  } else if (other_end && other_end == end_of_turn_) {
+    reply.push_back(*other_end);
   } else if (!end_tokens_.empty()) {
+    if (!reply.empty() && reply.back() == end_of_turn_) reply.pop_back();  // With headers, that ends only a message.
     reply.push_back(end_tokens_.front());
   }
 }

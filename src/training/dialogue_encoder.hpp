@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "text/chat/prompt_writer.hpp"
+#include "text/reply/reply_form.hpp"
 #include "training/dialogue.hpp"
 
 namespace ingot::training {
@@ -42,13 +43,17 @@ class DialogueEncoder {
   };
 
   Turn turn_of(const Dialogue& dialogue, std::size_t index);
+  Turn chat_turn(Writers& writers, std::span<const Message> messages, const ChatTemplateOptions& options) const;
+  Turn plain_turn(const std::string& prompt, const std::string& completion) const;
+  void close_reasoning(std::vector<TokenId>& reply, const reply::ReasoningFormat& format, const Message& message) const;
   std::optional<Turn> split_after(const std::vector<TokenId>& prompt, const std::vector<TokenId>& whole) const;
   std::string bytes_of(std::span<const TokenId> tokens) const;
-  void close(std::vector<TokenId>& reply) const;
+  void close(std::vector<TokenId>& reply, std::optional<TokenId> other_end) const;
 
   Tokenizer tokenizer_;
   std::optional<Writers> writers_;
-  std::vector<TokenId> end_tokens_;  ///< The first is the one for a reply that has none.
+  std::vector<TokenId> end_tokens_;
+  std::optional<TokenId> end_of_turn_;
 };
 
 }  // namespace ingot::training

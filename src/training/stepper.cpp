@@ -26,9 +26,9 @@ Stepper::Stepper(const TrainableModel& model, const TrainingOptions& options, co
       recomputes_{recomputes},
       optimizer_{model.weights(), adamw},
       sum_{options.accumulate > 1 || options.group.size > 1 ? std::optional{GradientSum{model.weights()}}
-                                                            : std::nullopt},
-      gradients_{record_gradients(largest)} {
-  if (!is_packed(largest)) gradients_.plan.prepare_replays();
+                                                            : std::nullopt} {
+  Pass& pass = gradients_.emplace(record_gradients(largest));
+  if (!is_packed(largest)) pass.plan.prepare_replays();
   if (!sum_) return;
   const auto update = [this](std::span<const Tensor> /*inputs*/) {
     const OptimizerStep step = optimizer_.step(sum_->gradients());
@@ -102,8 +102,9 @@ float Stepper::loss_of(const Batch& batch) {
 }
 
 std::span<const Tensor> Stepper::run_gradients(const Batch& batch, std::int64_t labels) {
-  if (is_packed(batch)) gradients_ = record_gradients(batch);
-  return run(gradients_, batch, static_cast<double>(batch.labels.size()) / static_cast<double>(labels));
+  if (is_packed(batch)) gradients_.reset();
+  return run(gradients_ ? *gradients_ : gradients_.emplace(record_gradients(batch)), batch,
+             static_cast<double>(batch.labels.size()) / static_cast<double>(labels));
 }
 
 std::span<const Tensor> Stepper::run(Pass& pass, const Batch& batch, double share) {

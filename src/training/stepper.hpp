@@ -66,7 +66,7 @@ class Stepper {
   AdamW optimizer_;
   std::optional<GradientSum> sum_;  ///< Without it a step has one batch, and `gradients_` is all of it.
   Tensor arena_;                    ///< Of all passes.
-  Pass gradients_;
+  std::optional<Pass> gradients_;
   std::optional<Program> update_;
 };
 

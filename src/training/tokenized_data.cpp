@@ -9,6 +9,7 @@
 #include "io/hub/model_files.hpp"
 #include "models/generation_config.hpp"
 #include "models/loader.hpp"
+#include "tensor/split_mix.hpp"
 #include "training/data_file.hpp"
 #include "training/document_encoder.hpp"
 #include "training/trainable_state.hpp"
@@ -71,10 +72,16 @@ class TokenizedData::Reader {
     if (std::ssize(sequences.back()) > limit_) shorten(sequences, record.place);
     if (sequences.empty()) return;
     StoredConversation& stored = data_.conversations_.emplace_back(StoredConversation{.first = data_.tokens_.size()});
+    std::uint64_t& digest = data_.digest_of_conversations_;
+    digest = digest_of(io::parse_json(record.text, record.place).dump(), digest);
     for (const MarkedTokens& sequence : sequences) {
       store(sequence);
       stored.lengths.push_back(std::ssize(sequence));
-      stored.labels += std::ranges::count_if(sequence, [](TokenId token) { return token >= 0; });
+      for (const TokenId token : sequence) {
+        if (token < 0) continue;
+        ++stored.labels;
+        digest = split_mix(digest, token);
+      }
     }
   }
 
@@ -120,6 +127,11 @@ TokenizedData::TokenizedData(const TrainableModel& model, const TrainingOptions&
                   "through TrainableModel");
   }
   Reader{*this, model, options}.read();
+}
+
+std::string TokenizedData::description() const {
+  if (conversations_.empty()) return fmt::format("{} tokens with the digest {:016x}", tokens_.size(), tokens_.digest());
+  return fmt::format("{} conversations with the digest {:016x}", conversations_.size(), digest_of_conversations_);
 }
 
 bool TokenizedData::could_have_counted(std::int64_t count) const {

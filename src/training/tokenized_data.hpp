@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <ingot/training.hpp>
+#include <string>
 #include <vector>
 
 #include "training/dialogue_encoder.hpp"
@@ -29,6 +30,10 @@ class TokenizedData {
   /// Empty for text.
   const std::vector<StoredConversation>& conversations() const { return conversations_; }
 
+  /// Tells other data from this, and checkpoints hold it. Of conversations it covers the records and the replies'
+  /// tokens, since many templates write today's date into a prompt.
+  std::string description() const;
+
   /// What the model expects at the start of a sequence.
   const std::vector<TokenId>& start_tokens() const { return start_tokens_; }
 
@@ -42,6 +47,7 @@ class TokenizedData {
   TokenStore tokens_;
   std::vector<StoredConversation> conversations_;
   std::vector<TokenId> start_tokens_;
+  std::uint64_t digest_of_conversations_ = 0;
   std::int64_t leeway_ = 0;
 };
 

@@ -95,6 +95,22 @@ TEST_F(TrainingOnChats, ResumesWithTheSameBytesButNotWithOtherHeldOutData) {
   EXPECT_THAT(go_on, fails(ErrorCode::invalid_argument, "held out"));
 }
 
+TEST_F(TrainingOnChats, ResumesThoughTheTemplateWritesTheTime) {
+  loading_ = {.lora = LoraOptions{2}};
+  write_file(model_ / "chat_template.jinja", "{{ strftime_now('%H') }}" + read_file(chats_ / "chat_template.jinja"));
+  options_.steps = options_.warmup_steps = 1;
+  const auto in_zone = [](const char* zone) {
+    ::setenv("TZ", zone, 1);
+    ::tzset();
+  };
+  in_zone("UTC0");
+  run();
+  in_zone("UTC-7");
+  options_.steps = 2;
+  options_.resume = true;
+  EXPECT_EQ(train(TrainableModel::load(model_.path(), loading_), options_).steps.size(), 2);
+}
+
 TEST_F(TrainingOnChats, RefusesDropsOrCutsWhatIsTooLong) {
   const std::string fitting = R"({"prompt": "a", "completion": "b"})";
   use(fitting);
@@ -118,6 +134,7 @@ TEST_F(TrainingOnChats, NamesTheLineOfABadRecord) {
            {R"({"messages": "a"})", "not a list"},
            {R"({"messages": [{"from": "human"}]})", "message 1 has no \"role\""},
            {R"({"messages": [{"role": "user", "content": "a"}]})", "teaches nothing"},
+           {R"({"prompt": "a", "completion": [{"role": "assistant", "text": "b"}]})", "message 2 has no \"content\""},
            {R"({"prompt": "a", "completion": [{"role": "assistant", "weight": 0.5}]})", "not 0 or 1"},
            {R"({"prompt": "a", "completion": "b", "tools": 3})", "\"tools\""}}) {
     use(R"({"prompt": "a", "completion": "b"})" + ('\n' + record));
@@ -137,7 +154,8 @@ TEST_F(Train, GivesTheSameBytesWhenItRecomputesActivations) {
 }
 
 /// Each sequence's text, with the tokens that count in braces.
-std::vector<std::string> learned(const std::string& record, const std::string& source, const char* family = "qwen") {
+std::vector<std::string> learned(const std::string& record, const std::string& source,
+                                 const std::filesystem::path& family = "qwen") {
   const Tokenizer tokenizer = Tokenizer::load(data_path("tokenizers") / family);
   const TokenId end = tokenizer.find("<|endoftext|>").value_or(2);
   training::DialogueEncoder encoder{
@@ -189,10 +207,39 @@ TEST(LearnedTokens, FollowThePromptThatAChatWouldGiveEachReply) {
       testing::ElementsAre("!u:a<|im_end|>a:<think></think>{b<|im_end|>}"));
 }
 
+TEST(LearnedTokens, CloseTheReasoningThatThePromptOpens) {
+  const std::string source =
+      "{% for m in messages %}{{ m.role[0] }}:{{ m.content.split('</think>')[-1] }}<|im_end|>"
+      "{% endfor %}{{ 'a:<think>' if add_generation_prompt }}";
+  for (const auto& [reply, thought] : std::map<std::string, std::string>{
+           {R"("b")", ""}, {R"("<think>x</think>b")", "x"}, {R"("b", "reasoning_content": "y")", "y"}}) {
+    EXPECT_THAT(learned(R"({"prompt": "a", "completion": [{"role": "assistant", "content": )" + reply + "}]}", source),
+                testing::ElementsAre("u:a<|im_end|>a:<think>{" + thought + "</think>\n\nb<|im_end|>}"));
+  }
+}
+
+TEST(LearnedTokens, GoOnPastTheEndOfAMessageWithAHeader) {
+  const ModelFolder model{"qwen2"};
+  Json added = read_json(model / "tokenizer.json").at("added_tokens");
+  for (const char* spelling : {"<|end|>", "<|call|>"}) {
+    Json token = added.front();
+    token.update({{"id", added.back().at("id").get<int>() + 1}, {"content", spelling}});
+    added.push_back(token);
+  }
+  model.patch("tokenizer.json", {{"added_tokens", added}});
+  model.patch("tokenizer_config.json", {{"added_tokens_decoder", nullptr}});
+  EXPECT_THAT(learned(R"({"prompt": "a", "completion": [{"role": "assistant", "thinking": "x",
+                          "tool_calls": [{"function": {"name": "f", "arguments": {}}}]}]})",
+                      read_file(data_path("chat/call_formats/harmony.jinja")), model.path()),
+              testing::ElementsAre(testing::ContainsRegex(R"(assistant\{.*x<\|end\|>.*functions.f.*<\|call\|>\}$)")));
+}
+
 TEST(LearnedTokens, AreTheCompletionAndAnEndWithoutATemplate) {
   EXPECT_THAT(learned(R"({"prompt": "in th", "completion": "e end"})", ""),
               testing::ElementsAre("in th{e end<|endoftext|>}"));
   EXPECT_THAT(learned(R"({"prompt": "a", "completion": " b"})", "", "mistral"), testing::ElementsAre("<s> a{ b</s>}"));
+  EXPECT_THAT(learned(R"({"prompt": "a", "completion": "<|endoftext|>b"})", ""),
+              testing::ElementsAre("a{<|endoftext|>b<|endoftext|>}"));
   EXPECT_THAT([] { learned(two_exchanges, ""); }, fails(ErrorCode::bad_file, "line 1", "no chat template"));
 }
 

@@ -62,7 +62,7 @@ void RequestBuilder::read_llama_fields() {
   body.refuse({"grammar_lazy", "grammar_triggers", "n_indent", "preserved_tokens", "response_fields"}, no_feature);
   body.refuse({"post_sampling_probs"}, "log-probabilities are the model's own");
   if (const Field time = body["t_max_predict_ms"]; time && time.number() > 0) time.refuse("limit the tokens instead");
-  body.refuse({"lora"}, "a server has one model; serve the adapter's folder instead");
+  body.refuse({"lora"}, "serve it with --adapter, and name it as the \"model\"");
   body.ignore({"adaptive_decay",     "backend_sampling",
                "dry_allowed_length", "dry_base",
                "dry_penalty_last_n", "dry_sequence_breakers",
