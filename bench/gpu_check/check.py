@@ -16,10 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import accuracy
-import engine
 import speed
 import torch
 from setting import PACK, PATHS, Row, Setting, attempt
+
+import engine
 
 Stage = Callable[[Setting], Iterator[Row]]
 

@@ -92,7 +92,7 @@ Tensor Adapters::matrix(const std::string& name, const Shape& shape, const Initi
     fail(ErrorCode::bad_file, "{}: there is no tensor \"{}\" of {} floats; the adapter may be for another model",
          file_.string(), name, to_string(shape));
   }
-  const Tensor values = read_factor(found->second, device_);
+  Tensor values = read_factor(found->second, device_);
   if (use_ == Use::lent) {
     made_[name] = {};
     return values;

@@ -55,9 +55,9 @@ Linear::Linear(const Parameters& parameters, const LinearOptions& options)
 }
 
 Tensor Linear::operator()(const Tensor& x) const {
-  const Tensor y =
-      transposed_ ? ops::multiply_matrices("linear", {.precision = ops::precision_of(x, weight_)}, x, weight_, bias_)
-                  : linear(x, weight_, bias_);
+  Tensor y = transposed_
+                 ? ops::multiply_matrices("linear", {.precision = ops::precision_of(x, weight_)}, x, weight_, bias_)
+                 : linear(x, weight_, bias_);
   if (!adapter_in_) return y;
   if (adapter_in_.shape().rank() == 3) return nn::RowAdapters::apply({adapter_in_, adapter_out_}, x, y);
   return y + linear(linear(x, adapter_in_) * adapter_scale_, adapter_out_);

@@ -52,6 +52,26 @@ std::vector<TokenId> opening_of(const LanguageModel& model, std::size_t index, s
   return tokens.empty() ? std::vector{token} : tokens;
 }
 
+void read_tokens(const LanguageModel& model, const std::filesystem::path& file, const Monitor& monitor,
+                 const training::DocumentEncoder::Sink& take) {
+  training::DocumentEncoder encoder{model.tokenizer(), models::loaded(model).generation.end_tokens, take};
+  std::optional<training::DialogueEncoder> dialogues;
+  training::read_passages(file, monitor, [&](const training::Passage& passage) {
+    if (passage.kind != training::Passage::Kind::conversation) {
+      encoder.add(passage.text);
+      if (passage.kind == training::Passage::Kind::document) encoder.finish(/*is_record=*/true);
+      return;
+    }
+    if (!dialogues)
+      dialogues.emplace(model.tokenizer(), model.chat_template(), models::loaded(model).generation.end_tokens);
+    for (training::MarkedTokens& tokens : dialogues->encode(passage.text, passage.place, model.info().context)) {
+      std::ranges::transform(tokens, tokens.begin(), training::token_in);
+      take(tokens);
+    }
+  });
+  encoder.finish(/*is_record=*/false);
+}
+
 }  // namespace
 
 Text sample_text(const LanguageModel& model, std::int64_t sequences, std::int64_t length, std::uint64_t seed,
@@ -112,22 +132,7 @@ Text read_text(const LanguageModel& model, const std::filesystem::path& file, st
       current.clear();
     }
   };
-  training::DocumentEncoder encoder{model.tokenizer(), models::loaded(model).generation.end_tokens, take};
-  std::optional<training::DialogueEncoder> dialogues;
-  training::read_passages(file, monitor, [&](const training::Passage& passage) {
-    if (passage.kind != training::Passage::Kind::conversation) {
-      encoder.add(passage.text);
-      if (passage.kind == training::Passage::Kind::document) encoder.finish(/*is_record=*/true);
-      return;
-    }
-    if (!dialogues)
-      dialogues.emplace(model.tokenizer(), model.chat_template(), models::loaded(model).generation.end_tokens);
-    for (training::MarkedTokens& tokens : dialogues->encode(passage.text, passage.place, model.info().context)) {
-      std::ranges::transform(tokens, tokens.begin(), training::token_in);
-      take(tokens);
-    }
-  });
-  encoder.finish(/*is_record=*/false);
+  read_tokens(model, file, monitor, take);
   if (seen < least) {
     fail(ErrorCode::bad_file,
          "{}: the text has {} tokens, but calibration needs {}; give more, or let the model write its own",

@@ -88,9 +88,11 @@ Stepper::Outcome Stepper::step(const std::function<Batch(std::int64_t)>& batch_a
     return {scalar_of(results[0]), scalar_of(results[1]), scalar_of(results[2])};
   }
   float loss = 0;
+  const Gradients& sums = sum_->gradients();
+  Program& update = *update_;
   for (std::int64_t i = 0; i < options_->accumulate; ++i) loss += scalar_of(run_gradients(batch_at(i), labels)[0]);
-  if (options_->group.size > 1) sum_over_group(sum_->gradients());
-  const std::span results = update_->run({});
+  if (options_->group.size > 1) sum_over_group(sums);
+  const std::span results = update.run({});
   return {loss, scalar_of(results[0]), scalar_of(results[1])};
 }
 

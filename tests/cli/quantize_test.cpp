@@ -36,5 +36,24 @@ TEST(GgufModel, TakesAnAdapterThatWasTrainedOnIt) {
   EXPECT_THAT(run_ingot({"run", "missing.gguf", "a"}).err, testing::HasSubstr("no such file"));
 }
 
+TEST(QuantizeOnChats, CalibratesOnConversationsAsTheTemplateWritesThem) {
+  const ChatModelFolder model;
+  const TemporaryFolder scratch;
+  write_file(scratch / "chats.jsonl", counting_text(150, R"({"prompt": "a", "completion": ")", "\"}\n"));
+  const std::vector<std::string> command{"quantize",
+                                         model.path(),
+                                         "--calibration",
+                                         scratch / "chats.jsonl",
+                                         "--out",
+                                         scratch / "new/q4",
+                                         "--calibration-tokens=1024",
+                                         "--device=cpu"};
+  EXPECT_GT(ingot_json(command).at("kl"), 0);
+  std::filesystem::remove_all(scratch / "new");
+  std::filesystem::remove(model / "chat_template.jinja");  // Without its markup the text is too short.
+  EXPECT_THAT(run_ingot(command).err, testing::HasSubstr("calibration needs"));
+  EXPECT_FALSE(exists(scratch / "new"));
+}
+
 }  // namespace
 }  // namespace ingot::test

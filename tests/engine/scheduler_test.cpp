@@ -258,7 +258,8 @@ TEST_P(EachKindOfState, EveryStepReadsTheRightStateUnderAnyLoad) {
     const auto up_to = [&](std::int64_t most) { return 1 + static_cast<std::int64_t>(random() % most); };
     const StepLimits limits{up_to(6), 6 + up_to(150), 6, 4, 8};
     Simulation engine{GetParam(), limits, GetParam().size() * (6 + up_to(seed < 12 ? 5 : 30)), up_to(500)};
-    if (seed >= 8) engine.guess = [&](TokenId last) { return up_to(4) > 1 ? last + 1 : last; };
+    const auto mostly_right = [&](TokenId last) { return up_to(4) > 1 ? last + 1 : last; };
+    if (seed >= 8) engine.guess = mostly_right;
     const std::int64_t context = std::min<std::int64_t>(engine.plan.context, 400);
     std::vector<SequenceState*> all{&engine.submit({0})};
     while (all.size() < 25 || !engine.is_idle()) {

@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
-from training import DATA, STEPS, fresh, share_of_rate
 from transformers import AutoTokenizer
+
+from training import DATA, STEPS, fresh, share_of_rate
 
 OUT = DATA / "chats"
 TEMPLATE = r"""{% if tools %}{{ '<|im_start|>system\n' ~ tools | tojson ~ '<|im_end|>\n' }}{% endif %}

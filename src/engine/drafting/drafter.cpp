@@ -23,7 +23,7 @@ const Guesses& guesses_of(const SequenceState& sequence) { return sequence.gener
 StepCosts usual_costs(const models::LoadedModel& model) {
   const auto read = static_cast<double>(std::max<std::uint64_t>(model.info.token_bytes, 1));
   const double operations_per_byte = model.device == Device::cpu() ? 20 : 200;
-  const double operations = static_cast<double>(model.info.token_operations);
+  const auto operations = static_cast<double>(model.info.token_operations);
   return {model.has_experts ? std::min(1.0, read / static_cast<double>(model.info.weight_bytes)) : 1,
           operations / read / operations_per_byte};
 }

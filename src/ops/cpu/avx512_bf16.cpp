@@ -117,7 +117,7 @@ INGOT_AVX512_BF16 void narrow_pairs(const float* first, const float* second, con
 Kernels load_kernels() {
   Kernels kernels = avx512::load_kernels();
   kernels.dot_tiles = tile_table<Product, max_tile_panels>(keep_pairs_busy);
-  kernels.prefetches_floats = __builtin_cpu_is("amdfam19h") == 0;  // A Zen 4 is 10 to 20% faster without.
+  kernels.prefetches_floats = !__builtin_cpu_is("amdfam19h");  // A Zen 4 is 10 to 20% faster without.
   kernels.narrow = narrow;
   kernels.narrow_pairs = narrow_pairs;
   return kernels;

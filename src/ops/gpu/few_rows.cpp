@@ -11,6 +11,8 @@
 namespace ingot::gpu {
 namespace {
 
+constexpr int strip_depth = STRIP_DEPTH;
+
 class FewRowsProduct final : public Tuning {
  public:
   FewRowsProduct(const MatrixUnits& units, bool is_quantized)
@@ -46,7 +48,10 @@ class FewRowsProduct final : public Tuning {
   std::string load(Device device) const override { return load_file(device, *units_.file, scale_type); }
 
   void lower(const Replacement& replacement, Steps& steps) const override {
-    if (replacement.node.is<ops::ExpertProduct>()) return lower_experts(replacement, steps);
+    if (replacement.node.is<ops::ExpertProduct>()) {
+      lower_experts(replacement, steps);
+      return;
+    }
     units_.gather(replacement, replacement.workspace[0], steps);
     Products products{replacement.node};
     products.x = {};
@@ -56,7 +61,7 @@ class FewRowsProduct final : public Tuning {
 
   /// The first depth takes a second round, which ends within a group.
   std::vector<Tensor> sample(Samples& samples) const override {
-    constexpr std::int64_t depth = usual_threads / subgroup_threads * STRIP_DEPTH + OCTET;
+    constexpr std::int64_t depth = usual_threads / subgroup_threads * strip_depth + OCTET;
     constexpr std::int64_t columns = PANEL_ROWS + 1;
     const auto matrix = [&](const Shape& shape) {
       return is_quantized_ ? samples.quantized_matrix(shape, quantized::Code::q5) : samples.packed_matrix(shape);
@@ -107,7 +112,7 @@ class FewRowsProduct final : public Tuning {
 }  // namespace
 
 Tensor MatrixUnits::gathered(std::int64_t rows, std::int64_t depth, std::int64_t parts, Device device) const {
-  return tensor::placeholder({rows + SPARE_ROWS, parts, round_up(depth, STRIP_DEPTH)}, operand, device);
+  return tensor::placeholder({rows + SPARE_ROWS, parts, round_up(depth, strip_depth)}, operand, device);
 }
 
 void MatrixUnits::gather(const Replacement& replacement, const Tensor& out, Steps& steps, const Tensor& sorted,

@@ -40,8 +40,9 @@ std::byte* HostMemory::allocate(std::uint64_t bytes) {
 
 void HostMemory::free(std::byte* memory) noexcept {
   const std::scoped_lock lock{mutex_};
-  auto slab = slabs_.upper_bound(memory);
-  if (slab != slabs_.begin() && std::less{}(memory, (--slab)->first + slab_bytes)) {
+  const auto next = slabs_.upper_bound(memory);
+  const auto slab = next == slabs_.begin() ? slabs_.end() : std::prev(next);
+  if (slab != slabs_.end() && std::less{}(memory, slab->first + slab_bytes)) {
     auto& [space, sizes] = slab->second;
     const auto buffer = sizes.extract(memory - slab->first);
     space.mend(buffer.key(), buffer.mapped());

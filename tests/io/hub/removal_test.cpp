@@ -8,6 +8,7 @@ namespace ingot::test {
 namespace {
 
 /// Two revisions that share 100 bytes. With the parameter, snapshots have symbolic links, and otherwise hard ones.
+// NOLINTNEXTLINE(misc-multiple-inheritance): that is how a fixture gets a parameter
 class CachedModels : public HubFixture, public testing::WithParamInterface<bool> {
  protected:
   CachedModels() {

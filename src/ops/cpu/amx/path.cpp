@@ -27,7 +27,7 @@ bool ask_for_tiles() {
 }
 
 /// Its numbers are small integers, so that every order of summation gives the same bits.
-class Sample {
+class Sample {  // NOLINT(bugprone-random-generator-seed): it is always the same
  public:
   bool agrees_in_bf16(const TileKernels& twin) {
     constexpr std::int64_t rows = 3 * matrix_rows + 5;
@@ -82,7 +82,7 @@ class Sample {
     return own == expected;
   }
 
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): the sample is always the same
+  std::minstd_rand random_;
 };
 
 }  // namespace

@@ -198,7 +198,8 @@ class RestoredProduct final : public Tuning {
       const std::optional<Kernel> kernel = cublaslt::product_kernel(operands);
       if (!kernel) {
         warn_of_fallback(node.device(), "cuBLASLt has no algorithm for a product");
-        return lower_node(node, steps);
+        lower_node(node, steps);
+        return;
       }
       steps.launch(restore, restore.groups_for(round_up(columns, PANEL_ROWS) * room[2].shape()[2] / GROUP_WEIGHTS),
                    EmbeddingParameters{.rows = columns, .width = parameters.depth, .layout = parameters.layout},
