@@ -116,9 +116,10 @@ Runner::Form Runner::form_of(const Step& step) const {
 
 /// Rows are dropped only where most of them go, and only to one number, so that there are few passes to record.
 Runner::Forward Runner::forward_of(const Form& form) const {
-  constexpr std::int64_t least_rows = 32;
+  constexpr std::int64_t fewest_to_drop_from = 32;
   const std::int64_t few = limits_.padded_logit_rows(limits_.sequences);
-  const bool drops = model_->drops_rows && form.logit_rows <= few && form.rows >= std::max(4 * few, least_rows);
+  const bool drops =
+      model_->drops_rows && form.logit_rows <= few && form.rows >= std::max(4 * few, fewest_to_drop_from);
   return {form.rows, form.one_token_each, drops ? few : 0};
 }
 
