@@ -57,11 +57,12 @@ void Runner::prepare(const Form& form) {
   const std::int64_t rows = form.logit_rows;
   if (rows == 0) return;
   if (!logits_ || logits_.shape()[0] < rows) {
+    // Here and in `run` the new memory comes first: if there is none, the passes of smaller steps still serve.
+    const std::int64_t doubled = logits_ ? std::min(2 * logits_.shape()[0], limits_.logit_rows) : 0;
+    logits_ = Tensor::empty({std::max(rows, doubled), model_->info.vocabulary}, ElementType::f32, model_->device);
     graphs_.clear();
     heads_.by_key.clear();
     samplers_.by_key.clear();
-    const std::int64_t doubled = logits_ ? std::min(2 * logits_.shape()[0], limits_.logit_rows) : 0;
-    logits_ = Tensor::empty({std::max(rows, doubled), model_->info.vocabulary}, ElementType::f32, model_->device);
   }
   if (!heads_.by_key.contains(rows)) record(heads_, rows, rows, [&] { return std::vector{head(rows)}; });
   if (form.sample && !samplers_.by_key.contains({rows, *form.sample})) {
@@ -73,11 +74,11 @@ void Runner::prepare(const Form& form) {
 
 double Runner::run(const Step& step) {
   if (const std::int64_t words = std::ssize(step.lists); words > inputs_.list_words()) {
+    inputs_ = {model_->device, limits_, step.starts.size(), 2 * words};
     graphs_.clear();
     forwards_.by_key.clear();
     heads_.by_key.clear();
     samplers_.by_key.clear();
-    inputs_ = {model_->device, limits_, step.starts.size(), 2 * words};
   }
   const Form form = form_of(step);
   prepare(form);

@@ -237,6 +237,19 @@ TEST_F(AnEngine, FailsOnlyTheRequestThatTheMemoryNoLongerHolds) {
   MemoryPool{Device::cpu()}.set_limit({});
 }
 
+TEST_F(AnEngine, ServesSmallStepsAfterOneWhoseLogitsTheMemoryDidNotHold) {
+  Engine engine{model, {.parallel = 2, .step_tokens = 2}};
+  const Request brief = request_for({7, 8, 9}, 1);
+  const Tokens expected = engine.submit(brief).wait().tokens;
+  MemoryPool{Device::cpu()}.trim();
+  MemoryPool{Device::cpu()}.set_limit(0);
+  Request scored = brief;
+  scored.generation.prompt_logprobs = 0;
+  EXPECT_THAT([&] { engine.submit(scored).wait(); }, fails(ErrorCode::out_of_memory));
+  EXPECT_NO_THROW(EXPECT_EQ(engine.submit(brief).wait().tokens, expected));
+  MemoryPool{Device::cpu()}.set_limit({});
+}
+
 TEST_F(AnEngine, TellsOfAnEndWhileAReaderLooksAtTheReply) {
   Engine engine{model};
   std::mutex mutex;
