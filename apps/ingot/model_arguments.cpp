@@ -36,26 +36,10 @@ bool is_like_a_name(std::string_view text) {
   return std::ranges::all_of(text, is_allowed) && (has_owner || text.starts_with("gpt2") || text == "distilgpt2");
 }
 
-/// `context` starts the message of an error.
-fs::path find_folder(const std::string& name, const PullOptions& options, const std::string& context) {
-  if (is_present(name)) return name;
-  const bool is_gguf = name.ends_with(".gguf") && name.find(':') == std::string::npos;
-  if (name.starts_with('/') || name.starts_with('.') || is_gguf) {
-    throw Error{ErrorCode::bad_file,
-                fmt::format("{}{}: there is no such {}", context, name, is_gguf ? "file" : "folder")};
-  }
-  try {
-    return pull(name, options);
-  } catch (const Error& error) {
-    throw Error{error.code(), fmt::format("{}\"{}\"{} is no folder here, and cannot be downloaded: {}", context, name,
-                                          context.empty() ? "" : ", which", error.what())};
-  }
-}
-
 }  // namespace
 
 fs::path adapter_folder(const std::string& name) {
-  fs::path folder = find_folder(name, {.weights = false, .monitor = terminal_monitor()}, "");
+  fs::path folder = find_model(name, {.weights = false, .monitor = terminal_monitor()});
   if (is_present(folder / adapter_config)) return folder;
   throw Error{ErrorCode::bad_file, fmt::format("{}: it is no adapter, for it has no {}", name, adapter_config)};
 }
@@ -90,7 +74,7 @@ std::optional<Drafting> ModelArguments::drafting() const {
   if (draft_ == "off" || draft_ == "lookup") return draft_ == "off" ? Draft::off : Draft::lookup;
   if (!is_present(*draft_) && !is_like_a_name(*draft_))
     throw UsageError{fmt::format("--draft: \"{}\" is not off, lookup or a model", *draft_)};
-  return find_folder(*draft_, {.monitor = terminal_monitor()}, "");
+  return find_model(*draft_, {.monitor = terminal_monitor()});
 }
 
 bool ModelArguments::is_swapped_with(const std::string& next) const {
@@ -111,7 +95,7 @@ LoadOptions ModelArguments::load_options() const {
 
 const ModelArguments::Source& ModelArguments::source() const {
   if (source_) return *source_;
-  const fs::path own = find_folder(model_, {.weights = false, .monitor = terminal_monitor()}, "");
+  const fs::path own = find_model(model_, {.weights = false, .monitor = terminal_monitor()});
   if (!is_present(own / adapter_config)) {
     if (base_) throw UsageError{fmt::format("--base is for an adapter, and {} is none", model_)};
     return source_.emplace(Source{.base = model_});
@@ -130,10 +114,14 @@ std::optional<std::string> ModelArguments::hub_name() const {
 
 fs::path ModelArguments::folder(bool needs_weights, bool embeds) const {
   const Source& files = source();
-  return find_folder(
-      files.base,
-      {.revision = files.revision, .weights = needs_weights, .monitor = terminal_monitor(), .embeds = embeds},
-      files.adapter && !base_ ? fmt::format("{} adapts the model ", model_) : "");
+  try {
+    return find_model(
+        files.base,
+        {.revision = files.revision, .weights = needs_weights, .monitor = terminal_monitor(), .embeds = embeds});
+  } catch (const Error& error) {
+    if (!files.adapter || base_) throw;
+    throw Error{error.code(), fmt::format("{} adapts the model {}: {}", model_, files.base, error.what())};
+  }
 }
 
 Tokenizer ModelArguments::tokenizer() const {

@@ -39,8 +39,9 @@ class Buffer {
   /// The same, meant for `stream`: it may be memory that this stream's queued work has not finished with.
   Buffer(const Stream& stream, std::uint64_t bytes, Memory memory = Memory::device);
 
-  /// The caller's own device memory, which must outlive the Buffer. Dropping the last copy waits for the work on it.
-  static Buffer wrap(Device device, void* native_handle, std::uint64_t bytes);
+  /// The caller's own device memory, which must outlive the Buffer. Dropping the last copy waits for the work on it,
+  /// and then drops `owner`.
+  static Buffer wrap(Device device, void* native_handle, std::uint64_t bytes, std::shared_ptr<const void> owner = {});
 
   Device device() const noexcept { return device_; }
   Memory memory() const noexcept { return memory_; }

@@ -39,6 +39,10 @@ struct PullOptions {
 /// - cancelled.
 std::filesystem::path pull(std::string_view model, const PullOptions& options = {});
 
+/// What a user means by a model: a folder or file of that name if there is one, and else what `pull` gives.
+/// Throws as that does, or Error (bad_file) for a missing path, which is never sent to the hub.
+std::filesystem::path find_model(const std::string& model, const PullOptions& options = {});
+
 struct CachedRevision {
   std::string commit{};
   std::vector<std::string> names{};       ///< The branches and tags that last named it.

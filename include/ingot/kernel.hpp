@@ -81,7 +81,7 @@ class Kernel {
 struct KernelFile;
 
 struct LibraryOptions {
-  std::map<std::string, std::string> defines{};  ///< The CPU has only the sets that `ingot_add_kernels` was given.
+  std::map<std::string, std::string> defines{};  ///< For the CPU, `load` has only the sets that were built.
   bool fast_math = false;                        ///< Allows less exact arithmetic, with no NaN or infinity.
 };
 
@@ -98,13 +98,13 @@ struct KernelSource {
   KernelLanguage language = KernelLanguage::portable;
 };
 
-/// Kernels compiled for one device. Immutable. What a GPU's compiler produces is cached on disk.
+/// Kernels compiled for one device. Immutable. What a compiler produces is cached on disk.
 class Library {
  public:
   /// Throws Error (invalid_argument) with the compiler's messages, or (unsupported) if CUDA's compiler is absent.
   static Library load(Device device, const KernelFile& file, const LibraryOptions& options = {});
 
-  /// The same. Throws Error (unsupported) for the CPU, which has no compiler at run time.
+  /// The same. The CPU takes only portable text, and needs a C++20 compiler on the machine: $CXX, or else c++.
   static Library compile(Device device, const KernelSource& source, const LibraryOptions& options = {});
 
   /// Throws Error (invalid_argument), with the names that it has, if it has no such kernel.

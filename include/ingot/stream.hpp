@@ -108,6 +108,10 @@ class Stream {
     submit_launch(kernel, grid, std::as_bytes(std::span{&parameters, 1}), list);
   }
 
+  /// The same for a kernel whose signature is known only at run time.
+  void launch(const Kernel& kernel, const Grid& grid, std::span<const std::byte> parameters,
+              std::span<const Buffer> buffers) const;
+
   void run(const Graph& graph) const;
 
   /// Has a host thread call `function` in its turn; later work waits for it, and what it throws is a failure of the

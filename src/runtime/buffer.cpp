@@ -26,10 +26,10 @@ Buffer::Buffer(const Stream& stream, std::uint64_t bytes, Memory memory)
   if (bytes > 0) state_ = std::make_shared<State>(pool, bytes, memory == Memory::host ? nullptr : owner.timeline.get());
 }
 
-Buffer Buffer::wrap(Device device, void* native_handle, std::uint64_t bytes) {
+Buffer Buffer::wrap(Device device, void* native_handle, std::uint64_t bytes, std::shared_ptr<const void> owner) {
   require(native_handle != nullptr, "Buffer::wrap: the handle is null");
   const runtime::Allocation wrapped = runtime::record_of(device).driver->wrap(device.ordinal(), native_handle, bytes);
-  return {std::make_shared<State>(wrapped, bytes), device, Memory::device, bytes};
+  return {std::make_shared<State>(wrapped, bytes, std::move(owner)), device, Memory::device, bytes};
 }
 
 Buffer Buffer::slice(std::uint64_t offset, std::uint64_t bytes) const {

@@ -11,13 +11,14 @@ namespace ingot {
 struct Buffer::State {
   State(runtime::Pool& from, std::uint64_t size, const runtime::Timeline* stream)
       : pool{&from}, bytes{size}, block{from.take(size, stream)}, inherited{block->unfinished()} {}
-  State(runtime::Allocation wrapped, std::uint64_t size)
-      : bytes{size}, block{std::make_unique<runtime::Block>(wrapped, size)} {}
+  State(runtime::Allocation wrapped, std::uint64_t size, std::shared_ptr<const void> keeper)
+      : owner{std::move(keeper)}, bytes{size}, block{std::make_unique<runtime::Block>(wrapped, size)} {}
   ~State();
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
   runtime::Pool* pool = nullptr;  ///< Null for the caller's own memory.
+  std::shared_ptr<const void> owner;
   std::uint64_t bytes;
   std::unique_ptr<runtime::Block> block;
   runtime::Use inherited;  ///< Work on the block's last buffer, which any other stream must wait for.

@@ -102,6 +102,13 @@ void set_buffers(runtime::Launch& launch, Device device, std::span<const Buffer*
 
 }  // namespace
 
+void Stream::launch(const Kernel& kernel, const Grid& grid, std::span<const std::byte> parameters,
+                    std::span<const Buffer> buffers) const {
+  std::vector<const Buffer*> list;
+  for (const Buffer& buffer : buffers) list.push_back(&buffer);
+  submit_launch(kernel, grid, parameters, list);
+}
+
 void Stream::submit_launch(const Kernel& kernel, const Grid& grid, std::span<const std::byte> parameters,
                            std::span<const Buffer* const> buffers) const {
   const auto& compiled = *detail::Access::state(kernel);

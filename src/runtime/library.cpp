@@ -77,10 +77,6 @@ Library Library::load(Device device, const KernelFile& file, const LibraryOption
 }
 
 Library Library::compile(Device device, const KernelSource& source, const LibraryOptions& options) {
-  if (device.type() == DeviceType::cpu) {
-    fail(ErrorCode::unsupported, "{}: the CPU has no compiler at run time; build the kernels in with ingot_add_kernels",
-         source.name);
-  }
   return Library{std::make_shared<const State>(device, source.name, compile_functions(device, source, options))};
 }
 

@@ -24,6 +24,9 @@ if(OpenCL_FOUND)
 endif()
 
 target_sources(runtime_test PRIVATE compilation_test.cpp library_test.cpp)
+if(NOT CMAKE_CROSSCOMPILING)  # The system's compiler is for another processor.
+  target_sources(runtime_test PRIVATE cpu_compiler_test.cpp)
+endif()
 ingot_add_kernels(runtime_test kernels/faults.kernel)
 ingot_add_kernels(runtime_test kernels/gpu_only.kernel GPU_ONLY)
 ingot_add_kernels(runtime_test kernels/scaled.kernel NAMESPACE ingot::test::kernels

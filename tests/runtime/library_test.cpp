@@ -56,7 +56,6 @@ TEST(Library, NamesTheSetsThatTheCpuHas) {
 TEST(Library, RefusesWhatWasNotBuiltForTheCpu) {
   EXPECT_THAT([] { Library::load(Device::cpu(), gpu_only_kernels()); },
               fails(ErrorCode::unsupported, "gpu_only.kernel", "GPU_ONLY"));
-  EXPECT_THAT([] { Library::compile(Device::cpu(), {}); }, fails(ErrorCode::unsupported, "ingot_add_kernels"));
 }
 
 TEST(Library, ListsItsKernelsForAnUnknownName) {

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-// Not part of the API: the C++ form of docs/kernels.md. Only what `ingot_add_kernels` generates includes it.
+// Not part of the API: the C++ form of docs/kernels.md. Only generated code includes it.
 //
 // A kernel becomes a function of one thread: (Thread, parameters, tag, pointer, tag, pointer...). Each tag's type
 // tells how the buffer after it is used.

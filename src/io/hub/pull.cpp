@@ -53,4 +53,16 @@ std::filesystem::path pull(std::string_view model, const PullOptions& options) {
       {fmt::format("revision {} is not in the cache at {}", options.revision, cache.folder().string())});
 }
 
+std::filesystem::path find_model(const std::string& model, const PullOptions& options) {
+  if (std::error_code ignored; std::filesystem::exists(model, ignored)) return model;
+  const bool is_gguf = model.ends_with(".gguf") && model.find(':') == std::string::npos;
+  if (model.starts_with('/') || model.starts_with('.') || is_gguf)
+    fail(ErrorCode::bad_file, "{}: there is no such {}", model, is_gguf ? "file" : "folder");
+  try {
+    return pull(model, options);
+  } catch (const Error& error) {
+    fail(error.code(), "\"{}\" is no folder here, and cannot be downloaded: {}", model, error.what());
+  }
+}
+
 }  // namespace ingot

@@ -1,7 +1,7 @@
 #include "runtime/cpu/driver.hpp"
 
 #include "base/access.hpp"
-#include "base/fail.hpp"
+#include "runtime/cpu/compiler.hpp"
 #include "runtime/cpu/host.hpp"
 #include "runtime/cpu/host_memory.hpp"
 #include "runtime/cpu/queue.hpp"
@@ -9,10 +9,6 @@
 
 namespace ingot::cpu {
 namespace {
-
-[[noreturn]] void fail_to_compile() {
-  fail(ErrorCode::unsupported, "cpu:0 has no compiler at run time; build the kernels with ingot_add_kernels");
-}
 
 class Driver final : public runtime::Driver {
  public:
@@ -62,14 +58,14 @@ class Driver final : public runtime::Driver {
     return recorded;
   }
 
-  std::string compiler_identity(int /*ordinal*/) override { fail_to_compile(); }
+  std::string compiler_identity(int /*ordinal*/) override { return cpu::compiler_identity(); }
 
-  std::string compile(int /*ordinal*/, const KernelSource& /*source*/, const LibraryOptions& /*options*/) override {
-    fail_to_compile();
+  std::string compile(int /*ordinal*/, const KernelSource& source, const LibraryOptions& options) override {
+    return compile_library(source, options);
   }
 
-  std::vector<std::shared_ptr<const runtime::Function>> load(int /*ordinal*/, const std::string& /*code*/) override {
-    fail_to_compile();
+  std::vector<std::shared_ptr<const runtime::Function>> load(int /*ordinal*/, const std::string& code) override {
+    return load_library(code);
   }
 
  private:

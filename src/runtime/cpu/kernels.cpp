@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ingot/detail/kernel_file.hpp>
 
 #include "base/fail.hpp"
 #include "runtime/builds.hpp"
@@ -48,7 +47,7 @@ void run_rows(const detail::CpuKernel& kernel, detail::Row row, Interval groups)
 
 class BuiltFunction final : public Function {
  public:
-  explicit BuiltFunction(const detail::CpuKernel& kernel) : kernel_{kernel} {
+  BuiltFunction(const detail::CpuKernel& kernel, std::shared_ptr<void> code) : kernel_{kernel}, code_{std::move(code)} {
     name = kernel.name;
     parameter_bytes = kernel.parameter_bytes;
     for (const detail::BufferUse use : kernel.buffers) arguments.push_back(to_argument(use));
@@ -80,6 +79,7 @@ class BuiltFunction final : public Function {
   }
 
   detail::CpuKernel kernel_;
+  std::shared_ptr<void> code_;
 };
 
 std::string describe(const Defines& defines) {
@@ -102,13 +102,18 @@ const detail::CpuBuild& require_build(const KernelFile& file, const Defines& wan
 
 }  // namespace
 
-std::vector<std::shared_ptr<const runtime::Function>> load_functions(const KernelFile& file,
-                                                                     const LibraryOptions& options) {
+std::vector<std::shared_ptr<const runtime::Function>> functions_of(detail::Table<detail::CpuKernel> kernels,
+                                                                   const std::shared_ptr<void>& code) {
   std::vector<std::shared_ptr<const runtime::Function>> functions;
-  for (const detail::CpuKernel& kernel : require_build(file, options.defines).kernels) {
-    if (kernel.name) functions.push_back(std::make_shared<BuiltFunction>(kernel));
+  for (const detail::CpuKernel& kernel : kernels) {
+    if (kernel.name) functions.push_back(std::make_shared<BuiltFunction>(kernel, code));
   }
   return functions;
+}
+
+std::vector<std::shared_ptr<const runtime::Function>> load_functions(const KernelFile& file,
+                                                                     const LibraryOptions& options) {
+  return functions_of(require_build(file, options.defines).kernels, nullptr);
 }
 
 }  // namespace ingot::cpu

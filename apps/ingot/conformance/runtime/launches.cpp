@@ -28,16 +28,13 @@ INGOT_CHECK(Libraries, LeaveTheirCodeToKernelsAndToQueuedWork) {
   expect_equal(contents(y, stream), {2});
 }
 
-INGOT_CHECK(Libraries, CompilePortableTextExceptOnTheCpu) {
+INGOT_CHECK(Libraries, CompilePortableText) {
+  if (device() == Device::cpu()) skip("the CPU needs a C++ compiler for that");
   const KernelSource source{.text = R"(typedef struct { uint32_t count, factor, offset; } Affine;
                                        INGOT_KERNEL(set, Affine, p, INGOT_OUT(uint32_t, y))
                                          y[0] = VALUE + p.offset;
                                        INGOT_END)",
                             .name = "mine.kernel"};
-  if (device() == Device::cpu()) {
-    expect_error([&] { Library::compile(device(), source); }, unsupported, {"CPU", "mine.kernel"});
-    return;
-  }
   const Buffer y = holding({0});
   for (const std::uint32_t value : {40, 50}) {
     const Library compiled = Library::compile(device(), source, {.defines = {{"VALUE", std::to_string(value)}}});
