@@ -37,6 +37,9 @@ class Backend {
   /// Whether a row's results are the same bits whatever other rows an op has.
   virtual bool is_invariant() const = 0;
 
+  /// Whether the second operand of a Matmul may be a packed matrix of bf16, as it is in a Linear's gradient.
+  virtual bool multiplies_by_packed_bf16() const { return false; }
+
   /// Adds what the kernels need before memory is planned: nodes that change a layout, and outputs to work in.
   /// Of the results, only those that are kept have memory yet.
   virtual std::vector<Node> prepare(std::vector<Node> nodes) const = 0;

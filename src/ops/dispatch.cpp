@@ -16,6 +16,7 @@ bool may_be_packed(const Node& node, std::size_t input) {
   if (node.is<Linear>()) return input == Linear::first_product;
   if (node.is<ExpertProduct>()) return input == ExpertProduct::stack_input;
   if (node.is<Embedding>()) return input == 0;
+  if (const auto* matmul = std::get_if<Matmul>(&node.op)) return input == 1 && matmul->b_packed;
   return node.is<Attention>() && input + 1 == node.inputs.size();
 }
 

@@ -102,6 +102,7 @@ struct Matmul {
   std::int64_t rows = 0;
   std::int64_t depth = 0;
   std::int64_t columns = 0;
+  bool b_packed = false;  ///< See Backend::multiplies_by_packed_bf16.
 };
 
 struct Softmax {

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <vector>
 
+#include "ops/backend.hpp"
 #include "ops/dispatch.hpp"
 #include "ops/matmul.hpp"
 
@@ -23,6 +24,10 @@ Tensor unpacked_rows(const Tensor& packed, std::int64_t first, std::int64_t coun
 
 Tensor times_packed(const Tensor& gradient, const Tensor& matrix) {
   const std::int64_t out = matrix.shape()[0];
+  if (out > 0 && matrix.type() == ElementType::bf16 && !tensor::layout_of(matrix) &&
+      backend_for(matrix.device()).multiplies_by_packed_bf16()) {
+    return multiply_matrices("linear", {.precision = ElementType::bf16, .b_packed = true}, gradient, matrix);
+  }
   const std::int64_t step = most_unpacked_elements / (matrix.shape()[1] + 1) + 1;
   const Matmul op{.precision = matrix.type() == ElementType::f32 ? ElementType::f32 : ElementType::bf16};
   Tensor total;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ops/cpu/cache_layout.hpp"
+#include "ops/cpu/kernels.hpp"
 #include "ops/cpu/lowering.hpp"
 #include "ops/custom_op.hpp"
 #include "ops/packing.hpp"
@@ -53,6 +54,8 @@ class Backend final : public ops::Backend {
   std::uint64_t cache_bytes(const KvCacheOptions& options) const override { return CacheLayout::bytes_for(options); }
 
   bool is_invariant() const override { return true; }
+
+  bool multiplies_by_packed_bf16() const override { return kernels().transpose_panel != nullptr; }
 
   std::vector<Node> prepare(std::vector<Node> nodes) const override {
     std::vector<Node> prepared;

@@ -205,6 +205,9 @@ struct Kernels {
   /// With `narrow`: rounds `count` elements of two rows into one line of each panel. A null `second` stands for zeros.
   void (*narrow_pairs)(const float* first, const float* second, const Panels& out, std::int64_t count) = nullptr;
 
+  /// With `narrow`: the first `count` columns of a panel of bf16 become rows of `out`, in eight lines of each panel.
+  void (*transpose_panel)(const std::byte* panel, const Panels& out, std::int64_t count) = nullptr;
+
   /// Signed bytes, a multiple of 32, as bf16. As many bytes from `upcoming` on are prefetched.
   void (*widen_levels)(std::span<const std::byte> levels, const std::byte* upcoming, BFloat16* out) = nullptr;
 

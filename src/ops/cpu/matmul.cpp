@@ -83,11 +83,15 @@ void lower(const ops::Matmul& op, const ops::Node& node, Tasks& tasks) {
   if (node.outputs[0].shape().count() == 0) return;
   const float* a = data_of(in.a);
   const Tensor& workspace = node.outputs[1];
-  PlainProduct whole{.b = {data_of(in.b), op.b_transposed ? op.depth : op.columns},
-                     .b_transposed = op.b_transposed,
+  PlainProduct whole{.b_transposed = op.b_transposed,
                      .addend = {data_of(in.bias), 0},
                      .out = {data_of(node.outputs[0]), op.columns},
                      .depth = op.depth};
+  if (op.b_packed) {
+    whole.packed_b = {bytes_of(in.b), ElementType::bf16, op.columns};
+  } else {
+    whole.b = {data_of(in.b), op.b_transposed ? op.depth : op.columns};
+  }
   if (is_narrowed(op)) {
     const Rows<BFloat16> rows{data_of<BFloat16>(workspace), prepared_stride(op)};
     whole.narrowed = rows;
@@ -107,6 +111,7 @@ void lower(const ops::Matmul& op, const ops::Node& node, Tasks& tasks) {
     part.x = whole.x.from(row, 0);
     part.narrowed = whole.narrowed.from(row, 0);
     part.b = op.b_transposed ? whole.b.from(matrix * op.columns + column, 0) : whole.b.from(matrix * op.depth, column);
+    if (op.b_packed) part.packed_b = whole.packed_b.from(0, column);
     part.addend = whole.addend.from(0, column);
     part.out = whole.out.from(row, column);
     part.rows = band.size();

@@ -3,8 +3,10 @@
 #include <array>
 #include <cstring>
 #include <functional>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
+#include "ops/cpu/kernels.hpp"
 #include "ops/cpu/lowering.hpp"
 #include "tensor/axes.hpp"
 #include "tensor/conversion.hpp"
@@ -90,8 +92,16 @@ void lower(const ops::Binary& op, const ops::Node& node, Tasks& tasks) {
 
 void lower(const ops::Sum& op, const ops::Node& node, Tasks& tasks) {
   constexpr std::int64_t strip = 64;  // Neighbouring sums are made together, so that whole cache lines are used.
+  constexpr std::int64_t rows_ahead = 8;
   const float* x = data_of(node.inputs_of(op).x);
   float* out = data_of(node.outputs[0]);
+  if (op.inner == 1) {
+    tasks.push_back(for_each(op.outer, op.length, [=](std::int64_t row) {
+      const auto add = [](double a, double b) { return a + b; };
+      out[row] = static_cast<float>(std::reduce(x + row * op.length, x + (row + 1) * op.length, 0.0, add));
+    }));
+    return;
+  }
   const std::int64_t strips = divide_up(op.inner, strip);
   tasks.push_back(for_each(op.outer * strips, op.length * std::min(strip, op.inner), [=](std::int64_t item) {
     const std::int64_t outer = item / strips;
@@ -100,6 +110,9 @@ void lower(const ops::Sum& op, const ops::Node& node, Tasks& tasks) {
     std::array<double, strip> sums{};
     for (std::int64_t i = 0; i < op.length; ++i) {
       const float* row = x + (outer * op.length + i) * op.inner + first;
+      if (i + rows_ahead < op.length)
+        prefetch_lines(reinterpret_cast<const std::byte*>(row + rows_ahead * op.inner),
+                       width * std::int64_t{sizeof(float)});
       for (std::int64_t j = 0; j < width; ++j) sums[j] += row[j];
     }
     for (std::int64_t j = 0; j < width; ++j) out[outer * op.inner + first + j] = static_cast<float>(sums[j]);

@@ -47,7 +47,7 @@ void pack_rows(Rows<const float> b, std::int64_t depth, std::int64_t columns, co
   }
 }
 
-/// A part of b, as it lies in memory.
+/// A part of b, as it lies in memory: its rows, or its panels.
 struct Stored {
   Rows<const float> data;
   std::int64_t rows;
@@ -55,8 +55,30 @@ struct Stored {
 };
 
 Stored part_of_b(const PlainProduct& product, Interval columns, Interval depths) {
+  if (const Panels& b = product.packed_b; b.data) {
+    constexpr std::int64_t word = sizeof(float);
+    return {{reinterpret_cast<const float*>(b.from(depths.begin, columns.begin).data), b.panel_bytes / word},
+            divide_up(depths.size(), panel_rows),
+            divide_up(columns.size(), 2) * line_bytes / word};
+  }
   if (product.b_transposed) return {product.b.from(columns.begin, depths.begin), columns.size(), depths.size()};
   return {product.b.from(depths.begin, columns.begin), depths.size(), columns.size()};
+}
+
+Panels pack_part(const PlainProduct& product, Interval columns, Interval depths, std::byte* scratch) {
+  const Panels block{scratch, product.narrowed.data ? ElementType::bf16 : ElementType::f32,
+                     round_up(depths.size(), panel_rows)};
+  if (columns.size() % panel_rows != 0) std::memset(block.from(columns.size(), 0).data, 0, block.panel_bytes);
+  const Stored part = part_of_b(product, columns, depths);
+  if (!product.packed_b.data) {
+    (product.b_transposed ? pack_rows : pack_columns)(part.data, depths.size(), columns.size(), block);
+    return block;
+  }
+  const auto transpose_panel = kernels().transpose_panel;
+  for (std::int64_t i = 0; i < part.rows; ++i) {
+    transpose_panel(reinterpret_cast<const std::byte*>(part.data[i]), block.from(0, i * panel_rows), columns.size());
+  }
+  return block;
 }
 
 void prefetch_rows(Rows<const float> matrix, Interval rows, std::int64_t length) {
@@ -68,26 +90,28 @@ void prefetch_rows(Rows<const float> matrix, Interval rows, std::int64_t length)
 /// Between its tiles it fetches the `next` part, which would otherwise be packed at the pace of memory.
 void multiply_part(const PlainProduct& product, Interval columns, Interval depths, const Stored& next,
                    std::byte* scratch) {
-  const Panels block{scratch, product.narrowed.data ? ElementType::bf16 : ElementType::f32, depths.size()};
-  if (columns.size() % panel_rows != 0) std::memset(block.from(columns.size(), 0).data, 0, block.panel_bytes);
-  const auto pack = product.b_transposed ? pack_rows : pack_columns;
-  pack(part_of_b(product, columns, depths).data, depths.size(), columns.size(), block);
-
-  const Rows<const float> addend = depths.begin == 0 ? product.addend : product.out;
+  const Panels block = pack_part(product, columns, depths, scratch);
+  const TileKernels& tiles = product.narrowed.data ? kernels().dot_tiles : kernels().f32_tiles;
+  const Rows<const float> addend = (depths.begin == 0 ? product.addend : product.out).from(0, columns.begin);
+  const Rows<float> out = product.out.from(0, columns.begin);
+  Tile tile{.x_stride = product.narrowed.data ? product.narrowed.stride : product.x.stride,
+            .weights = block.data,
+            .panel_bytes = block.panel_bytes,
+            .depth = depths.size(),
+            .addend_stride = addend.stride,
+            .out_stride = out.stride,
+            .ahead = 0};
   const std::int64_t groups = divide_up(product.rows, max_tile_rows);
   for (std::int64_t group = 0; group < groups; ++group) {
     const Interval rows = share(product.rows, group, groups);
     prefetch_rows(next.data, share(next.rows, group, groups), next.length);
-    prefetch_rows(product.out.from(0, columns.begin), rows, columns.size());
-    multiply({.x = product.x.from(rows.begin, depths.begin),
-              .weights = block,
-              .addend = addend.from(rows.begin, columns.begin),
-              .out = product.out.from(rows.begin, columns.begin),
-              .rows = rows.size(),
-              .columns = columns.size(),
-              .depth = depths.size(),
-              .narrowed = product.narrowed.from(rows.begin, depths.begin),
-              .ahead = 0});
+    if (depths.begin == 0)
+      prefetch_rows(out, {rows.end, std::min(rows.end + max_tile_rows, product.rows)}, columns.size());
+    tile.x = product.x.from(rows.begin, depths.begin).data;
+    if (product.narrowed.data) tile.x = product.narrowed.from(rows.begin, depths.begin).data;
+    tile.addend = addend.from(rows.begin, 0).data;
+    tile.out = out[rows.begin];
+    sweep(tiles, tile, rows.size(), columns.size());
   }
 }
 

@@ -19,6 +19,7 @@ struct PlainProduct {
   std::int64_t columns = 0;
   std::int64_t depth = 0;
   Rows<const BFloat16> narrowed;       ///< May stand for x, where `narrows` allows it. b is then rounded to bf16 too.
+  Panels packed_b;                     ///< With `narrowed`, it may stand for b, from a column that starts a line.
   std::int64_t following_columns = 0;  ///< Those of b that this thread is likely to need next.
 };
 

@@ -129,13 +129,15 @@ INGOT_CHECK(GradientKernel, FollowsProductsInEveryLayout) {
 }
 
 INGOT_CHECK(GradientKernel, PassesThroughFrozenWeights) {
-  const Tensor weights = random.integers({17, 5});
-  for (const Weights format : {Weights::f32, Weights::bf16}) {
-    const Tensor x = trainable(random.integers({3, 5}), "x");
-    const Tensor factors = random.integers({3, 17});
-    const Tape tape;
-    const Tensor loss = sum(linear(x, pack(weights, format)) * factors);
-    expect_exactly(tape.gradients(loss).at("x"), matmul(Array{factors}, Array{weights}));
+  for (const std::int64_t size : cases({0, 27, 144, 790}, {0})) {
+    const Tensor weights = random.integers({17 + size, 5 + size % 200});
+    for (const Weights format : {Weights::f32, Weights::bf16}) {
+      const Tensor x = trainable(random.integers({3 + size % 10, weights.shape()[1]}), "x");
+      const Tensor factors = random.integers({x.shape()[0], weights.shape()[0]});
+      const Tape tape;
+      const Tensor loss = sum(linear(x, pack(weights, format)) * factors);
+      expect_exactly(tape.gradients(loss).at("x"), matmul(Array{factors}, Array{weights}));
+    }
   }
 }
 
