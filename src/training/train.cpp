@@ -41,9 +41,13 @@ Stepper fitting_stepper(const TrainableModel& model, const TrainingOptions& opti
     const Stepper stepper{model, options, adamw, largest, recomputes};
     return dry_run.bytes();
   };
-  const bool recomputes =
-      options.recompute ? *options.recompute : measure(false) > model.device().free_memory() / 10 * 9;
-  runtime::require_free_memory(model.device(), measure(recomputes), purpose);
+  bool recomputes = options.recompute.value_or(false);
+  std::uint64_t bytes = measure(recomputes);
+  if (!options.recompute && bytes > model.device().free_memory() / 10 * 9) {
+    recomputes = true;
+    bytes = measure(recomputes);
+  }
+  runtime::require_free_memory(model.device(), bytes, purpose);
   return {model, options, adamw, largest, recomputes};
 }
 

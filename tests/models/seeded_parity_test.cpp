@@ -199,6 +199,36 @@ TEST_P(SeededFamily, GivesLoraTheGradientsThatFollowFromThoseOfItsMatrices) {
   EXPECT_GE(compared, 8);
 }
 
+TEST(SeededModels, TrainAlikeWhenTheyRecomputeAndGiveTheLogitsOfTheirAdaptersWhenMerged) {
+  const DeviceScope scope{Device::cpu()};
+  for (const char* name : {"granitemoe", "gpt_oss", "qwen3_5_moe", "gemma4", "lfm2", "phi3"}) {
+    const SeededFolder folder{name};
+    const TemporaryFolder scratch;
+    write_file(scratch / "data.txt", counting_text(20));
+    const auto trained = [&](const char* out, bool recomputes) {
+      train(TrainableModel::load(folder.path(), {.lora = LoraOptions{2}}), {.data = scratch / "data.txt",
+                                                                            .out = scratch / out,
+                                                                            .steps = 2,
+                                                                            .batch = 1,
+                                                                            .context = 8,
+                                                                            .learning_rate = 0.01,
+                                                                            .recompute = recomputes});
+      return read_file(scratch / out / "adapter_model.safetensors");
+    };
+    EXPECT_TRUE(trained("kept", false) == trained("recomputed", true)) << name;
+    merge(folder.path(), scratch / "kept", scratch / "merged");
+    const Floats adapted = engine_logits(folder.path(), {.adapter = scratch / "kept"});
+    const auto error_of = [&](const std::filesystem::path& model) {
+      const Floats logits = engine_logits(model, {});
+      Floats difference(logits.size());
+      std::ranges::transform(logits, adapted, difference.begin(), std::minus{});
+      return std::sqrt(dot(difference, difference) / dot(adapted, adapted));
+    };
+    EXPECT_LT(error_of(scratch / "merged"), seeded_limit) << name;
+    EXPECT_GT(error_of(folder.path()), 10 * seeded_limit) << name;
+  }
+}
+
 TEST(SeededModels, AreSavedWithTheTensorsOfTheirFiles) {
   for (const char* name :
        {"granitemoe", "mixtral", "mixtral_stacked", "gpt_oss", "qwen3_5_moe", "gemma4", "bert_scorer"}) {

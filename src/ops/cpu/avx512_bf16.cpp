@@ -115,25 +115,25 @@ INGOT_AVX512_BF16 void narrow_pairs(const float* first, const float* second, con
 /// Each 64 bits of a line are a square of two rows and two columns. Eight lines are transposed as squares, and then
 /// each square within itself.
 INGOT_AVX512_BF16 void transpose_panel(const std::byte* panel, const Panels& out, std::int64_t count) {
-  constexpr int side = 8;
+  constexpr std::int64_t side = 8;
   const __m512i within_squares = _mm512_set4_epi32(0x0F0E0B0A, 0x0D0C0908, 0x07060302, 0x05040100);
   const __m512i even = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
   const __m512i odd = _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15);
   for (std::int64_t first = 0; first < count; first += lanes, panel += side * line_bytes) {
     __m512i lines[side];  // NOLINT(modernize-avoid-c-arrays)
-    INGOT_UNROLLED for (int i = 0; i < side; ++i) {
+    INGOT_UNROLLED for (std::int64_t i = 0; i < side; ++i) {
       lines[i] = first + 2 * i < count ? _mm512_load_si512(panel + i * line_bytes) : _mm512_setzero_si512();
     }
     INGOT_UNROLLED for (int round = 0; round < 3; ++round) {
       __m512i dealt[side];  // NOLINT(modernize-avoid-c-arrays)
-      INGOT_UNROLLED for (int i = 0; i < side / 2; ++i) {
+      INGOT_UNROLLED for (std::int64_t i = 0; i < side / 2; ++i) {
         dealt[i] = _mm512_permutex2var_epi64(lines[2 * i], even, lines[2 * i + 1]);
         dealt[i + side / 2] = _mm512_permutex2var_epi64(lines[2 * i], odd, lines[2 * i + 1]);
       }
-      INGOT_UNROLLED for (int i = 0; i < side; ++i) lines[i] = dealt[i];
+      INGOT_UNROLLED for (std::int64_t i = 0; i < side; ++i) lines[i] = dealt[i];
     }
     std::byte* target = out.data + first / lanes * out.panel_bytes;
-    INGOT_UNROLLED for (int i = 0; i < side; ++i) {
+    INGOT_UNROLLED for (std::int64_t i = 0; i < side; ++i) {
       _mm512_store_si512(target + i * line_bytes, _mm512_shuffle_epi8(lines[i], within_squares));
     }
   }

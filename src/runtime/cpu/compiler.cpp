@@ -1,7 +1,6 @@
 #include "runtime/cpu/compiler.hpp"
 
 #include <dlfcn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -92,15 +91,15 @@ class WorkFolder {
     return {std::istreambuf_iterator<char>{file}, {}};
   }
 
-  /// Gives the exit status, and leaves the output in the file `log`.
-  int run(std::string_view command) const {
+  /// Leaves the output in the file `log`. The exit status comes through a file too, since a process that ignores
+  /// SIGCHLD is not told it.
+  std::string run(std::string_view command) const {
     std::string quoted;
     for (const char c : path_.string()) quoted += c == '\'' ? std::string{R"('\'')"} : std::string{c};
-    const std::string line = fmt::format("cd '{}' && {} >log 2>&1", quoted, command);
+    const std::string line = fmt::format("cd '{}' && {{ {} >log 2>&1; printf $? >status; }}", quoted, command);
     // NOLINTNEXTLINE(bugprone-command-processor): $CXX may hold several words. Unlike system, it leaves SIGINT alone.
-    std::FILE* shell = ::popen(line.c_str(), "w");
-    const int status = shell != nullptr ? ::pclose(shell) : -1;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    if (std::FILE* shell = ::popen(line.c_str(), "w")) ::pclose(shell);
+    return read("status");
   }
 
  private:
@@ -115,7 +114,7 @@ std::string compiler_identity() {
 }
 
 std::string compile_library(const KernelSource& source, const LibraryOptions& options) {
-  constexpr int command_not_found = 127;
+  constexpr std::string_view command_not_found = "127";
   if (source.language != KernelLanguage::portable)
     fail(ErrorCode::unsupported, "{}: the CPU takes only portable kernels", source.name);
   const WorkFolder folder;
@@ -125,12 +124,12 @@ std::string compile_library(const KernelSource& source, const LibraryOptions& op
   std::string text = runtime::compiler_input(library_start, source, options);
   for (const auto& [name, value] : options.defines) text += fmt::format("#undef {}\n", name);
   folder.write("kernels.cpp", text.append(library_end));
-  const int status = folder.run(compiler_command);
+  const std::string status = folder.run(compiler_command);
   if (status == command_not_found) {
     fail(ErrorCode::unsupported, "{}: the CPU needs a C++20 compiler for it; install g++, or name one in CXX\n{}",
          source.name, folder.read("log"));
   }
-  require(status == 0, "{}: it does not compile for the CPU:\n{}", source.name, folder.read("log"));
+  require(status == "0", "{}: it does not compile for the CPU:\n{}", source.name, folder.read("log"));
   return folder.read("kernels.so");
 }
 
