@@ -72,11 +72,11 @@ def main() -> int:
     results: dict[str, bool] = {}
     if scripts := [file for file in files if is_bash(file)]:
         results["shellcheck"] = passes("shellcheck", *scripts)
-    if python := [file for file in files if file.suffix == ".py"]:
+    if python := [file for file in files if file.suffix in {".py", ".pyi"}]:
         results["ruff format"] = passes(python_tool("ruff"), "format", "--diff", *python)
         results["ruff check"] = passes(python_tool("ruff"), "check", *python)
     if typed := [file for file in python if not file.name.startswith("test_")]:
-        packages = python_with("tests/server/requirements.txt")
+        packages = python_with("tests/requirements.txt")
         results["mypy"] = passes(python_tool("mypy"), "--python-executable", packages, *typed)
     if web := [file for file in files if file.suffix in {".js", ".css", ".html"}]:
         results["biome"] = passes(*web_tool("biome"), "check", "--config-path=.ci", "--error-on-warnings", *web)

@@ -92,6 +92,10 @@ if(TARGET ingot_server)
   add_subdirectory(server)
 endif()
 
+if(TARGET ingot_python)
+  add_subdirectory(python)
+endif()
+
 if(TARGET metal_backend)
   add_subdirectory(metal)
 endif()

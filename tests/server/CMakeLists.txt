@@ -14,7 +14,7 @@ foreach(file IN LISTS files)
   cmake_path(GET file STEM name)
   add_test(NAME Server.${name}
            COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/support/pinned_python.py
-                   ${CMAKE_CURRENT_SOURCE_DIR}/requirements.txt -B -m pytest -q -p no:cacheprovider ${file})
+                   ${PROJECT_SOURCE_DIR}/tests/requirements.txt -B -m pytest -q -p no:cacheprovider ${file})
   set(label server)
   if(name MATCHES "real$")
     set(label server_real)
