@@ -3,7 +3,8 @@ set(python python3 -B)
 add_test(NAME Docs.LinksResolve COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/links.py)
 set_tests_properties(Docs.LinksResolve PROPERTIES LABELS docs)
 
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md
+     ${PROJECT_SOURCE_DIR}/src/*/README.md ${PROJECT_SOURCE_DIR}/tests/README.md)
 set(code ${CMAKE_CURRENT_BINARY_DIR}/code)
 set(kernels ${code}/saxpy.kernel ${code}/sums.kernel)
 set(outputs pages.cpp metal.cpp native.cl native.cu native.metal saxpy.h)

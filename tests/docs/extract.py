@@ -1,4 +1,4 @@
-"""Writes the code in Markdown pages as source files. docs/development.md lists the kinds of block."""
+"""Writes the code in Markdown pages as source files. tests/README.md lists the kinds of block."""
 
 import argparse
 import re
@@ -70,7 +70,7 @@ def sources(blocks: list[Block]) -> dict[str, str]:
         elif block.kind == "c" and (named := re.match(r"// (\w+\.(?:h|kernel))\b", "".join(block.lines[:1]))):
             bodies[named[1]] += located(block, block.lines)
         elif block.kind not in NOT_COMPILED or any(LOOKS_LIKE_CPP.match(line) for line in block.lines):
-            sys.exit(f'{block.page}:{block.line}: nothing compiles this "{block.kind}" block; see docs/development.md')
+            sys.exit(f'{block.page}:{block.line}: nothing compiles this "{block.kind}" block; see tests/README.md')
     return {file: heads.get(file, "") + body for file, body in bodies.items()}
 
 

@@ -1,4 +1,4 @@
-// The bytes of a quantized matrix, against docs/quantization.md. The conformance suite has the products.
+// The bytes of a quantized matrix, against docs/quantized-files.md. The conformance suite has the products.
 #include <bit>
 #include <ingot/stream.hpp>
 #include <numeric>

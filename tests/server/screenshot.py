@@ -1,4 +1,4 @@
-"""Writes docs/page.png: a real model's reply, through the real server. docs/page.md gives the command."""
+"""Writes docs/page.png: a real model's reply, through the real server."""
 
 from chat_page import ChatPage, launch
 from playwright.sync_api import sync_playwright

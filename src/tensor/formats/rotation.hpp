@@ -6,7 +6,7 @@
 
 #include "tensor/formats/layout.hpp"
 
-// Ingot's own formats. docs/quantization.md has the reasons.
+// Ingot's own formats. README.md has the reasons.
 //
 // Each group of 64 weights of a row is `mean + spread * H(scale * level)`. The mean and the spread belong to the
 // column, H is the Hadamard matrix of ones and minus ones, the scale belongs to the group, and the levels are small

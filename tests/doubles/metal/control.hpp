@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-// What tests may ask of the stand-in for Metal. docs/metal-stand-in.md has its environment variables.
+// What tests may ask of the stand-in for Metal. README.md has its environment variables.
 namespace ingot::metal_double {
 
 /// Since the process began.

@@ -8,7 +8,7 @@
 
 namespace ingot::doubles::cuda {
 
-/// The machine that the stand-in pretends to be. docs/cuda-stand-in.md lists the variables that change it.
+/// The machine that the stand-in pretends to be. ../README.md lists the variables that change it.
 struct Settings {
   int devices;
   int driver_version;
