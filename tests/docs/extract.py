@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pages import Block, Page, read_page
 
-NOT_COMPILED = {"cmake", "console", "json", "nginx", "python", "sh", "text"}
+NOT_COMPILED = {"cmake", "console", "json", "nginx", "sh", "text"}
 NATIVE_KERNELS = {"cuda": "native.cu", "metal": "native.metal", "opencl": "native.cl"}
 
 # For each kind of C++ block: its file, and a macro that the build defines if it has the headers.
@@ -69,6 +69,8 @@ def sources(blocks: list[Block]) -> dict[str, str]:
             bodies[NATIVE_KERNELS[block.kind]] += located(block, block.lines)
         elif block.kind == "c" and (named := re.match(r"// (\w+\.(?:h|kernel))\b", "".join(block.lines[:1]))):
             bodies[named[1]] += located(block, block.lines)
+        elif block.kind == "python":  # The tests run these, with any kernel that one holds.
+            continue
         elif block.kind not in NOT_COMPILED or any(LOOKS_LIKE_CPP.match(line) for line in block.lines):
             sys.exit(f'{block.page}:{block.line}: nothing compiles this "{block.kind}" block; see tests/README.md')
     return {file: heads.get(file, "") + body for file, body in bodies.items()}
