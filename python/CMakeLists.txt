@@ -1,8 +1,8 @@
 # The package is put together in this build folder, where the tests import it. A wheel gets the component `python`.
 if(NOT SKBUILD)
-  find_program(INGOT_PYTHON3 python3 REQUIRED)
+  find_program(INGOT_PYTHON python3 REQUIRED)
   set(requirements ${PROJECT_SOURCE_DIR}/tests/requirements.txt)
-  execute_process(COMMAND ${INGOT_PYTHON3} ${PROJECT_SOURCE_DIR}/tests/support/pinned_python.py ${requirements}
+  execute_process(COMMAND ${INGOT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/support/pinned_python.py ${requirements}
                   OUTPUT_VARIABLE Python_EXECUTABLE OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${requirements})
 endif()
