@@ -1,7 +1,7 @@
 """Models that read whole texts and write none."""
 
-from collections.abc import Iterable
-from typing import Any, TypedDict, Unpack, overload
+from collections.abc import Callable, Iterable
+from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from . import _native
 from ._errors import checked
@@ -9,6 +9,8 @@ from ._files import ModelInfo, PathLike, Source, Weights
 from ._native import Device
 from ._progress import Reporter, ShowProgress
 from ._tensors import device_of
+
+Loaded = TypeVar("Loaded")
 
 
 class EmbedOptions(TypedDict, total=False):
@@ -65,6 +67,11 @@ def texts_of(given: str | Iterable[str]) -> list[str]:
     return texts
 
 
+def load_with(load: Callable[..., Loaded], source: Source, progress: ShowProgress, **options: Any) -> Loaded:
+    with Reporter(progress) as report:
+        return load(source.files(report, embeds=True, **options), report, **options)
+
+
 def load_embedder(
     model: PathLike,
     *,
@@ -74,10 +81,15 @@ def load_embedder(
     revision: str | None = None,
     progress: ShowProgress = True,
 ) -> Embedder:
-    options: dict[str, Any] = {"weights": weights, "device": device_of(device), "context": context}
-    with Reporter(progress) as report:
-        files = Source(model, revision).files(report, embeds=True, **options)
-        return Embedder(_native.Embedder.load(files, report, **options), progress)
+    loaded = load_with(
+        _native.Embedder.load,
+        Source(model, revision),
+        progress,
+        weights=weights,
+        device=device_of(device),
+        context=context,
+    )
+    return Embedder(loaded, progress)
 
 
 def load_reranker(
@@ -89,7 +101,12 @@ def load_reranker(
     revision: str | None = None,
     progress: ShowProgress = True,
 ) -> Reranker:
-    options: dict[str, Any] = {"weights": weights, "device": device_of(device), "context": context}
-    with Reporter(progress) as report:
-        files = Source(model, revision).files(report, embeds=True, **options)
-        return Reranker(_native.Reranker.load(files, report, **options), progress)
+    loaded = load_with(
+        _native.Reranker.load,
+        Source(model, revision),
+        progress,
+        weights=weights,
+        device=device_of(device),
+        context=context,
+    )
+    return Reranker(loaded, progress)

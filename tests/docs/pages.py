@@ -22,6 +22,10 @@ class Page:
     prose: dict[int, str] = field(default_factory=dict)  # By line number.
     blocks: list[Block] = field(default_factory=list)
 
+    def code(self, kind: str) -> str:
+        """All blocks of that kind, in order."""
+        return "\n".join(line for block in self.blocks if block.kind == kind for line in block.lines)
+
 
 def read_page(file: Path) -> Page:
     page = Page(file.resolve().relative_to(ROOT).as_posix())

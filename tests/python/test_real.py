@@ -26,9 +26,4 @@ def test_vectors_and_scores_are_those_of_sentence_transformers():
 
 @pytest.mark.parametrize(("page", "printed"), [("README.md", "iron"), ("docs/python.md", "[2.0, 4.0, 6.0]")])
 def test_the_examples_of_the_manual_run(python, page, printed):
-    assert (
-        printed
-        in python(
-            "\n".join(line for b in read_page(ROOT / page).blocks if b.kind == "python" for line in b.lines)
-        ).lower()
-    )
+    assert printed in python(read_page(ROOT / page).code("python")).lower()

@@ -51,13 +51,14 @@ def test_it_is_small_serves_every_python_and_carries_its_libraries(wheel, enviro
 
 
 def test_the_tutorial_gives_a_served_model_that_beats_its_base(environment, tmp_path, monkeypatch):
-    blocks = read_page(ROOT / "docs" / "tutorial.md").blocks
-    code = "\n".join(line for block in blocks if block.kind == "python" for line in block.lines)
-    printed = subprocess.check_output(["python", "-c", code], cwd=tmp_path, env=alone(environment), text=True)
+    page = read_page(ROOT / "docs" / "tutorial.md")
+    printed = subprocess.check_output(
+        ["python", "-c", page.code("python")], cwd=tmp_path, env=alone(environment), text=True
+    )
     base, tuned = map(int, re.findall(r"(\d+) of 20", printed))
     assert base + 10 <= tuned
 
-    commands = [line.split() for block in blocks if block.kind == "sh" for line in block.lines]
+    commands = [line.split() for line in page.code("sh").splitlines()]
     (served,) = (words[2] for words in commands if words[:2] == ["ingot", "serve"])
     monkeypatch.setattr("serving.PROGRAM", str(environment / "bin" / "ingot"))
     monkeypatch.delenv("PYTHONPATH")
