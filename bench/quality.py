@@ -14,8 +14,8 @@ from statistics import mean
 from programs import INGOT, output_of
 from speed_table import line_of
 
-# By each, the format to start from for a model of its size.
-PEER_TYPES = {"IQ4_XS": "q4", "Q4_K_M": "q5", "Q6_K": "q6"}
+# By each, the format to start from for a model of its size. Calibrated q4 is as small as the first.
+PEER_TYPES = {"IQ4_XS": None, "Q4_K_M": "q5", "Q6_K": "q6"}
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,9 @@ class Maker:
         for kind, weights in PEER_TYPES.items():
             files = [self.peer_file(kind, weighted=weighted) for weighted in (False, True)]
             sizes = [file.stat().st_size for file in files]
-            arguments = ["--weights", weights, "--size", min(sizes) / 2**20, "--calibration-tokens", 16384]
-            forms.append(self.calibrated(f"the size of {kind}", kind, *arguments))
+            if weights:
+                arguments = ["--weights", weights, "--size", min(sizes) / 2**20, "--calibration-tokens", 16384]
+                forms.append(self.calibrated(f"the size of {kind}", kind, *arguments))
             forms += [
                 Form(kind + note, f"{file},f32", size)
                 for note, file, size in zip(["", " with imatrix"], files, sizes, strict=True)

@@ -98,6 +98,7 @@ Text sample_text(const LanguageModel& model, std::int64_t sequences, std::int64_
   Text text{.length = length};
   for (auto& [opening, reply] : started) {
     text.tokens.insert(text.tokens.end(), opening.begin(), opening.end());
+    text.openings.push_back(std::ssize(opening));
     for (const Token& token : reply) {
       text.tokens.push_back(token.id);
       monitor.report({"sample", static_cast<std::uint64_t>(engine.statistics().generated_tokens),

@@ -32,6 +32,22 @@ std::vector<Node> leading_to(std::span<const Tensor> results, std::span<const No
   return leading;
 }
 
+/// The shares by which the results of the experts that a product chooses are summed, if they are known before it.
+Tensor shares_of(const Node& product, std::span<const Node> nodes) {
+  if (!product.is<ops::ExpertProduct>()) return {};
+  const auto summing = std::ranges::find_if(nodes, [&](const Node& node) {
+    return node.is<ops::ExpertProduct>() && node.inputs_of<ops::ExpertProduct>().shares &&
+           &storage_of(ops::ids_of(node)) == &storage_of(ops::ids_of(product));
+  });
+  if (summing == nodes.end()) return {};
+  const Tensor& shares = summing->inputs_of<ops::ExpertProduct>().shares;
+  const auto makes_them = [&](const Node& node) {
+    return std::ranges::any_of(node.outputs,
+                               [&](const Tensor& own) { return &storage_of(own) == &storage_of(shares); });
+  };
+  return std::any_of(nodes.data(), &product, makes_them) ? shares : Tensor{};
+}
+
 }  // namespace
 
 LayerwisePass::LayerwisePass(WorkingModel& model, Weights format, const Text& calibration, const Text& held_out)
@@ -114,6 +130,7 @@ void LayerwisePass::run_part(std::size_t first, std::size_t end, std::map<const 
   std::vector<Tensor> carried_on;
   std::vector<Tensor> kept;
   std::vector<const Node*> products;
+  std::vector<Tensor> shares;
   for (const Node& node : part) {
     std::ranges::copy_if(node.outputs, std::back_inserter(carried_on),
                          [&](const Tensor& own) { return last_reader_.at(&storage_of(own)) >= end; });
@@ -121,6 +138,7 @@ void LayerwisePass::run_part(std::size_t first, std::size_t end, std::map<const 
     products.push_back(&node);
     kept.push_back(node.inputs.front());
     if (node.is<ops::ExpertProduct>()) kept.push_back(ops::ids_of(node));
+    if (shares.emplace_back(shares_of(node, nodes_))) kept.push_back(shares.back());
   }
   kept.insert(kept.end(), carried_on.begin(), carried_on.end());
   for (const Tensor& value : kept) {
@@ -139,7 +157,7 @@ void LayerwisePass::run_part(std::size_t first, std::size_t end, std::map<const 
   for (Batch& batch : batches_) {
     run_batch(batch, plan ? &*plan : nullptr, carried_on, end);
     for (std::size_t i = 0; i < products.size() && !batch.is_held_out; ++i) {
-      if (!repeats(i)) of_products[i].add(*products[i]);
+      if (!repeats(i)) of_products[i].add(*products[i], shares[i]);
     }
     pulse();
   }

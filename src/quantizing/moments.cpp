@@ -33,29 +33,45 @@ Tensor outer_products(const Tensor& x) {
 }  // namespace
 
 void Moments::Sum::add(const Sum& other) {
-  if (other.rows > 0) products = rows > 0 ? products + other.products : other.products;
-  rows += other.rows;
+  if (other.weight > 0) products = weight > 0 ? products + other.products : other.products;
+  weight += other.weight;
+  squared_weight += other.squared_weight;
 }
 
-void Moments::add(const ops::Node& product) {
+Moments::Sum Moments::Sum::counting_for(double count) const {
+  if (weight == 0 || count == weight) return *this;
+  return {products * static_cast<float>(count / weight), count, count};
+}
+
+void Moments::add(const ops::Node& product, const Tensor& shares) {
   const Tensor& given = product.inputs.front();
   const Tensor x = with_loud_rows_quieted(reshape(given, {row_count(given.shape()), given.shape()[-1]}));
   if (product.is<ops::Linear>()) {
+    const auto count = static_cast<double>(x.shape()[0]);
     sums_.resize(1);
-    sums_[0].add({outer_products(x), x.shape()[0]});
+    sums_[0].add({outer_products(x), count, count});
     return;
   }
   const std::vector<std::int32_t> ids = ops::ids_of(product).to_vector<std::int32_t>();
+  const std::vector<float> all_shares = shares ? shares.to_vector() : std::vector<float>(ids.size(), 1);
   const auto sharing = static_cast<std::int32_t>(ops::pairs_per_row(given, ops::ids_of(product)));
   shares_inputs_ = given.shape().rank() == 2;
   sums_.resize(ops::expert_count(product));
-  std::vector<std::vector<std::int32_t>> rows(sums_.size());
-  for (std::int32_t pair = 0; pair < std::ssize(ids); ++pair) {
-    if (ids[pair] >= 0 && ids[pair] < std::ssize(rows)) rows[ids[pair]].push_back(pair / sharing);
-  }
-  for (std::size_t expert = 0; expert < rows.size(); ++expert) {
-    const std::int64_t count = std::ssize(rows[expert]);
-    if (count > 0) sums_[expert].add({outer_products(embedding(x, Tensor::from(rows[expert], {count}))), count});
+  for (std::int32_t expert = 0; expert < std::ssize(sums_); ++expert) {
+    std::vector<std::int32_t> rows;
+    std::vector<float> factors;
+    Sum own;
+    for (std::int32_t pair = 0; pair < std::ssize(ids); ++pair) {
+      if (ids[pair] != expert) continue;
+      rows.push_back(pair / sharing);
+      const double share = factors.emplace_back(all_shares[pair]);
+      own.weight += std::pow(share, 2);
+      own.squared_weight += std::pow(share, 4);
+    }
+    if (rows.empty()) continue;
+    const std::int64_t count = std::ssize(rows);
+    own.products = outer_products(embedding(x, Tensor::from(rows, {count})) * Tensor::from(factors, {count, 1}));
+    sums_[expert].add(own);
   }
 }
 
@@ -70,17 +86,17 @@ ops::InputMoments Moments::for_rounding(const Matrix& matrix, std::int64_t index
   constexpr double least_damping = 0.02;
   constexpr double damping_of_few = 0.5;
   if (sums_.empty()) return {};
-  Sum own = sums_[index];
+  const auto depth = static_cast<double>(matrix.depth());
+  Sum own = sums_[index].counting_for(sums_[index].rows());
   if (shares_inputs_) {  // An expert that was seldom chosen learns from the inputs of all.
-    if (of_all_.rows == 0) {
+    if (of_all_.weight == 0) {
       for (const Sum& each : sums_) of_all_.add(each);
     }
-    own.add(
-        {of_all_.products * (static_cast<float>(matrix.depth()) / static_cast<float>(of_all_.rows)), matrix.depth()});
+    own.add(of_all_.counting_for(depth));
   }
-  if (own.rows == 0) return {};
+  if (own.weight == 0) return {};
   const double by_lookups = matrix.product_loss > 0 ? matrix.lookup_loss / matrix.product_loss : 0;
-  const double by_rows = damping_of_few * static_cast<double>(matrix.depth()) / static_cast<double>(own.rows);
+  const double by_rows = damping_of_few * depth / own.weight;
   return {own.products.to(Device::cpu()), static_cast<float>(std::min(least_damping + by_rows + by_lookups, 100.0))};
 }
 

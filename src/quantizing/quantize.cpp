@@ -117,7 +117,7 @@ class Quantizer {
                                                       held + batch_sequences, length, options_.seed, options_.monitor)
                                           : sample_text(model, wanted + held, length, options_.seed, options_.monitor);
     const auto cut = text.tokens.begin() + (text.sequences() - held) / batch_sequences * batch_sequences * length;
-    return {{{text.tokens.begin(), cut}, length}, {{cut, cut + held * length}, length}};
+    return {{{text.tokens.begin(), cut}, length, text.openings}, {{cut, cut + held * length}, length}};
   }
 
   void round(const Matrix& matrix, const Moments& moments) {

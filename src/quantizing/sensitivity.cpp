@@ -6,7 +6,9 @@
 #include <cmath>
 #include <ingot/losses.hpp>
 #include <ingot/ops.hpp>
+#include <ingot/sampler.hpp>
 #include <map>
+#include <random>
 
 #include "base/fail.hpp"
 #include "ops/dispatch.hpp"
@@ -60,6 +62,17 @@ void set_losses(Matrix& matrix, const Tally& tally) {
   matrix.lookup_loss = tally.lookups * variance / depth;
 }
 
+/// For the positions from `first` on. The gradient tells the divergence only for labels that the model draws itself:
+/// one that surprises it has a gradient so large that it would drown all others.
+Tensor drawn_labels(const Tensor& logits, std::int64_t first, std::mt19937& random) {
+  std::vector<SampleRow> rows(logits.shape()[0]);
+  for (SampleRow& row : rows) row.random = static_cast<std::uint32_t>(random());
+  std::vector<TokenId> labels(rows.size());
+  std::ranges::transform(sample(logits, rows), labels.begin(), &ScoredToken::token);
+  std::fill_n(labels.begin(), first, CrossEntropyOptions{}.ignored_label);
+  return Tensor::from(labels, {std::ssize(labels)});
+}
+
 double share_read_by(const ops::Node& node) {
   if (!node.is<ops::ExpertProduct>()) return node.is<ops::Linear>() ? 1 : 0;
   const auto in = node.inputs_of<ops::ExpertProduct>();
@@ -73,12 +86,15 @@ void weigh_matrices(WorkingModel& model, const Text& text, const Monitor& monito
   const std::int64_t length = std::min<std::int64_t>(text.length - 1, 128);
   const std::int64_t passes = std::min<std::int64_t>(text.sequences(), 12);
   std::map<Matrix*, Tally> tallies;
+  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): a model is to be quantized alike each time
   for (std::int64_t pass = 0; pass < passes; ++pass) {
     monitor.report({"weigh", static_cast<std::uint64_t>(pass), static_cast<std::uint64_t>(passes)});
     const std::span tokens = text.sequence(pass);
+    // A model that chats was never taught to predict a prompt, and does so erratically.
+    const std::int64_t first = text.openings.empty() ? 0 : text.openings[pass] - 1;
     const auto loss = [&] {
       const Tensor logits = model.loaded().model->head(model.forward(Tensor::from(tokens.first(length), {length}), 1));
-      return cross_entropy(logits, Tensor::from(tokens.subspan(1, length), {length}));
+      return cross_entropy(logits, drawn_labels(logits, first, random), {.reduction = Reduction::sum});
     };
     ops::observe_gradients(loss, [&](const ops::Node& node, const Tensor& gradient) {
       Matrix* matrix = model.matrix_of(node);

@@ -41,6 +41,7 @@ struct Text {
 
   std::vector<TokenId> tokens;
   std::int64_t length = 1;
+  std::vector<std::int64_t> openings{};  ///< If the model wrote them: how many tokens of each it was given.
 };
 
 /// The model rounded without calibration. It writes the text and shows what each matrix matters, and its ops are those
