@@ -8,6 +8,7 @@
 #include <ingot/sequence.hpp>
 #include <set>
 
+#include "quantizing/sensitivity.hpp"
 #include "support/errors.hpp"
 #include "support/seeded_models.hpp"
 
@@ -54,6 +55,21 @@ TEST_F(Quantizing, CalibrationComesNearerToTheOriginalInNoMoreBytesAndRepeats) {
   EXPECT_TRUE(files_of(out) == files_of(files / "again"));
   const std::optional<ChatTemplate> form = ChatTemplate::load(out);
   EXPECT_EQ(form ? form->render(std::array{Message{"user", "a"}}) : "", "<s>a<|im_end|>");
+}
+
+TEST_F(Quantizing, WeighsMatricesByWhatTheModelWritesAndNotByItsPrompts) {
+  const auto losses_after = [](const quantizing::Text& text) {
+    quantizing::WorkingModel model{data_path("gguf/models/llama.gguf"), {.weights = Weights::q4}};
+    weigh_matrices(model, text, {});
+    std::map<std::string, double> losses;
+    for (const quantizing::Matrix& matrix : model.matrices()) losses[matrix.name] = matrix.product_loss;
+    return losses;
+  };
+  // The last token is no input, and so could only be a label.
+  const auto losses = losses_after({{5, 9, 17, 6, 30}, 5, {1}});
+  EXPECT_EQ(losses_after({{5, 9, 17, 6, 11}, 5, {1}}), losses);
+  const std::string last = "model.layers.1.mlp.down_proj.weight";  // Each position adds its own to this one's loss.
+  EXPECT_LT(losses_after({{5, 9, 17, 6, 30}, 5, {4}}).at(last), losses.at(last));
 }
 
 TEST_F(Quantizing, SpendsASizeOnMoreBitsAndCalibratesExpertsOnAFile) {
@@ -118,6 +134,22 @@ TEST_F(Quantizing, TheSampleOfVersionOneHoldsWhatTheManualSays) {
   EXPECT_THAT(bits, testing::ElementsAre(3, 4, 5, 6, 7, 8));
   const std::vector<float> original = logits_of(data_path("gguf/models/llama.gguf"), Weights::f32);
   EXPECT_LT(centred_error(logits_of(sample), original, original.size()), 0.1);
+}
+
+TEST_F(Quantizing, AFileWhoseLevelsCouldOverflowASumIsRefused) {
+  quantize(data_path("gguf/models/llama.gguf"), out, {.weights = Weights::q8, .calibrates = false});
+  NamedTensors tensors = load_tensors(out / "model.safetensors", Device::cpu());
+  Tensor& codes = tensors.at("model.layers.0.mlp.up_proj.weight_codes");
+  const auto load_with = [&](const std::map<int, int>& levels_of_last_group) {
+    std::vector<std::uint8_t> bytes(codes.shape().count(), 128);
+    for (const auto& [place, level] : levels_of_last_group)
+      bytes[bytes.size() - 64 + place] = static_cast<std::uint8_t>(128 + level);
+    codes = Tensor::from(bytes, codes.shape());
+    save_tensors(out / "model.safetensors", tensors);
+    LanguageModel::load(out);
+  };
+  EXPECT_NO_THROW(load_with({{6, -128}, {63, 127}, {15, 15}, {5, 127}}));  // 128² + 127² + 15² = 181² - 23
+  EXPECT_THAT([&] { load_with({{6, -128}, {63, 127}, {15, 16}}); }, fails(ErrorCode::bad_file, "up_proj", "strand"));
 }
 
 TEST_F(Quantizing, RefusesWhatItCannotDoAndLeavesNothingBehind) {

@@ -56,6 +56,10 @@ void assemble_rotated(Assembly& assembly) {
       quantized::EncodedRows own{layout, count};
       codes.read_bytes(first * layout.code_bytes(), own.codes);
       scales.read_padded_rows(first, count, own.span_entries);
+      if (!own.has_short_strands()) {
+        fail(ErrorCode::bad_file, R"({}: "{:.200}" has a strand that is too long, in its rows {} to {})",
+             codes.file->path().string(), codes.name, first, first + count - 1);
+      }
       return own;
     };
     assembly.add(name, {codes, scales, spreads, means},

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "tensor/formats/rotation.hpp"
+
 namespace ingot::quantized {
 namespace {
 
@@ -75,6 +77,24 @@ bool EncodedRows::is_finite() const {
   if (levels == Levels::e5m2 && any_has<std::uint8_t>(codes, f16_exponent >> 8)) return false;
   if (levels == Levels::e4m3 && any_has<std::uint8_t>(codes, 0x7F)) return false;
   return are_finite(span_entries, layout.format().span_entry);
+}
+
+bool EncodedRows::has_short_strands() const {
+  const Format& format = layout.format();
+  if (format.bits < 7) return true;  // Even 16 of their largest level keep to it.
+  int longest = 0;
+  for (std::size_t first = 0; first < codes.size(); first += group_size * format.bits / 8) {
+    const GroupCodes group = join_planes(format.bits, &codes[first]);
+    std::array<std::uint16_t, group_size> squares{};
+    for (int i = 0; i < group_size; ++i)
+      squares[i] = static_cast<std::uint16_t>((group[i] - format.zero) * (group[i] - format.zero));
+    std::array<int, strand_period> sums{};
+    for (int run = 0; run < group_size; run += strand_period) {
+      for (int i = 0; i < strand_period; ++i) sums[i] += squares[run + i];
+    }
+    for (int i = 0; i < strand_period; i += 2) longest = std::max(longest, sums[i] + sums[i + 1]);
+  }
+  return longest <= longest_strand * longest_strand;
 }
 
 }  // namespace ingot::quantized

@@ -30,6 +30,9 @@ struct EncodedRows {
   /// Whether every weight is a finite number.
   bool is_finite() const;
 
+  /// Of a rotated matrix: whether its levels keep to `longest_strand`.
+  bool has_short_strands() const;
+
   Layout layout;
   std::int64_t count;
   std::vector<std::byte> codes;

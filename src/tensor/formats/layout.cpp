@@ -33,6 +33,17 @@ void store_plane(int bits, const Quads& quads, std::byte* words) {
   std::memcpy(words + plane.word_of(0) * quad_size, packed.data(), sizeof packed);
 }
 
+template <int width>
+void load_plane(int bits, const std::byte* words, Quads& quads) {
+  const Plane plane{bits, width};
+  if (!plane.exists()) return;
+  std::array<std::uint32_t, std::size_t{2} * width> packed{};
+  std::memcpy(packed.data(), words + plane.word_of(0) * quad_size, sizeof packed);
+  for (int quad = 0; quad < group_quads; ++quad) {
+    quads[quad] |= ((packed[quad * width / 8] >> plane.shift_of(quad)) & plane.mask()) << plane.first_bit();
+  }
+}
+
 BlockScale span_scale(const Format& format, std::uint32_t entry) {
   switch (format.span_entry) {
     case SpanEntry::none: return {};
@@ -73,20 +84,24 @@ void split_into_planes(int bits, const GroupCodes& codes, std::byte* words) {
   store_plane<1>(bits, quads, words);
 }
 
+GroupCodes join_planes(int bits, const std::byte* words) {
+  Quads quads{};
+  load_plane<8>(bits, words, quads);
+  load_plane<4>(bits, words, quads);
+  load_plane<2>(bits, words, quads);
+  load_plane<1>(bits, words, quads);
+  return std::bit_cast<GroupCodes>(quads);
+}
+
 std::array<std::int8_t, group_size> levels_at(const Layout& layout, const std::byte* panel, std::int64_t row,
                                               std::int64_t group) {
   const Format& format = layout.format();
-  const auto* words = reinterpret_cast<const std::uint32_t*>(panel + layout.lines_offset(group)) + row;
-  Quads quads{};
-  for (const int width : plane_widths) {
-    const Plane plane{format.bits, width};
-    for (int quad = 0; plane.exists() && quad < group_quads; ++quad) {
-      quads[quad] |= ((words[plane.word_of(quad) * panel_rows] >> plane.shift_of(quad)) & plane.mask())
-                     << plane.first_bit();
-    }
-  }
+  const std::byte* first = panel + layout.lines_offset(group) + row * quad_size;
+  std::array<std::byte, group_size> words{};
+  for (std::int64_t word = 0; word < std::int64_t{2} * format.bits; ++word)
+    std::memcpy(&words[word * quad_size], first + word * line_bytes, quad_size);
   std::array<std::int8_t, group_size> levels{};
-  std::ranges::transform(std::bit_cast<GroupCodes>(quads), levels.begin(), [&format](std::uint8_t code) {
+  std::ranges::transform(join_planes(format.bits, words.data()), levels.begin(), [&format](std::uint8_t code) {
     return format.levels == Levels::table ? format.table[code] : static_cast<std::int8_t>(code - format.zero);
   });
   return levels;

@@ -99,6 +99,7 @@ using GroupCodes = std::array<std::uint8_t, group_size>;
 
 /// The words of one row's group.
 void split_into_planes(int bits, const GroupCodes& codes, std::byte* words);
+GroupCodes join_planes(int bits, const std::byte* words);
 
 /// Not for small floats.
 std::array<std::int8_t, group_size> levels_at(const Layout& layout, const std::byte* panel, std::int64_t row,
