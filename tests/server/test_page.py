@@ -5,7 +5,7 @@ import re
 import pytest
 from chat_page import ChatPage, delta, event
 from playwright.sync_api import expect
-from serving import wait_until
+from serving import DATA, wait_until
 
 PHONE = {"viewport": {"width": 320, "height": 640}, "is_mobile": True, "has_touch": True}
 LONG = "A paragraph.\n\n" * 60
@@ -31,6 +31,17 @@ def test_the_model_answers_as_it_does_through_the_api_with_every_setting(open_ch
     expect(chat.page.locator(".speed")).to_have_text(re.compile(r"12 tokens · [\d.]+ tokens/s"))
     expect(chat.page.locator(".note")).to_contain_text("cut off")
     expect(chat.page.locator("#model")).to_have_text("tiny")
+
+
+def test_an_adapter_is_chosen_from_a_menu_and_stays_chosen(open_chat, serve, tiny_model):
+    chat = open_chat(serve(tiny_model, "--adapter", DATA / "training" / "chats").url, scripted=True)
+    chat.send("a")
+    assert chat.request()["model"] == "tiny"
+    chat.finish("b")
+    chat.page.get_by_label("Adapter").select_option("chats")
+    chat.page.reload()
+    chat.send("c")
+    assert chat.request()["model"] == "chats"
 
 
 def test_a_message_that_the_server_refuses_does_not_spoil_the_next(open_chat):

@@ -36,7 +36,10 @@ Json describe_all(const ServedModels& models, Dialect dialect) {
       all.push_back(describe_model(name, named.model.info(), context, models.created, dialect));
   };
   if (models.chat) add(*models.chat, models.chat->engine->statistics().context);
-  for (const Served& adapted : models.adapters) add(adapted, adapted.engine->statistics().context);
+  for (const Served& adapted : models.adapters) {
+    add(adapted, adapted.engine->statistics().context);
+    if (dialect == Dialect::openai) all.back()["parent"] = Json(all.front()["id"]);
+  }
   if (models.embedder) add(*models.embedder, models.embedder->model.info().context);
   if (models.reranker) add(*models.reranker, models.reranker->model.info().context);
   return all;

@@ -43,10 +43,10 @@ async function* events(response) {
   }
 }
 
-/** @returns {Promise<string>} */
-export async function modelName() {
+/** The first one writes, and its adapters have a parent. @returns {Promise<{id: string, parent?: string}[]>} */
+export async function listModels() {
   const response = await request("v1/models");
-  return (await response.json()).data[0].id;
+  return (await response.json()).data;
 }
 
 /** @param {object} fields @param {AbortSignal} signal @returns {AsyncGenerator<Chunk>} */

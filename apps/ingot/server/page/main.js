@@ -2,8 +2,9 @@
 
 import { loadTurns, newTurn, saveTurns } from "./conversation.js";
 import { find, isComposing, isTouchScreen, oncePerFrame, submitOnEnter } from "./dom.js";
+import { refreshModel } from "./model.js";
 import { announce, dismiss, notify } from "./notice.js";
-import { receiveReply, refreshModel } from "./reply.js";
+import { receiveReply } from "./reply.js";
 import { follow, scrollToEnd } from "./scroll.js";
 import { checkSettings } from "./settings.js";
 import { load, save } from "./storage.js";

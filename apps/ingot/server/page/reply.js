@@ -1,20 +1,11 @@
 // Asks the server for a reply, and writes it into its turn as it comes.
 
-import { modelName, streamChat } from "./api.js";
+import { streamChat } from "./api.js";
 import { messagesOf } from "./conversation.js";
-import { find } from "./dom.js";
+import { refreshModel } from "./model.js";
 import { sampling, systemMessage } from "./settings.js";
 
 /** @import { Turn } from "./conversation.js" */
-
-/** Shows and returns the model's name, which a restart of the server may change. */
-export async function refreshModel() {
-  const name = await modelName();
-  const label = find("#model", HTMLElement);
-  label.textContent = name.split("/").findLast(Boolean) ?? name;
-  label.title = name;
-  return name;
-}
 
 /**
  * Fills in the last turn. A failure is recorded there too, and nothing is thrown.
