@@ -21,9 +21,9 @@ Dataset::Dataset(const TrainableModel& model, const TrainingOptions& options)
                                                                       : model.sizes().context)},
       examples_{examples_of(data_, context_, /*holds_out=*/!options.eval)} {
   if (!options.eval) return;
-  // The context is given to a run that resumes, so both must read the file with the same.
+  // The length of a text's windows is no limit for a conversation.
   TrainingOptions reading = options;
-  reading.context = context_;
+  reading.context = data_.conversations().empty() ? model.sizes().context : context_;
   const TokenizedData& eval = eval_data_.emplace(model, reading, *options.eval);
   const std::int64_t longest = data_.conversations().empty() ? context_ : std::min<std::int64_t>(context_, 512);
   eval_examples_ = examples_of(eval, std::clamp<std::int64_t>(eval.tokens().size() - 1, 1, longest), false);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "text/chat/adaptation.hpp"
 #include "text/chat/json_reader.hpp"
 #include "text/chat/request_members.hpp"
 
@@ -62,7 +63,7 @@ class DialogueReader {
 
   void add_message(const Value& message, bool is_learned) {
     const Value* role = chat::member_of(message, "role", Kind::string);
-    if (!role) fail(ErrorCode::bad_file, R"({}: message {} has no "role" that is text)", place_, messages_.size() + 1);
+    if (!role) refuse(R"(has no "role" that is text)");
     chat::Dict kept;
     for (const auto& [key, value] : message.as_dict()) {
       if (value.is(Kind::none)) continue;
@@ -72,17 +73,52 @@ class DialogueReader {
         kept.set(key, value);
       }
     }
+    if (role->as_bytes() == "assistant") {
+      if (const Value* content = kept.find("content")) kept.set("content", text_of(*content));
+      if (const Value* calls = kept.find("tool_calls"); calls && calls->is_true()) check_calls(*calls);
+    }
     if (is_learned && role->as_bytes() == "assistant" && messages_.size() > 0) {
       if (!kept.find("content") && !(kept.find("tool_calls") && kept.find("tool_calls")->is_true()))
-        fail(ErrorCode::bad_file, R"({}: message {} has no "content" or "tool_calls")", place_, messages_.size() + 1);
+        refuse(R"(has no "content" or "tool_calls")");
       dialogue_.replies.push_back(messages_.size());
     }
     messages_.push(Value{std::move(kept)});
   }
 
+  /// A template writes anything else as nothing, or as Python would print it, and the model would learn that.
+  Value text_of(const Value& content) const {
+    if (content.is(Kind::string)) return content;
+    const auto joined = content.is(Kind::list) ? chat::joined_parts(content.as_list()) : std::nullopt;
+    if (!joined) refuse(R"(has a "content" that is neither text nor a list of texts)");
+    return Value::string(*joined);
+  }
+
+  /// A chat takes broken arguments for none, since its model's call may have been cut off.
+  void check_calls(const Value& calls) const {
+    if (!calls.is(Kind::list)) refuse(R"(has "tool_calls" that are no list)");
+    for (const Value& call : calls.as_list()) {
+      const Value* function = chat::member_of(call, "function", Kind::dict);
+      const Value& named = function ? *function : call;
+      if (!chat::member_of(named, "name", Kind::string)) refuse(R"(has a call with no "name")");
+      const Value* arguments = named.as_dict().find("arguments");
+      if (arguments && arguments->is_true() && !is_object(*arguments))
+        refuse(R"(has a call whose "arguments" are no JSON object)");
+    }
+  }
+
+  bool is_object(const Value& value) const try {
+    return (value.is(Kind::string) ? parse(value.as_bytes()) : value).is(Kind::dict);
+  } catch (const Error& /*malformed*/) {
+    return false;
+  }
+
+  [[noreturn]] void refuse(std::string_view fault) const {
+    fail(ErrorCode::bad_file, "{}: message {} {}", place_, messages_.size() + 1, fault);
+  }
+
   bool is_full_weight(const Value& weight) const {
     if (!weight.is_number() || (weight.as_real() != 0 && weight.as_real() != 1))
-      fail(ErrorCode::bad_file, R"({}: the "weight" of message {} is not 0 or 1)", place_, messages_.size() + 1);
+      refuse(R"(has a "weight" that is not 0 or 1)");
     return weight.is_true();
   }
 

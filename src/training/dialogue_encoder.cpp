@@ -32,7 +32,7 @@ std::ptrdiff_t start_of_last(std::span<const Message> messages, const ChatTempla
 std::string reasoning_of(const Message& message, const reply::ReasoningFormat& format) {
   const io::Json fields =
       message.fields.empty() ? io::Json::object() : io::parse_json_object(message.fields, "a message");
-  for (const char* key : {"reasoning_content", "thinking"}) {
+  for (const char* key : {"reasoning_content", "thinking", "reasoning"}) {
     if (fields.contains(key) && fields[key].is_string()) return fields[key];
   }
   const std::size_t end = message.content.find(format.closing);

@@ -94,10 +94,12 @@ void read_record(TextBuffer& text, const std::function<void(const Passage&)>& ta
   const std::string place = text.place();
   io::Json record = io::parse_json_object(source, place);
   const auto has = [&](const char* key) { return !record[key].is_null(); };
-  if (record["text"].is_string()) {
-    take({record["text"].get_ref<const std::string&>(), Passage::Kind::document, place});
-  } else if (has("messages") || (has("prompt") && has("completion"))) {
+  // Data often keeps a conversation's rendering as its "text", which would teach the questions too.
+  const bool has_text = record["text"].is_string();
+  if ((has_text ? record["messages"].is_array() : has("messages")) || (has("prompt") && has("completion"))) {
     take({source, Passage::Kind::conversation, place});
+  } else if (has_text) {
+    take({record["text"].get_ref<const std::string&>(), Passage::Kind::document, place});
   } else {
     const auto* other = std::ranges::find_if(dialogue_keys, has);
     refuse_record(text, fmt::format(R"(the object has {}no "text" that is a string, no "messages", and no pair of )"

@@ -128,7 +128,27 @@ TEST_F(TrainingOnChats, RefusesDropsOrCutsWhatIsTooLong) {
   EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "no conversation is left"));
 }
 
+TEST_F(TrainingOnChats, MeasuresHeldOutConversationsWholeBesideShortWindowsOfText) {
+  options_.steps = options_.warmup_steps = 1;
+  const std::optional<float> expected = run().first_held_out_loss;
+  write_file(options_.data = scratch_ / "data.txt", counting_text(30));
+  options_.context = 8;
+  EXPECT_EQ(run().first_held_out_loss, expected);
+}
+
+TEST_F(TrainingOnChats, LearnsTheRepliesOfARecordThatAlsoHasItsText) {
+  options_.steps = options_.warmup_steps = options_.batch = 1;
+  const std::string chat = R"("messages": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]})";
+  use('{' + chat);
+  const float expected = run().steps.at(0).loss;
+  use(R"({"text": "user: a, assistant: b", )" + chat);
+  EXPECT_EQ(run().steps.at(0).loss, expected);
+}
+
 TEST_F(TrainingOnChats, NamesTheLineOfABadRecord) {
+  const auto calling = [](const std::string& calls) {
+    return R"({"prompt": "a", "completion": [{"role": "assistant", "tool_calls": )" + calls + "}]}";
+  };
   for (const auto& [record, cause] : std::map<std::string, std::string>{
            {R"({"text": "a"})", "mixes"},
            {R"({"messages": "a"})", "not a list"},
@@ -136,6 +156,12 @@ TEST_F(TrainingOnChats, NamesTheLineOfABadRecord) {
            {R"({"messages": [{"role": "user", "content": "a"}]})", "teaches nothing"},
            {R"({"prompt": "a", "completion": [{"role": "assistant", "text": "b"}]})", "message 2 has no \"content\""},
            {R"({"prompt": "a", "completion": [{"role": "assistant", "weight": 0.5}]})", "not 0 or 1"},
+           {R"({"prompt": "a", "completion": [{"role": "assistant", "content": {"metal": "tin"}}]})", "neither text"},
+           {R"({"prompt": "a", "completion": [{"role": "assistant", "content": [{"type": "tool_use"}]}]})", "neither"},
+           {calling(R"("[]")"), "no list"},
+           {calling(R"([{"function": {"arguments": {}}}])"), "no \"name\""},
+           {calling(R"([{"function": {"name": "f", "arguments": "{'a': 1}"}}])"), "no JSON object"},
+           {calling(R"([{"name": "f", "arguments": "\"{}\""}])"), "no JSON object"},
            {R"({"prompt": "a", "completion": "b", "tools": 3})", "\"tools\""}}) {
     use(R"({"prompt": "a", "completion": "b"})" + ('\n' + record));
     EXPECT_THAT([&] { run(); }, fails(ErrorCode::bad_file, "line 2", cause));
@@ -211,8 +237,12 @@ TEST(LearnedTokens, CloseTheReasoningThatThePromptOpens) {
   const std::string source =
       "{% for m in messages %}{{ m.role[0] }}:{{ m.content.split('</think>')[-1] }}<|im_end|>"
       "{% endfor %}{{ 'a:<think>' if add_generation_prompt }}";
-  for (const auto& [reply, thought] : std::map<std::string, std::string>{
-           {R"("b")", ""}, {R"("<think>x</think>b")", "x"}, {R"("b", "reasoning_content": "y")", "y"}}) {
+  for (const auto& [reply, thought] :
+       std::map<std::string, std::string>{{R"("b")", ""},
+                                          {R"("<think>x</think>b")", "x"},
+                                          {R"("b", "reasoning_content": "y")", "y"},
+                                          {R"("b", "reasoning": "z")", "z"},
+                                          {R"([{"type": "text", "text": "<think>w</think>b"}])", "w"}}) {
     EXPECT_THAT(learned(R"({"prompt": "a", "completion": [{"role": "assistant", "content": )" + reply + "}]}", source),
                 testing::ElementsAre("u:a<|im_end|>a:<think>{" + thought + "</think>\n\nb<|im_end|>}"));
   }

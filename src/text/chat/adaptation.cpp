@@ -31,17 +31,6 @@ Dict without_key(const Dict& entries, std::string_view unwanted) {
   return rest;
 }
 
-/// Nothing unless all of them are text.
-std::optional<std::string> joined_parts(const List& parts) {
-  std::string joined;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const Value* text = parts[i].is(Kind::string) ? &parts[i] : member_of(parts[i], "text", Kind::string);
-    if (!text) return std::nullopt;
-    joined.append(i == 0 ? "" : "\n").append(text->as_bytes());
-  }
-  return joined;
-}
-
 Value described(const Value& tool) {
   const Value* function = member_of(tool, "function", Kind::dict);
   if (!function) return tool;
@@ -235,6 +224,16 @@ class MessageAdapter {
 };
 
 }  // namespace
+
+std::optional<std::string> joined_parts(const List& parts) {
+  std::string joined;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Value* text = parts[i].is(Kind::string) ? &parts[i] : member_of(parts[i], "text", Kind::string);
+    if (!text) return std::nullopt;
+    joined.append(i == 0 ? "" : "\n").append(text->as_bytes());
+  }
+  return joined;
+}
 
 std::optional<std::vector<Message>> adapt_messages(std::span<const Message> messages, const Probes& probes) {
   const bool moves_tools = !probes.tools().empty() && probes.takes_tools_in_message();

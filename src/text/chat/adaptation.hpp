@@ -11,6 +11,9 @@
 // Programs write conversations as OpenAI's API has them, and each template expects a form of its own.
 namespace ingot::chat {
 
+/// The parts of a message's content as one text. Nothing unless all of them are text.
+std::optional<std::string> joined_parts(const List& parts);
+
 /// The messages in that form, or nothing if none has to change. What is malformed stays, for the template to refuse.
 std::optional<std::vector<Message>> adapt_messages(std::span<const Message> messages, const Probes& probes);
 
