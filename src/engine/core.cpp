@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/warn.hpp"
 #include "engine/generator.hpp"
 #include "ops/sampling.hpp"
 
@@ -105,6 +106,7 @@ std::span<const Chunk> Core::step() {
     empty_pool();
     if (error.code() != ErrorCode::out_of_memory || !has_drafted_) throw;
     drafter_.reset();  // Without drafts the step may fit.
+    warn("the memory is short, so no more tokens are drafted");
     return step();
   } catch (...) {
     empty_pool();
