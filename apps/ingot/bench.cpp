@@ -155,7 +155,7 @@ class Bench final : public Command {
     expected.require_fit(longest, "the longest test");
     if (random_weights_) options.monitor = with_random_total(options.monitor, expected);
     if (sample > 0) options.tokenizer = model_.tokenizer();
-    const std::filesystem::path folder = model_.folder(/*needs_weights=*/!random_weights_);
+    const std::filesystem::path folder = model_.location().folder(/*weights=*/!random_weights_);
     const auto start = Clock::now();
     const LanguageModel model = LanguageModel::load(folder, options);
     const std::chrono::duration<double> load_time = Clock::now() - start;

@@ -25,7 +25,7 @@ class Merge final : public Command {
     const LoadOptions loading = model_.load_options();
     if (loading.context) throw UsageError{"merge takes no --context; the saved model keeps its own"};
     if (!loading.adapter) throw UsageError{"merge takes an adapter, such as `ingot train --lora` writes"};
-    const std::filesystem::path model = model_.folder(/*needs_weights=*/true);
+    const std::filesystem::path model = model_.location().folder();
     MergeOptions options{.weights = loading.weights, .any_base = loading.any_base, .monitor = loading.monitor};
     const Interruption interruption;  // So that Ctrl-C leaves no unfinished folder.
     options.monitor.cancellation = &Interruption::cancellation();

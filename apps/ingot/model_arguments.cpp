@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <ingot/config.hpp>
 #include <ingot/error.hpp>
 #include <ingot/hub.hpp>
 
@@ -86,53 +85,29 @@ LoadOptions ModelArguments::load_options() const {
   return {.device = device_ ? std::optional{Device::get(*device_)} : std::nullopt,
           .weights = weights_,
           .context = context_,
-          .adapter = source().adapter,
+          .adapter = location().adapter(),
           .monitor = terminal_monitor(),
           .any_base = base_.has_value(),
           .cache = cache_,
           .draft = drafting()};
 }
 
-const ModelArguments::Source& ModelArguments::source() const {
-  if (source_) return *source_;
-  const fs::path own = find_model(model_, {.weights = false, .monitor = terminal_monitor()});
-  if (!is_present(own / adapter_config)) {
-    if (base_) throw UsageError{fmt::format("--base is for an adapter, and {} is none", model_)};
-    return source_.emplace(Source{.base = model_});
-  }
-  if (base_) return source_.emplace(Source{.base = *base_, .adapter = own});
-  const Config config = Config::load(own / adapter_config);
-  if (config.text("base_model_name_or_path", "").empty()) {
-    throw Error{ErrorCode::bad_file, fmt::format("{}: the adapter does not name its model; --base does", model_)};
-  }
-  return source_.emplace(Source{config.text("base_model_name_or_path"), config.text("revision", "main"), own});
-}
-
-std::optional<std::string> ModelArguments::hub_name() const {
-  return is_present(source().base) ? std::nullopt : std::optional{source().base};
-}
-
-fs::path ModelArguments::folder(bool needs_weights, bool embeds) const {
-  const Source& files = source();
-  try {
-    return find_model(
-        files.base,
-        {.revision = files.revision, .weights = needs_weights, .monitor = terminal_monitor(), .embeds = embeds});
-  } catch (const Error& error) {
-    if (!files.adapter || base_) throw;
-    throw Error{error.code(), fmt::format("{} adapts the model {}: {}", model_, files.base, error.what())};
-  }
+const ModelLocation& ModelArguments::location() const {
+  if (location_) return *location_;
+  ModelLocation found{model_, {.base = base_, .monitor = terminal_monitor()}};
+  if (base_ && !found.adapter()) throw UsageError{fmt::format("--base is for an adapter, and {} is none", model_)};
+  return location_.emplace(std::move(found));
 }
 
 Tokenizer ModelArguments::tokenizer() const {
-  const fs::path base = folder(/*needs_weights=*/false);
-  return Tokenizer::load(source().adapter.value_or(base), base);
+  const fs::path base = location().folder(/*weights=*/false);
+  return Tokenizer::load(location().adapter().value_or(base), base);
 }
 
 std::optional<ChatTemplate> ModelArguments::chat_template() const {
-  const std::optional<fs::path>& adapter = source().adapter;
+  const std::optional<fs::path>& adapter = location().adapter();
   std::optional<ChatTemplate> own = adapter ? ChatTemplate::load(*adapter) : std::nullopt;
-  return own ? own : ChatTemplate::load(folder(/*needs_weights=*/false));
+  return own ? own : ChatTemplate::load(location().folder(/*weights=*/false));
 }
 
 ChatTemplate ModelArguments::require_chat_template(std::string_view remedy) const {
@@ -143,11 +118,11 @@ ChatTemplate ModelArguments::require_chat_template(std::string_view remedy) cons
 }
 
 ModelInfo ModelArguments::inspect(LoadOptions options) const try {
-  const auto files = folder(/*needs_weights=*/false);
+  const auto files = location().folder(/*weights=*/false);
   try {
     return LanguageModel::inspect(files, options);
   } catch (const Error& error) {
-    if (!hub_name() || error.code() != ErrorCode::bad_file || !is_directory(files)) throw;
+    if (!location().hub_name() || error.code() != ErrorCode::bad_file || !is_directory(files)) throw;
   }
   options.random_weights = true;  // The cache may have only some of the shards so far.
   return LanguageModel::inspect(files, options);
@@ -156,27 +131,21 @@ ModelInfo ModelArguments::inspect(LoadOptions options) const try {
 }
 
 LanguageModel ModelArguments::load(const LoadOptions& options) const try {
-  return LanguageModel::load(fitting_folder(options, /*embeds=*/false), options);
+  return LanguageModel::load(location().folder_for(options), options);
 } catch (const Error& error) {
   throw with_remedy(error);
 }
 
 Embedder ModelArguments::load_embedder(const LoadOptions& options) const try {
-  return Embedder::load(fitting_folder(options, /*embeds=*/true), options);
+  return Embedder::load(location().folder_for(options, /*embeds=*/true), options);
 } catch (const Error& error) {
   throw with_remedy(error);
 }
 
 Reranker ModelArguments::load_reranker(const LoadOptions& options) const try {
-  return Reranker::load(fitting_folder(options, /*embeds=*/true), options);
+  return Reranker::load(location().folder_for(options, /*embeds=*/true), options);
 } catch (const Error& error) {
   throw with_remedy(error);
-}
-
-bool ModelArguments::lacks_weights() const {
-  const fs::path files = folder(/*needs_weights=*/false);
-  return hub_name() && is_directory(files) && !is_present(files / "model.safetensors") &&
-         !is_present(files / "model.safetensors.index.json");
 }
 
 ModelArguments ModelArguments::for_model(std::string model) const {
@@ -186,19 +155,9 @@ ModelArguments ModelArguments::for_model(std::string model) const {
   return other;
 }
 
-fs::path ModelArguments::fitting_folder(const LoadOptions& options, bool embeds) const {
-  if (!options.random_weights && lacks_weights()) {
-    LoadOptions of_base = options;
-    of_base.adapter.reset();  // Its tensors are checked against the names in the weights.
-    of_base.adapters.clear();
-    LanguageModel::require_memory(folder(/*needs_weights=*/false), of_base);
-  }
-  return folder(!options.random_weights, embeds);
-}
-
 Error ModelArguments::with_remedy(const Error& error) const {
   std::string message = error.what();
-  const std::optional<std::string> name = hub_name();
+  const std::optional<std::string> name = location().hub_name();
   if (name && error.code() == ErrorCode::bad_file && message.find("cut off") != std::string::npos) {
     message += fmt::format("; `ingot pull {} --update` downloads it again", *name);
   }
@@ -206,7 +165,7 @@ Error ModelArguments::with_remedy(const Error& error) const {
     message += " (--weights chooses that)";
   const bool is_about_the_base =
       message.find("adapter_") == std::string::npos && message.find("--base") == std::string::npos;
-  if (source().adapter && !base_ && error.code() != ErrorCode::out_of_memory && is_about_the_base) {
+  if (location().adapter() && !base_ && error.code() != ErrorCode::out_of_memory && is_about_the_base) {
     message += " (--base MODEL applies the adapter to a model of your choice)";
   }
   return {error.code(), message};

@@ -5,6 +5,7 @@
 #include <ingot/embedding.hpp>
 #include <ingot/error.hpp>
 #include <ingot/language_model.hpp>
+#include <ingot/model_location.hpp>
 #include <optional>
 #include <string>
 
@@ -37,9 +38,8 @@ class ModelArguments {
   /// Also sets the number of threads. Call it first, so that a wrong device costs no download.
   LoadOptions load_options() const;
 
-  /// MODEL if it is a path that exists, and else the Hugging Face model of that name. An adapter stands for the model
-  /// that it names, or that --base does.
-  std::filesystem::path folder(bool needs_weights, bool embeds = false) const;
+  /// That of MODEL and --base. The first call downloads all but a model's weights.
+  const ModelLocation& location() const;
 
   /// An adapter's own if its folder has one, and else the model's. They download no weights.
   Tokenizer tokenizer() const;
@@ -47,9 +47,6 @@ class ModelArguments {
 
   /// Throws, with `remedy`, if there is none.
   ChatTemplate require_chat_template(std::string_view remedy) const;
-
-  /// The name that `folder` downloads, if it does.
-  std::optional<std::string> hub_name() const;
 
   /// Checks all that can be checked before any weight is downloaded or read.
   ModelInfo inspect(LoadOptions options) const;
@@ -59,29 +56,16 @@ class ModelArguments {
   Embedder load_embedder(const LoadOptions& options) const;
   Reranker load_reranker(const LoadOptions& options) const;
 
-  /// Whether `folder` would have to download the weights.
-  bool lacks_weights() const;
-
   /// Those for another MODEL on the same device, with its own usual format and context.
   ModelArguments for_model(std::string model) const;
 
  private:
-  struct Source {
-    std::string base;  ///< A folder or a name.
-    std::string revision = "main";
-    std::optional<std::filesystem::path> adapter;
-  };
-
-  /// The first call downloads all but a model's weights.
-  const Source& source() const;
-
   std::optional<Drafting> drafting() const;
-  std::filesystem::path fitting_folder(const LoadOptions& options, bool embeds) const;
   Error with_remedy(const Error& error) const;
 
   std::string model_;
   std::optional<std::string> base_;
-  mutable std::optional<Source> source_;
+  mutable std::optional<ModelLocation> location_;
   std::optional<std::string> device_;
   std::optional<std::int64_t> threads_;
   std::optional<std::int64_t> context_;

@@ -40,7 +40,7 @@ class Quantize final : public Command {
                             .monitor = loading.monitor};
     if (calibration_ && options.calibrates) options.calibration_text = *calibration_;
     if (mebibytes_) options.bytes = static_cast<std::uint64_t>(*mebibytes_ * (1 << 20));
-    const std::filesystem::path model = model_.folder(/*needs_weights=*/true, /*embeds=*/true);
+    const std::filesystem::path model = model_.location().folder(/*weights=*/true, /*embeds=*/true);
     const Interruption interruption;  // So that Ctrl-C leaves no unfinished folder.
     options.monitor.cancellation = &Interruption::cancellation();
     report(quantize(model, *out_, options), *out_);

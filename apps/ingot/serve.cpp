@@ -111,8 +111,8 @@ class Serve final : public Command {
 
   /// A folder's path is no business of the clients.
   static std::string name_of(const ModelArguments& model) {
-    const std::filesystem::path path = model.folder(/*needs_weights=*/false);
-    return model.hub_name().value_or((is_directory(path) ? canonical(path) : path).filename());
+    const std::filesystem::path path = model.location().folder(/*weights=*/false);
+    return model.location().hub_name().value_or((is_directory(path) ? canonical(path) : path).filename());
   }
 
   std::vector<std::string> names() const {
@@ -139,7 +139,7 @@ class Serve final : public Command {
 
   ModelUse use() const {
     if (embeds_) return ModelUse::embedding;
-    return reranks_ ? ModelUse::reranking : use_of(model_.folder(/*needs_weights=*/false));
+    return reranks_ ? ModelUse::reranking : use_of(model_.location().folder(/*weights=*/false));
   }
 
   /// The engine comes last, since it plans with the memory that is left.

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <csignal>
-#include <ingot/bytes.hpp>
 #include <ingot/error.hpp>
 #include <ingot/training.hpp>
 #include <nlohmann/json.hpp>
@@ -154,34 +153,22 @@ class Train final : public Command {
     options_.monitor.cancellation = &interruption;
   }
 
-  /// A weight that trains takes four floats: itself, its gradient, and the two averages of AdamW.
-  void require_memory(const LoadOptions& shared) const {
-    const std::filesystem::path folder = model_.folder(/*needs_weights=*/false);
-    const LoadOptions options{.device = shared.device, .weights = shared.weights};
-    if (rank_ || shared.adapter) {
-      LanguageModel::require_memory(folder, options);
-      return;
-    }
-    const std::uint64_t needed = 4 * sizeof(float) * LanguageModel::inspect(folder, options).parameters;
-    const Device device = shared.device.value_or(Device::current());
-    if (needed <= device.free_memory()) return;
-    throw Error{ErrorCode::out_of_memory,
-                fmt::format("{}: training every weight needs {}, but {} are free; --lora RANK needs far less",
-                            device.id(), format_bytes(needed), format_bytes(device.free_memory()))};
-  }
-
   TrainableModel load(const LoadOptions& shared) const {
     if (shared.adapter && rank_) throw UsageError{"an adapter that trains further keeps its rank, and takes no --lora"};
-    if (model_.lacks_weights()) require_memory(shared);
-    return TrainableModel::load(model_.folder(/*needs_weights=*/true),
-                                {.device = shared.device,
-                                 .weights = shared.weights,
-                                 .lora = rank_ ? std::optional{LoraOptions{*rank_}} : std::nullopt,
-                                 .seed = options_.seed,
-                                 .name = model_.hub_name(),
-                                 .monitor = shared.monitor,
-                                 .adapter = shared.adapter,
-                                 .any_base = shared.any_base});
+    const TrainableModelOptions options{.device = shared.device,
+                                        .weights = shared.weights,
+                                        .lora = rank_ ? std::optional{LoraOptions{*rank_}} : std::nullopt,
+                                        .seed = options_.seed,
+                                        .name = model_.location().hub_name(),
+                                        .monitor = shared.monitor,
+                                        .adapter = shared.adapter,
+                                        .any_base = shared.any_base};
+    try {
+      return TrainableModel::load(model_.location().folder_for(options), options);
+    } catch (const Error& error) {
+      if (!std::string_view{error.what()}.ends_with("LoRA needs far less")) throw;
+      throw Error{error.code(), fmt::format("{} (--lora RANK chooses that)", error.what())};
+    }
   }
 
   TrainingResult train_aloud(const TrainableModel& model) const {

@@ -18,6 +18,7 @@
 #include <ingot/losses.hpp>
 #include <ingot/merge.hpp>
 #include <ingot/model.hpp>
+#include <ingot/model_location.hpp>
 #include <ingot/ops.hpp>
 #include <ingot/optimizer.hpp>
 #include <ingot/parameters.hpp>

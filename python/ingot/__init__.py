@@ -19,7 +19,7 @@ from ._model import Model, Reply, load
 from ._native import Device, Tensor, cpu_threads, devices, set_cpu_threads
 from ._native import version as __version__
 from ._progress import Progress
-from ._results import Generation, ScoredToken, Token, ToolCall
+from ._results import Generation, ScoredToken, Token, ToolCall, ToolCallPiece
 from ._tensors import Kernel, from_dlpack, tensor, zeros
 from ._training import QuantizeResult, TrainingResult, TrainingStep, merge, quantize, train
 
@@ -48,6 +48,7 @@ __all__ = [
     "Tensor",
     "Token",
     "ToolCall",
+    "ToolCallPiece",
     "TrainingResult",
     "TrainingStep",
     "UnsupportedError",

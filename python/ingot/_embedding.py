@@ -5,7 +5,7 @@ from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from . import _native
 from ._errors import checked
-from ._files import ModelInfo, PathLike, Source, Weights
+from ._files import ModelInfo, PathLike, Weights, name_of
 from ._native import Device
 from ._progress import Reporter, ShowProgress
 from ._tensors import device_of
@@ -67,9 +67,9 @@ def texts_of(given: str | Iterable[str]) -> list[str]:
     return texts
 
 
-def load_with(load: Callable[..., Loaded], source: Source, progress: ShowProgress, **options: Any) -> Loaded:
+def load_with(load: Callable[..., Loaded], model: PathLike, progress: ShowProgress, **options: Any) -> Loaded:
     with Reporter(progress) as report:
-        return load(source.files(report, embeds=True, **options), report, **options)
+        return load(name_of(model), report, **options)
 
 
 def load_embedder(
@@ -83,8 +83,9 @@ def load_embedder(
 ) -> Embedder:
     loaded = load_with(
         _native.Embedder.load,
-        Source(model, revision),
+        model,
         progress,
+        revision=revision,
         weights=weights,
         device=device_of(device),
         context=context,
@@ -103,8 +104,9 @@ def load_reranker(
 ) -> Reranker:
     loaded = load_with(
         _native.Reranker.load,
-        Source(model, revision),
+        model,
         progress,
+        revision=revision,
         weights=weights,
         device=device_of(device),
         context=context,

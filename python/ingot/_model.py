@@ -8,11 +8,11 @@ from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
 from . import _native
 from ._errors import Error, InvalidArgumentError, checked
-from ._files import ModelInfo, PathLike, Source, Weights, find
+from ._files import ModelInfo, PathLike, Weights, name_of
 from ._json import plain
 from ._native import Device
 from ._progress import Reporter, ShowProgress
-from ._results import Generation, Schema, ScoredToken, Token
+from ._results import Generation, Schema, ScoredToken, Token, ToolCallPiece
 from ._tensors import device_of
 
 Message = Mapping[str, Any]
@@ -69,8 +69,9 @@ class Reply:
         self._wait(for_end=False)
         if (fields := self._reply.next()) is None:
             raise StopIteration
-        id, text, reasoning, scores = fields
-        return Token(id, text, reasoning, ScoredToken(*scores) if scores else None)
+        id, text, reasoning, scores, pieces = fields
+        calls = tuple(ToolCallPiece(*piece) for piece in pieces)
+        return Token(id, text, reasoning, ScoredToken(*scores) if scores else None, calls)
 
     def result(self) -> Generation:
         """Waits for the end, and gives the whole reply."""
@@ -244,6 +245,7 @@ def load(
     draft: PathLike | None = None,
     adapters: Mapping[str, PathLike] | None = None,
     base: PathLike | None = None,
+    any_base: bool = False,
     revision: str | None = None,
     parallel: int = 16,
     progress: ShowProgress = True,
@@ -251,16 +253,17 @@ def load(
     """Loads a folder, a GGUF file, an adapter with its model, or a name on Hugging Face, which it downloads.
 
     `draft` is "off", "lookup" or a smaller model. `adapters` apply where a request's `adapter` names one. `base`
-    replaces the model that an adapter names. Up to `parallel` requests run at once.
+    replaces the model that an adapter names, and `any_base` applies adapters that were trained on other weights. Up to
+    `parallel` requests run at once.
     """
+    options: dict[str, Any] = {"weights": weights, "device": device_of(device), "context": context, "cache": cache}
     with Reporter(progress) as report:
-        source = Source.of(model, base, revision, report)
-        options: dict[str, Any] = {"weights": weights, "device": device_of(device), "context": context, "cache": cache}
-        files = source.files(report, **options)
         if draft in ("off", "lookup"):
             options["drafts"] = draft == "lookup"
         elif draft is not None:
-            options["draft_model"] = find(draft, report)
-        options["adapters"] = {name: find(folder, report) for name, folder in (adapters or {}).items()}
-        loaded = _native.LanguageModel.load(files, report, adapter=source.adapter, any_base=source.any_base, **options)
+            options["draft_model"] = _native.find_model(name_of(draft), report)
+        options["adapters"] = {name: _native.find_model(name_of(own), report) for name, own in (adapters or {}).items()}
+        loaded = _native.LanguageModel.load(
+            name_of(model), report, base=base and name_of(base), any_base=any_base, revision=revision, **options
+        )
     return Model(loaded, parallel, progress)

@@ -24,12 +24,24 @@ class ScoredToken:
 
 
 @dataclass(frozen=True)
+class ToolCallPiece:
+    """What one token adds to a call. Only a call's first piece has its id and name."""
+
+    index: int
+    id: str
+    name: str
+    arguments: str
+    """A part of their JSON."""
+
+
+@dataclass(frozen=True)
 class Token:
     id: int
     text: str
     """Whole characters, and so sometimes none."""
     reasoning: str
     logprobs: ScoredToken | None
+    tool_calls: tuple[ToolCallPiece, ...]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from . import _native
 from ._errors import InvalidArgumentError, checked
-from ._files import PathLike, Source, Weights, path_of
+from ._files import PathLike, Weights, name_of, path_of
 from ._json import plain
 from ._native import Device
 from ._progress import Reporter, ShowProgress
@@ -119,10 +119,8 @@ def train(
             if on_step:
                 on_step(step)
 
-        source = Source.of(model, base, revision, report)
-        files = source.files(report, weights=options.get("weights"), device=settings["device"])
-        settings |= {"name": source.hub_name(), "adapter": source.adapter, "any_base": source.any_base}
-        steps, first_loss = _native.train(files, report, hear, data=trained, eval=held_out, **settings)
+        settings |= {"base": base and name_of(base), "revision": revision}
+        steps, first_loss = _native.train(name_of(model), report, hear, data=trained, eval=held_out, **settings)
     return TrainingResult([TrainingStep(*fields) for fields in steps], first_loss)
 
 
@@ -136,12 +134,7 @@ def merge(
 ) -> None:
     """Adds an adapter to its model's weights, and saves a folder that Ingot and transformers load."""
     with Reporter(progress) as report:
-        source = Source.of(adapter, base, None, report)
-        if source.adapter is None:
-            raise InvalidArgumentError(f"{adapter} is no adapter; `train` with `lora` makes one")
-        _native.merge(
-            source.files(report), source.adapter, path_of(out), report, weights=weights, any_base=source.any_base
-        )
+        _native.merge(name_of(adapter), path_of(out), report, weights=weights, base=base and name_of(base))
 
 
 def quantize(
@@ -163,13 +156,11 @@ def quantize(
     """
     data = None if isinstance(calibration, bool) else calibration
     with Reporter(progress) as report, file_of(data, "calibration") as text:
-        source = Source.of(model, None, revision, report)
-        if source.adapter is not None:
-            raise InvalidArgumentError(f"{model} is an adapter; `merge` makes a model of it")
         fields = _native.quantize(
-            source.files(report, embeds=True),
+            name_of(model),
             path_of(out),
             report,
+            revision=revision,
             weights=weights,
             calibrates=calibration is not False,
             calibration=text,

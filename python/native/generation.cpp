@@ -85,7 +85,10 @@ nb::object next_token(const PendingReply& pending) {
   const Token* token = pending.reply->next();
   if (token == nullptr) return nb::none();
   const nb::object scores = token->logprobs != nullptr ? nb::object{scores_of(*token->logprobs)} : nb::none();
-  return nb::make_tuple(token->id, token->text, token->reasoning, scores);
+  nb::list pieces;
+  for (const ToolCallPiece& piece : token->tool_calls)
+    pieces.append(nb::make_tuple(piece.index, piece.id, piece.name, piece.arguments));
+  return nb::make_tuple(token->id, token->text, token->reasoning, scores, pieces);
 }
 
 nb::dict result_of(const PendingReply& pending) {

@@ -1,9 +1,9 @@
-#include <ingot/config.hpp>
 #include <ingot/embedding.hpp>
 #include <ingot/hub.hpp>
 #include <ingot/language_model.hpp>
 
 #include "calls.hpp"
+#include "location.hpp"
 #include "module.hpp"
 #include "names.hpp"
 #include "options.hpp"
@@ -17,41 +17,30 @@ LoadOptions load_options(const nb::dict& values) {
                       .cache = weights_named(given.get("cache"), "cache")};
   given.read("device", options.device);
   given.read("context", options.context);
-  given.read("adapter", options.adapter);
   given.read("adapters", options.adapters);
-  given.read("any_base", options.any_base);
   if (const auto drafts = given.get<bool>("drafts")) options.draft = *drafts ? Draft::lookup : Draft::off;
   if (const auto model = given.get<std::filesystem::path>("draft_model")) options.draft = *model;
   return options;
 }
 
-std::filesystem::path find(const std::filesystem::path& model, nb::callable on_progress, const nb::kwargs& values) {
+std::filesystem::path find(const std::filesystem::path& model, nb::callable on_progress) {
   LongCall call{std::move(on_progress)};
-  PullOptions options{.monitor = call.monitor()};
-  const Options given{values};
-  given.read("revision", options.revision);
-  given.read("weights", options.weights);
-  given.read("embeds", options.embeds);
+  const PullOptions options{.monitor = call.monitor()};
   return call.run([&] { return find_model(model, options); });
 }
 
-nb::tuple base_of(const std::filesystem::path& adapter) {
-  const Config config = Config::load(adapter / "adapter_config.json");
-  return nb::make_tuple(config.text("base_model_name_or_path", ""), config.text("revision", "main"));
-}
-
-void require_memory(const std::filesystem::path& folder, const nb::kwargs& values) {
-  const LoadOptions options = load_options(values);
-  const Unlocked without_gil;
-  LanguageModel::require_memory(folder, options);
-}
-
 template <class Model>
-Model load(const std::filesystem::path& folder, nb::callable on_progress, const nb::kwargs& values) {
+Model load(const std::filesystem::path& name, nb::callable on_progress, const nb::kwargs& values) {
   LongCall call{std::move(on_progress)};
+  const NamedModel model{name, Options{values}, call};
   LoadOptions options = load_options(values);
   options.monitor = call.monitor();
-  return call.run([&] { return Model::load(folder, options); });
+  options.any_base = model.has_base() || Options{values}.get<bool>("any_base").value_or(false);
+  return call.run([&] {
+    const ModelLocation location = model.locate();
+    options.adapter = location.adapter();
+    return Model::load(location.folder_for(options, /*embeds=*/!std::is_same_v<Model, LanguageModel>), options);
+  });
 }
 
 template <class Model>
@@ -99,8 +88,6 @@ std::string decode(const LanguageModel& model, const std::vector<TokenId>& token
 
 void bind_loading(nb::module_& module) {
   module.def("find_model", find);
-  module.def("base_of", base_of);
-  module.def("require_memory", require_memory);
   nb::class_<LanguageModel>(module, "LanguageModel")
       .def_static("load", load<LanguageModel>)
       .def("info", info_of<LanguageModel>)

@@ -3,6 +3,7 @@
 #include <ingot/training.hpp>
 
 #include "calls.hpp"
+#include "location.hpp"
 #include "module.hpp"
 #include "names.hpp"
 #include "options.hpp"
@@ -16,9 +17,6 @@ TrainableModelOptions trainable_options(const Options& given) {
   TrainableModelOptions options{.weights = weights_named(given.get("weights"))};
   given.read("device", options.device);
   given.read("seed", options.seed);
-  given.read("name", options.name);
-  given.read("adapter", options.adapter);
-  given.read("any_base", options.any_base);
   if (const auto rank = given.get<std::int64_t>("lora"))
     options.lora = LoraOptions{*rank, given.get<double>("lora_alpha")};
   return options;
@@ -55,31 +53,44 @@ nb::tuple fields_of(const TrainingStep& step) {
   return nb::make_tuple(step.step, step.steps, step.tokens, step.loss, step.learning_rate, step.held_out_loss);
 }
 
-nb::tuple train_model(const Path& folder, nb::callable on_progress, const nb::callable& on_step,
+nb::tuple train_model(const Path& name, nb::callable on_progress, const nb::callable& on_step,
                       const nb::kwargs& values) {
   LongCall call{std::move(on_progress)};
+  const NamedModel model{name, Options{values}, call};
   TrainableModelOptions of_model = trainable_options(Options{values});
   TrainingOptions options = training_options(Options{values});
   of_model.monitor = options.monitor = call.monitor();
+  of_model.any_base = model.has_base();
   const auto relay = [&](const TrainingStep& step) { call.call_back([&on_step, step] { on_step(*fields_of(step)); }); };
-  const TrainingResult result = call.run([&] { return train(TrainableModel::load(folder, of_model), options, relay); });
+  const TrainingResult result = call.run([&] {
+    const ModelLocation location = model.locate();
+    of_model.name = location.hub_name();
+    of_model.adapter = location.adapter();
+    return train(TrainableModel::load(location.folder_for(of_model), of_model), options, relay);
+  });
   nb::list steps;
   for (const TrainingStep& step : result.steps) steps.append(fields_of(step));
   return nb::make_tuple(steps, result.first_held_out_loss);
 }
 
-void merge_adapter(const Path& model, const Path& adapter, const Path& out, nb::callable on_progress,
-                   const nb::kwargs& values) {
+void merge_adapter(const Path& name, const Path& out, nb::callable on_progress, const nb::kwargs& values) {
   LongCall call{std::move(on_progress)};
   const Options given{values};
-  MergeOptions options{.weights = weights_named(given.get("weights")), .monitor = call.monitor()};
-  given.read("any_base", options.any_base);
-  call.wait_for([&] { merge(model, adapter, out, options); });
+  const NamedModel model{name, given, call};
+  const MergeOptions options{
+      .weights = weights_named(given.get("weights")), .any_base = model.has_base(), .monitor = call.monitor()};
+  call.wait_for([&] {
+    const ModelLocation location = model.locate();
+    const std::optional<Path>& adapter = location.adapter();
+    if (!adapter) model.refuse("is no adapter; `train` with `lora` makes one");
+    merge(location.folder(), *adapter, out, options);
+  });
 }
 
-nb::tuple quantize_model(const Path& model, const Path& out, nb::callable on_progress, const nb::kwargs& values) {
+nb::tuple quantize_model(const Path& name, const Path& out, nb::callable on_progress, const nb::kwargs& values) {
   LongCall call{std::move(on_progress)};
   const Options given{values};
+  const NamedModel model{name, given, call};
   QuantizeOptions options{.weights = weights_named(given.get("weights")).value_or(Weights::q4),
                           .monitor = call.monitor()};
   given.read("calibrates", options.calibrates);
@@ -88,7 +99,11 @@ nb::tuple quantize_model(const Path& model, const Path& out, nb::callable on_pro
   given.read("size", options.bytes);
   given.read("seed", options.seed);
   given.read("device", options.device);
-  const QuantizeResult result = call.run([&] { return quantize(model, out, options); });
+  const QuantizeResult result = call.run([&] {
+    const ModelLocation location = model.locate();
+    if (location.adapter()) model.refuse("is an adapter; `merge` makes a model of it");
+    return quantize(location.folder(/*weights=*/true, /*embeds=*/true), out, options);
+  });
   return nb::make_tuple(result.bytes, result.bits_per_weight, result.kl);
 }
 

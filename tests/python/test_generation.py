@@ -100,6 +100,13 @@ def test_calls_come_as_structures_and_go_back_as_a_message(scripted):
     assert scripted.chat(messages, tools=TOOLS).text == "Rain."
 
 
+def test_a_stream_has_the_pieces_of_its_calls(scripted):
+    pieces = [piece for token in scripted.chat("Weather?", tools=TOOLS, stream=True) for piece in token.tool_calls]
+    assert [piece.name for piece in pieces if piece.id] == ["weather", "weather"]
+    arguments = ["".join(piece.arguments for piece in pieces if piece.index == index) for index in (0, 1)]
+    assert [json.loads(each)["town"] for each in arguments] == ["Malmö", "Oslo"]
+
+
 def test_other_threads_run_and_share_the_model_while_one_waits(tiny):
     reply = tiny.generate("Tin", stream=True, **ENDLESS)
     with ThreadPoolExecutor(5) as pool:

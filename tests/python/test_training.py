@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from serving import DATA
@@ -67,6 +69,24 @@ def test_a_run_that_is_stopped_and_cannot_be_saved_says_so(base, tmp_path):
     assert isinstance(failure.value.__context__, LookupError)
 
 
+def test_activations_are_computed_again_when_they_would_not_fit(base, tmp_path):
+    shutil.copytree(base, tmp_path / "deep", ignore=shutil.ignore_patterns("*.safetensors"))
+    sizes = {"num_hidden_layers": 48, "intermediate_size": 2048, "layer_types": None}
+    (tmp_path / "deep/config.json").write_text(json.dumps(json.loads((base / "config.json").read_text()) | sizes))
+    program = """if True:
+        import resource, sys
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        import ingot
+        options = {"steps": 1, "batch": 32, "context": 32, "device": "cpu", "recompute": eval(sys.argv[1])}
+        ingot.train("deep", [{"text": "tin and lead " * 50}], sys.argv[1], **options)"""
+    kept, usual = (
+        subprocess.run([sys.executable, "-c", program, own], cwd=tmp_path, capture_output=True, text=True, check=False)
+        for own in ("False", "None")
+    )
+    assert "OutOfMemoryError" in kept.stderr
+    assert usual.returncode == 0, usual.stderr
+
+
 def test_a_tilde_stands_for_the_home_folder(base, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     shutil.copy(CHATS / "trained.jsonl", tmp_path)
@@ -94,6 +114,17 @@ def test_an_adapter_gives_one_reply_loaded_named_merged_and_quantized(base, tmp_
     assert scores(ingot.load(tmp_path / "merged")) == pytest.approx(expected, abs=1e-4)
     assert scores(ingot.load(tmp_path / "small")) == scores(ingot.load(tmp_path / "merged", weights="q8"))
     assert saved.size == sum(file.stat().st_size for file in (tmp_path / "small").glob("*.safetensors"))
+
+
+def test_a_named_adapter_applies_to_a_quantized_base_only_on_request(base, tmp_path):
+    ingot.train(CHATS, RECORDS, tmp_path / "adapter", base=base, steps=1, **OF_PEFT | {"warmup_steps": 1})
+    ingot.quantize(base, tmp_path / "q8", weights="q8", calibration=False)
+    adapters = {"mine": tmp_path / "adapter"}
+    with pytest.raises(ingot.BadFileError, match="any_base"):
+        ingot.load(tmp_path / "q8", adapters=adapters)
+    model = ingot.load(tmp_path / "q8", adapters=adapters, any_base=True)
+    plain, tuned = (model.generate("a", max_tokens=1, seed=1, logprobs=1, adapter=name) for name in (None, "mine"))
+    assert plain.logprobs != tuned.logprobs
 
 
 def test_quantizing_calibrates_on_records(base, tmp_path):
