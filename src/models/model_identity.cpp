@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view other_base_remedy =
-    "name its true base, or insist on this one (--base, --any-base for a server's --adapter, or LoadOptions::any_base)";
+    "name its true base, or insist on this one (--base, --any-base for a server's --adapter, or the option any_base)";
 
 std::uint64_t mix_in(const io::StoredWeights& weights, std::uint64_t digest) {
   for (const auto& [name, weight] : weights) {
@@ -59,17 +59,27 @@ bool checkpoint_names_other_base(const fs::path& checkpoint, const fs::path& bas
          !only_config_changed_since(base, checkpoint);
 }
 
-/// Only a folder of the Hugging Face cache has a revision: it is snapshots/COMMIT, and refs/NAME holds a commit.
+/// The cache's refs/NAME holds a commit.
 bool is_other_revision(const fs::path& base, const std::string& revision) {
-  std::error_code ignored;
-  const fs::path snapshot = canonical(base, ignored);
-  if (revision == "main" || snapshot.parent_path().filename() != "snapshots") return false;
+  const fs::path snapshot = snapshot_of(base);
+  if (revision == "main" || snapshot.empty()) return false;
   std::string commit = revision;
   std::ifstream{snapshot.parent_path().parent_path() / "refs" / revision} >> commit;
   return !snapshot.filename().string().starts_with(commit);
 }
 
 }  // namespace
+
+fs::path snapshot_of(const fs::path& model) {
+  std::error_code ignored;
+  const bool is_folder = is_directory(model, ignored);  // A file there is a link that leads out of it.
+  fs::path folder = canonical(is_folder ? model : absolute(model, ignored).parent_path(), ignored);
+  for (; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (folder.parent_path().filename() == "snapshots") return folder;
+    if (is_folder) break;
+  }
+  return {};
+}
 
 std::string digest_of_weights(const fs::path& folder) { return fmt::format("{:016x}", mix_in_weights(folder, 0)); }
 
@@ -85,11 +95,12 @@ std::string describe_model(const fs::path& folder, bool has_weights) {
 
 void require_base_of_adapter(const fs::path& adapter, const fs::path& base) {
   const nn::AdapterConfig config{adapter};
-  if (is_other_revision(base, config.revision())) {
+  io::Metadata recorded = io::read_metadata(adapter / nn::adapter_weights_file);
+  // Many commits have the same weights, which a digest tells.
+  if (!recorded.contains(base_digest_key) && is_other_revision(base, config.revision())) {
     fail(ErrorCode::bad_file, R"({}: the "revision" of its base is "{:.100}", but {} is another; {})", adapter.string(),
          config.revision(), base.string(), other_base_remedy);
   }
-  io::Metadata recorded = io::read_metadata(adapter / nn::adapter_weights_file);
   const bool differs = recorded.contains(base_digest_key)
                            ? recorded[base_digest_key] != digest_of_weights(base)
                            : checkpoint_names_other_base(adapter / checkpoint_file, base);

@@ -6,6 +6,9 @@
 // How a checkpoint and an adapter know the model that they were trained from. Stored files depend on these digests.
 namespace ingot::models {
 
+/// The folder snapshots/COMMIT of the Hugging Face cache that a model's folder is, or its file lies in; or else empty.
+std::filesystem::path snapshot_of(const std::filesystem::path& model);
+
 /// What a training run keeps beside its weights or its adapter, and the key of `describe_model` in its metadata.
 inline constexpr auto checkpoint_file = "checkpoint.safetensors";
 inline constexpr auto model_setting = "model";

@@ -140,11 +140,12 @@ void Adapters::require_all_used(const std::function<bool(const std::string&)>& i
   }
 }
 
-std::string Adapters::config_text(const std::string& base) const {
+std::string Adapters::config_text(const std::string& base, const std::string& commit) const {
   io::Json config{{"peft_type", "LORA"},  {"task_type", "CAUSAL_LM"},   {"r", rank_},
                   {"lora_alpha", alpha_}, {"target_modules", targets_}, {"fan_in_fan_out", adapts_transposed_}};
   if (config_) config = io::read_json_object(file_.parent_path() / adapter_config_file);
   if (std::exchange(config["base_model_name_or_path"], base) != base) config.erase("revision");
+  if (!commit.empty()) config["revision"] = commit;
   return config.dump(2, ' ', false, io::Json::error_handler_t::replace) + '\n';
 }
 

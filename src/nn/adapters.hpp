@@ -52,8 +52,8 @@ class Adapters {
   /// The stored tensors that no Linear has taken, such as those for images, on the CPU.
   NamedTensors read_unused() const;
 
-  /// Their adapter_config.json. `base` names the model that they adapt.
-  std::string config_text(const std::string& base) const;
+  /// Their adapter_config.json. `base` names the model that they adapt, and `commit`, unless it is empty, its revision.
+  std::string config_text(const std::string& base, const std::string& commit) const;
 
  private:
   enum class Use { frozen, trained, lent };

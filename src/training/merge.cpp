@@ -11,6 +11,7 @@
 #include "nn/stored_parameters.hpp"
 #include "nn/weight_rows.hpp"
 #include "tensor/state.hpp"
+#include "training/saved_tensors.hpp"
 #include "training/settings_files.hpp"
 
 namespace ingot {
@@ -56,6 +57,9 @@ class Merger {
       fail(ErrorCode::unsupported, "{}: it adapts \"{:.200}\", which the weights lack; merge it with peft",
            adapter.string(), name);
     }
+    std::set<std::string> names;
+    for (const auto& [name, weight] : weights_) names.insert(name);
+    parts_ = parts_to_save(names);
     std::optional<ElementType> type;
     if (!folder.quantization(/*stored=*/true).empty()) type = ElementType::bf16;
     if (options.weights) type = tensor::element_type_for(*options.weights);
@@ -72,7 +76,8 @@ class Merger {
       NamedTensors tensors;
       for (const std::string& name : shards[i]) {
         options_.monitor.report(progress_);
-        progress_.done += tensors.emplace(name, merged(name)).first->second.buffer().size();
+        tensors[name] = join_parts(parts_.at(name), std::bind_front(&Merger::merged, this));
+        progress_.done += tensors[name].buffer().size();
         index["weight_map"][name] = file;
       }
       io::write_safetensors(out / file, tensors, {});
@@ -95,8 +100,9 @@ class Merger {
   std::vector<std::vector<std::string>> plan_shards() {
     std::vector<std::vector<std::string>> shards;
     std::uint64_t filled = 0;
-    for (const auto& [name, weight] : weights_) {
-      const std::uint64_t bytes = storage_size(type_for(weight), weight.tensor.shape.count());
+    for (const auto& [name, parts] : parts_) {
+      const io::StoredWeight& weight = weights_.at(parts.front());
+      const std::uint64_t bytes = parts.size() * storage_size(type_for(weight), weight.tensor.shape.count());
       if (shards.empty() || filled + bytes > options_.shard_bytes) {
         shards.emplace_back();
         filled = 0;
@@ -127,6 +133,7 @@ class Merger {
   Parameters parameters_;
   io::StoredWeights weights_;
   std::map<std::string, std::function<Tensor()>> changes_;
+  std::map<std::string, std::vector<std::string>> parts_;
   SettingsFiles files_;
   Progress progress_{"merge"};
 };

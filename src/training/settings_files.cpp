@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "io/gguf/model.hpp"
 #include "io/hub/model_files.hpp"
 #include "io/output_file.hpp"
 
@@ -50,6 +51,7 @@ std::string config_of_floats(const io::ModelSource& source, std::optional<Elemen
   };
   io::Json config = source.object(hub::config_file);
   config.erase("transformers_weights");
+  gguf::name_class(config);
   adjust(config);
   if (config.contains("text_config") && config["text_config"].is_object()) adjust(config["text_config"]);
   return config.dump(2) + '\n';

@@ -12,6 +12,7 @@
 #include "runtime/memory.hpp"
 #include "tensor/state.hpp"
 #include "training/saved_run.hpp"
+#include "training/saved_tensors.hpp"
 #include "training/settings_files.hpp"
 #include "training/trainable_state.hpp"
 
@@ -62,11 +63,11 @@ TrainableModel TrainableModel::load(const fs::path& folder, const TrainableModel
   models::ModelFolder::Built built = source.build(is_stored, device, parameters);
   NamedTensors weights = built.parameters.trainable();
   require(!is_adapted || !weights.empty(), "{}: the model has no Linear for LoRA to adapt", folder.string());
-  return TrainableModel{
-      std::make_shared<const State>(State{source, std::move(built), std::move(weights), format, options.lora,
-                                          !is_stored, options.name.value_or(fs::absolute(folder).lexically_normal()),
-                                          is_adapted ? models::digest_of_weights(folder) : "", options.adapter,
-                                          options.adapter ? models::digest_of_adapter(*options.adapter) : ""})};
+  return TrainableModel{std::make_shared<const State>(State{
+      source, std::move(built), std::move(weights), format, options.lora, !is_stored,
+      options.name.value_or(fs::absolute(folder).lexically_normal()),
+      options.name ? models::snapshot_of(folder).filename() : "", is_adapted ? models::digest_of_weights(folder) : "",
+      options.adapter, options.adapter ? models::digest_of_adapter(*options.adapter) : ""})};
 }
 
 ModelSizes TrainableModel::sizes() const { return state_->built.model->sizes(); }
@@ -136,7 +137,7 @@ void TrainableModel::save(const fs::path& folder) const {
 training::SettingsFiles TrainableModel::State::settings_files() const {
   training::SettingsFiles files = training::read_text_settings(adapter ? io::ModelSource{*adapter} : folder.source());
   if (is_adapted()) {
-    files[nn::adapter_config_file] = nn::adapters_of(built.parameters).config_text(name);
+    files[nn::adapter_config_file] = nn::adapters_of(built.parameters).config_text(name, commit);
   } else {
     files[hub::config_file] = training::config_of_floats(folder.source(), ElementType::f32);
   }
@@ -167,7 +168,12 @@ void TrainableModel::State::save_weights(const fs::path& out) const {
   }
   NamedTensors all = nn::read_set_aside(built.parameters);
   all.insert(weights.begin(), weights.end());
-  io::write_safetensors(out / hub::weights_file, all, {});
+  std::set<std::string> names;
+  for (const auto& [own, tensor] : all) names.insert(own);
+  NamedTensors saved;
+  for (const auto& [whole, parts] : training::parts_to_save(names))
+    saved[whole] = training::join_parts(parts, [&](const std::string& part) { return all.at(part); });
+  io::write_safetensors(out / hub::weights_file, saved, {});
 }
 
 }  // namespace ingot

@@ -16,6 +16,7 @@ struct TrainableModel::State {
   std::optional<LoraOptions> lora;
   bool is_new;
   std::string name;
+  std::string commit;                            ///< If that is a name on the hub.
   std::string base_digest;                       ///< With LoRA: of the weights as they were loaded.
   std::optional<std::filesystem::path> adapter;  ///< That it started from, in place of `lora`.
   std::string adapter_digest;

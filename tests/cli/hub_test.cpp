@@ -1,5 +1,7 @@
 // Commands that are given a name on the hub.
 #include <cmath>
+#include <ingot/language_model.hpp>
+#include <ingot/safetensors.hpp>
 #include <ingot/trainable_model.hpp>
 
 #include "cli/program.hpp"
@@ -50,6 +52,26 @@ TEST_F(CommandsOnTheHub, RunDownloadsAnAdapterAndItsBaseAndThenWorksOffline) {
   EXPECT_EQ(continuation_by("acme/adapter"), expected);
   set("HF_HUB_OFFLINE", "1");
   EXPECT_EQ(continuation_by("acme/adapter"), expected);
+}
+
+TEST_F(CommandsOnTheHub, AnAdapterKeepsToTheCommitThatItWasTrainedOn) {
+  write_file(home / "text", counting_text(9));
+  const std::string adapter = home / "adapter";
+  ingot_json({"train", model_name, "--data", home / "text", "--out", adapter, "--lora=2", "--steps=1", "--device=cpu"});
+  const std::string expected = continuation_by(adapter);
+  const auto publish = [&](char digit) {
+    hub.commit = std::string(40, digit);
+    hub.files = mock_files_of(base.path());
+    ingot_json({"pull", model_name, "--update"});
+    return pull(model_name);
+  };
+  EXPECT_NO_THROW(LanguageModel::load(publish('7'), {.device = Device::cpu(), .adapter = adapter}));
+  NamedTensors weights = load_tensors(base / "model.safetensors", Device::cpu());
+  Tensor& changed = weights.begin()->second;
+  changed = Tensor::zeros(changed.shape(), changed.type(), Device::cpu());
+  save_tensors(base / "model.safetensors", weights);
+  EXPECT_THROW(LanguageModel::load(publish('8'), {.device = Device::cpu(), .adapter = adapter}), Error);
+  EXPECT_EQ(continuation_by(adapter), expected);
 }
 
 TEST_F(CommandsOnTheHub, ListAndRemoveWhatWasPulled) {

@@ -229,6 +229,28 @@ TEST(SeededModels, TrainAlikeWhenTheyRecomputeAndGiveTheLogitsOfTheirAdaptersWhe
   }
 }
 
+// tests/reference/gguf_folders.py loads such folders of every architecture with `transformers`.
+TEST(AGgufFileWithExperts, IsSavedAndMergedAsTransformersHasIt) {
+  const DeviceScope scope{Device::cpu()};
+  const std::filesystem::path file = data_path("gguf/models/granitemoe.gguf");
+  const TemporaryFolder scratch;
+  TrainableModel::load(file, {.weights = Weights::f32}).save(scratch / "saved");
+  TrainableModel::load(file, {.lora = LoraOptions{2}}).save(scratch / "adapter");
+  merge(file, scratch / "adapter", scratch / "merged", {.weights = Weights::f32});
+  const auto logits_of = [](const std::filesystem::path& model) {
+    Sequence sequence{LanguageModel::load(model, {.weights = Weights::f32})};
+    sequence.append({5, 9, 17, 6});
+    return Floats{sequence.logits().begin(), sequence.logits().end()};
+  };
+  for (const char* folder : {"saved", "merged"}) {
+    EXPECT_EQ(read_json(scratch / folder / "config.json").at("architectures").at(0), "GraniteMoeForCausalLM");
+    const NamedTensors tensors = load_tensors(scratch / folder);
+    EXPECT_TRUE(tensors.contains("model.layers.1.block_sparse_moe.experts.gate_up_proj"));
+    EXPECT_FALSE(tensors.contains("model.layers.1.block_sparse_moe.experts.0.up_proj.weight"));
+    EXPECT_THAT(logits_of(scratch / folder), testing::Pointwise(testing::FloatNear(1e-5F), logits_of(file)));
+  }
+}
+
 TEST(SeededModels, AreSavedWithTheTensorsOfTheirFiles) {
   for (const char* name :
        {"granitemoe", "mixtral", "mixtral_stacked", "gpt_oss", "qwen3_5_moe", "gemma4", "bert_scorer"}) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "io/gguf/keys.hpp"
 #include "io/gguf/model.hpp"
@@ -13,6 +14,8 @@ namespace ingot::gguf {
 namespace {
 
 using io::Json;
+
+constexpr auto any_decoder = "ModelForCausalLM";
 
 class ConfigWriter {
  public:
@@ -203,7 +206,7 @@ class ConfigWriter {
   }
 
   void decoder() {
-    config_["architectures"] = {"ModelForCausalLM"};
+    config_["architectures"] = {any_decoder};
     config_["head_dim"] = head_size_;
     config_["num_key_value_heads"] = largest_of("attention.head_count_kv", heads_);
     config_["rms_norm_eps"] = keys_.number("attention.layer_norm_rms_epsilon");
@@ -337,6 +340,28 @@ Json config_of(const File& file) {
   ConfigWriter writer{file};
   (writer.*found->write)();
   return std::move(writer).take(found->model_type);
+}
+
+void name_class(Json& config) {
+  static const std::map<std::string, std::string> families{{"gemma3_text", "Gemma3"},
+                                                           {"gemma4_text", "Gemma4"},
+                                                           {"gpt_oss", "GptOss"},
+                                                           {"granite", "Granite"},
+                                                           {"granitemoe", "GraniteMoe"},
+                                                           {"lfm2", "Lfm2"},
+                                                           {"llama", "Llama"},
+                                                           {"ministral3", "Ministral3"},
+                                                           {"mixtral", "Mixtral"},
+                                                           {"phi3", "Phi3"},
+                                                           {"qwen2", "Qwen2"},
+                                                           {"qwen3", "Qwen3"},
+                                                           {"qwen3_5_moe_text", "Qwen3_5Moe"},
+                                                           {"qwen3_5_text", "Qwen3_5"},
+                                                           {"qwen3_moe", "Qwen3Moe"},
+                                                           {"smollm3", "SmolLM3"}};
+  if (config.value("architectures", Json{}) != Json::array({any_decoder})) return;
+  if (const auto found = families.find(config.value("model_type", "")); found != families.end())
+    config["architectures"] = {found->second + "ForCausalLM"};
 }
 
 }  // namespace ingot::gguf

@@ -22,4 +22,8 @@ std::string tokenizer_text(const File& file);
 io::Json tokenizer_config_of(const File& file);
 io::Json generation_config_of(const File& file);
 
+/// For a config that is saved: if it came from a file, its "architectures" get the class of `transformers`. That of
+/// `config_of` has none, and stays so because checkpoints hold its digest.
+void name_class(io::Json& config);
+
 }  // namespace ingot::gguf
