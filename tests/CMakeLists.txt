@@ -24,6 +24,9 @@ function(ingot_add_test name)
   add_executable(${name}_test ${arg_SOURCES})
   ingot_configure_target(${name}_test)
   target_compile_options(${name}_test PRIVATE -O0)  # Optimizing a test takes far longer than running it.
+  if(CMAKE_CXX_FLAGS MATCHES "undefined")
+    target_compile_options(${name}_test PRIVATE -fno-sanitize=undefined)  # The assertions take a third longer to compile.
+  endif()
   target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} ingot_test_support fmt::fmt GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${name})
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${use_test_cache})

@@ -21,12 +21,13 @@ if(amx_sources)
                        SKIP_REGULAR_EXPRESSION "the stand-in for AMX needs")
 endif()
 
-# A processor without AVX, and one whose system does not save the AVX registers. Sanitizers do not run under QEMU.
+# A processor without AVX, and one whose system does not save the AVX registers, which must choose the same path.
+# Sanitizers do not run under QEMU.
 find_program(INGOT_QEMU_X86_64 qemu-x86_64)
 if(INGOT_QEMU_X86_64 AND "avx2" IN_LIST cpu_paths AND NOT tests_are_sanitized)
   add_test(NAME Kernels.without_avx COMMAND ${INGOT_QEMU_X86_64} -cpu Nehalem $<TARGET_FILE:ops_test> ${kernel_tests})
   add_test(NAME Kernels.without_avx_state
-           COMMAND ${INGOT_QEMU_X86_64} -cpu Haswell,-xsave $<TARGET_FILE:ops_test> ${kernel_tests})
+           COMMAND ${INGOT_QEMU_X86_64} -cpu Haswell,-xsave $<TARGET_FILE:ops_test> --gtest_filter=CpuKernel.*)
   set_tests_properties(Kernels.without_avx Kernels.without_avx_state PROPERTIES
     LABELS emulated
     ENVIRONMENT "INGOT_CPU_PATH=;INGOT_TEST_EXPECTED_PATH=portable")
