@@ -20,7 +20,7 @@ endif()
 
 # Paths with 16-bit sums round inputs most coarsely, and a newer processor would not choose one.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  add_test(NAME QuantizedModels.avx2 COMMAND models_test --gtest_filter=*Quantized*/cpu0)
+  add_test(NAME QuantizedModels.avx2 COMMAND models_test --gtest_filter=*Quantized*cpu0)
   set_tests_properties(QuantizedModels.avx2 PROPERTIES LABELS models ENVIRONMENT INGOT_CPU_PATH=avx2)
 endif()
 

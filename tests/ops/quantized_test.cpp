@@ -102,6 +102,21 @@ TEST_P(QuantizingKernel, KeepsEveryStrandShortEnoughFor16BitSums) {
   }
 }
 
+// A bit more for both weights and inputs leaves a quarter of the squared error, and one for either alone over half.
+TEST(NarrowRows, GainPrecisionFromTheirPadding) {
+  constexpr std::int64_t rows = 128;
+  const DeviceScope scope{Device::cpu()};
+  const auto squared_error = [](std::int64_t depth) {
+    RandomTensors random;
+    const Tensor matrix = random.reals({rows, depth});
+    const Tensor x = random.reals({rows, depth});
+    const Tensor exact = linear(x, matrix);
+    const Tensor error = linear(x, pack(matrix, Weights::q8)) - exact;
+    return sum(error * error).to_vector()[0] / sum(exact * exact).to_vector()[0];
+  };
+  for (const std::int64_t depth : {12, 16, 24, 32}) EXPECT_LT(squared_error(depth), squared_error(64) / 2) << depth;
+}
+
 // x86 adds the products of two neighbours in 16 bits. Those of one sign must share a byte's range; others each have it.
 TEST_P(QuantizingKernel, MultipliesNeighbouringLevelsWithoutSaturatingOrLosingBits) {
   const Tensor packed = quantized(random.reals({rows, depth}));

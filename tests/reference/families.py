@@ -66,7 +66,7 @@ def rounded(x: torch.Tensor, bits: int) -> torch.Tensor:
 
 
 def format_errors(folder: Path, config: Config, exact: torch.Tensor) -> dict[str, float]:
-    """Of transformers in bf16, and with each row of a matrix rounded to even steps, and each input to 8 bits."""
+    """Of transformers in bf16, and with each matrix's rows in even steps, and each input but an expert's in 8 bits."""
     errors = {"bf16": median_error(outputs_of(load(folder, config, torch.bfloat16)), exact)}
     for bits in 8, 4:
         model = load(folder, config)

@@ -290,6 +290,7 @@ void rotate_group(const GroupToRotate& group, Targets& targets) {
       const Floats centred = hn::Sub(hn::LoadU(floats, weights + v * lanes), load_means(columns + v * lanes));
       values[v] = hn::Mul(centred, hn::Load(floats, &factors[v * lanes]));
     }
+    dither_padding(values, group.depth - group.first_column);
     hadamard(values);
     for (std::int64_t v = 0; v < group_vectors; ++v) hn::StoreU(values[v], floats, &spare[v * lanes]);
     for (std::int64_t i = 0; i < group_size; ++i) targets.values[i * panel_rows + row] = spare[i];

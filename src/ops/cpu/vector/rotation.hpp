@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "ops/cpu/tile_table.hpp"
 #include "ops/cpu/vector/path.hpp"
@@ -61,6 +62,21 @@ inline const float* whole_group(std::span<const float> row, std::int64_t first, 
   if (first + group_size <= std::ssize(row)) return &row[first];
   std::fill(std::ranges::copy(row.subspan(first), spare.begin()).out, spare.end(), 0.0F);
   return spare.data();
+}
+
+/// For a group of which only `width` columns are of the row. If half of it or more is zeros, H repeats its results. A
+/// trace in the padding moves the repeats about half a step of 8 bits apart, so that together they hold a bit more.
+// NOLINTNEXTLINE(modernize-avoid-c-arrays)
+HWY_INLINE void dither_padding(Floats (&group)[group_vectors], std::int64_t width) {
+  constexpr double steps_in_length = 40;
+  if (width > group_size / 2) return;
+  std::array<float, group_size> row;
+  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) hn::StoreU(group[v], floats, &row[v * lanes]);
+  double squares = 0;
+  for (const double value : row) squares += value * value;
+  auto trace = static_cast<float>(std::sqrt(squares) / steps_in_length / 4);
+  for (std::int64_t column = group_size / 2; column >= width; column /= 2, trace /= 2) row[column] = trace;
+  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) group[v] = hn::LoadU(floats, &row[v * lanes]);
 }
 
 /// Rounding 16 values adds at most 2 to the length of their vector. The rest allows for the rounding of floats.

@@ -69,8 +69,8 @@ HWY_INLINE void store_levels(Floats values, float inverse_scale, std::int8_t* ou
   hn::StoreU(hn::DemoteTo(narrow, nearest_integers(hn::Mul(values, hn::Set(floats, inverse_scale)))), narrow, out);
 }
 
-HWY_INLINE void rotate_input(const float* x, const quantized::Column* columns, Floats (&group)[group_vectors],
-                             Floats& shifts) {
+HWY_INLINE void rotate_input(const float* x, std::int64_t width, const quantized::Column* columns,
+                             Floats (&group)[group_vectors], Floats& shifts) {
   Floats values[group_vectors];
   Floats shift = hn::Zero(floats);
   INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) {
@@ -79,6 +79,7 @@ HWY_INLINE void rotate_input(const float* x, const quantized::Column* columns, F
     values[v] = hn::Mul(value, load_spreads(columns + v * lanes));
   }
   shifts = hn::Add(shifts, shift);
+  dither_padding(values, width);
   hadamard(values);
   INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) group[v] = values[v];
 }
@@ -127,7 +128,8 @@ void round_input(std::span<const float> x, const quantized::Format& format, cons
     Floats rotated[lanes][group_vectors];
     for (std::int64_t g = 0; g < count; ++g) {
       const std::int64_t first = (start + g) * group_size;
-      rotate_input(start + g + 1 < groups ? &x[first] : last, columns + first, rotated[g], shifts);
+      rotate_input(start + g + 1 < groups ? &x[first] : last, std::ssize(x) - first, columns + first, rotated[g],
+                   shifts);
     }
     Floats squares[lanes];
     for (std::int64_t g = 0; g < lanes; ++g) squares[g] = g < count ? squared_scales(rotated[g]) : hn::Set(floats, 1);
