@@ -71,12 +71,12 @@ HWY_INLINE void dither_padding(Floats (&group)[group_vectors], std::int64_t widt
   constexpr double steps_in_length = 40;
   if (width > group_size / 2) return;
   std::array<float, group_size> row;
-  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) hn::StoreU(group[v], floats, &row[v * lanes]);
+  INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) hn::StoreU(group[v], floats, &row[v * lanes]);
   double squares = 0;
   for (const double value : row) squares += value * value;
   auto trace = static_cast<float>(std::sqrt(squares) / steps_in_length / 4);
   for (std::int64_t column = group_size / 2; column >= width; column /= 2, trace /= 2) row[column] = trace;
-  INGOT_UNROLLED for (int v = 0; v < group_vectors; ++v) group[v] = hn::LoadU(floats, &row[v * lanes]);
+  INGOT_UNROLLED for (std::int64_t v = 0; v < group_vectors; ++v) group[v] = hn::LoadU(floats, &row[v * lanes]);
 }
 
 /// Rounding 16 values adds at most 2 to the length of their vector. The rest allows for the rounding of floats.
